@@ -1,0 +1,93 @@
+import type { JsonObject } from './json.js';
+
+export interface AgentCard {
+  name: string;
+  description: string;
+  /** Best first. */
+  supportedInterfaces: AgentInterface[];
+  /** The agent's own version, not the protocol's. */
+  version: string;
+  capabilities: AgentCapabilities;
+  defaultInputModes: string[];
+  defaultOutputModes: string[];
+  skills: AgentSkill[];
+  provider?: AgentProvider;
+  documentationUrl?: string;
+  iconUrl?: string;
+  securitySchemes?: Record<string, SecurityScheme>;
+  /** Alternatives: a caller meets any one of them. */
+  securityRequirements?: SecurityRequirement[];
+  signatures?: AgentCardSignature[];
+}
+
+export interface AgentInterface {
+  url: string;
+  /** `JSONRPC`, `HTTP+JSON`, `GRPC`, or the name of a custom binding. */
+  protocolBinding: string;
+  protocolVersion: string;
+  tenant?: string;
+}
+
+export interface AgentProvider {
+  organization: string;
+  url: string;
+}
+
+export interface AgentCapabilities {
+  streaming?: boolean;
+  pushNotifications?: boolean;
+  extendedAgentCard?: boolean;
+  extensions?: AgentExtension[];
+}
+
+export interface AgentExtension {
+  uri: string;
+  description?: string;
+  required?: boolean;
+  params?: JsonObject;
+}
+
+export interface AgentSkill {
+  id: string;
+  name: string;
+  description: string;
+  tags: string[];
+  examples?: string[];
+  inputModes?: string[];
+  outputModes?: string[];
+  securityRequirements?: SecurityRequirement[];
+}
+
+export interface AgentCardSignature {
+  protected: string;
+  signature: string;
+  header?: JsonObject;
+}
+
+/** Every scheme named is needed, each with its scopes. */
+export interface SecurityRequirement {
+  schemes: Record<string, { list?: string[] }>;
+}
+
+/** Holds exactly one of its fields. */
+export interface SecurityScheme {
+  apiKeySecurityScheme?: { location: 'header' | 'query' | 'cookie'; name: string; description?: string };
+  httpAuthSecurityScheme?: { scheme: string; bearerFormat?: string; description?: string };
+  oauth2SecurityScheme?: { flows: OAuthFlows; oauth2MetadataUrl?: string; description?: string };
+  openIdConnectSecurityScheme?: { openIdConnectUrl: string; description?: string };
+  mtlsSecurityScheme?: { description?: string };
+}
+
+interface OAuthFlow {
+  scopes: Record<string, string>;
+  refreshUrl?: string;
+}
+
+/** Holds exactly one of its fields. */
+export interface OAuthFlows {
+  authorizationCode?: OAuthFlow & { authorizationUrl: string; tokenUrl: string; pkceRequired?: boolean };
+  clientCredentials?: OAuthFlow & { tokenUrl: string };
+  implicit?: OAuthFlow & { authorizationUrl: string };
+  password?: OAuthFlow & { tokenUrl: string };
+  deviceCode?: OAuthFlow & { deviceAuthorizationUrl: string; tokenUrl: string };
+}

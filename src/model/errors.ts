@@ -1,0 +1,103 @@
+import { isObject, type JsonObject, type JsonValue } from './json.js';
+
+/** Each kind of error, with its JSON-RPC code, its HTTP status in 1.0 and its gRPC status. */
+export const ERROR_KINDS = {
+  PARSE_ERROR: { rpc: -32700, http: 400, grpc: 'INVALID_ARGUMENT' },
+  INVALID_REQUEST: { rpc: -32600, http: 400, grpc: 'INVALID_ARGUMENT' },
+  METHOD_NOT_FOUND: { rpc: -32601, http: 404, grpc: 'UNIMPLEMENTED' },
+  INVALID_PARAMS: { rpc: -32602, http: 400, grpc: 'INVALID_ARGUMENT' },
+  INTERNAL_ERROR: { rpc: -32603, http: 500, grpc: 'INTERNAL' },
+  TASK_NOT_FOUND: { rpc: -32001, http: 404, grpc: 'NOT_FOUND' },
+  TASK_NOT_CANCELABLE: { rpc: -32002, http: 400, grpc: 'FAILED_PRECONDITION' },
+  PUSH_NOTIFICATION_NOT_SUPPORTED: { rpc: -32003, http: 400, grpc: 'FAILED_PRECONDITION' },
+  UNSUPPORTED_OPERATION: { rpc: -32004, http: 400, grpc: 'FAILED_PRECONDITION' },
+  CONTENT_TYPE_NOT_SUPPORTED: { rpc: -32005, http: 400, grpc: 'INVALID_ARGUMENT' },
+  INVALID_AGENT_RESPONSE: { rpc: -32006, http: 500, grpc: 'INTERNAL' },
+  EXTENDED_AGENT_CARD_NOT_CONFIGURED: { rpc: -32007, http: 400, grpc: 'FAILED_PRECONDITION' },
+  EXTENSION_SUPPORT_REQUIRED: { rpc: -32008, http: 400, grpc: 'FAILED_PRECONDITION' },
+  VERSION_NOT_SUPPORTED: { rpc: -32009, http: 400, grpc: 'FAILED_PRECONDITION' },
+  // A2A gives the rest no code of their own. They keep their HTTP status on every binding, JSON-RPC included.
+  UNAUTHENTICATED: { rpc: -32000, http: 401, grpc: 'UNAUTHENTICATED', transport: true },
+  PERMISSION_DENIED: { rpc: -32000, http: 403, grpc: 'PERMISSION_DENIED', transport: true },
+  RATE_LIMITED: { rpc: -32000, http: 429, grpc: 'RESOURCE_EXHAUSTED', transport: true },
+  TOO_LARGE: { rpc: -32600, http: 413, grpc: 'RESOURCE_EXHAUSTED', transport: true },
+  UNAVAILABLE: { rpc: -32603, http: 503, grpc: 'UNAVAILABLE', transport: true },
+  TIMEOUT: { rpc: -32603, http: 504, grpc: 'DEADLINE_EXCEEDED', transport: true },
+  STREAM_CUT: { rpc: -32603, http: 502, grpc: 'UNAVAILABLE', transport: true },
+  INVALID_AGENT_CARD: { rpc: -32006, http: 502, grpc: 'UNAVAILABLE', transport: true },
+  /** The agent answered with a code of its own, which is in `rpcCode`. */
+  AGENT_ERROR: { rpc: -32000, http: 500, grpc: 'UNKNOWN' },
+} as const satisfies Record<string, ErrorKind>;
+
+export interface ErrorKind {
+  rpc: number;
+  http: number;
+  grpc: string;
+  transport?: true;
+}
+
+export type ErrorCode = keyof typeof ERROR_KINDS;
+
+export interface A2aErrorOptions {
+  /** Structured details, each with an `@type`, as 1.0 writes them. */
+  details?: JsonObject[];
+  /** Default: the JSON-RPC code of `code`. */
+  rpcCode?: number;
+  /** An HTTP status to answer with on every binding. */
+  httpStatus?: number;
+  /** Headers for the answer, such as `www-authenticate` and `retry-after`. */
+  headers?: Record<string, string | string[]>;
+  /** The JSON-RPC `data` as an agent wrote it, for callers of the same version. */
+  verbatim?: { version: string; data: JsonValue | undefined };
+  cause?: unknown;
+}
+
+const BRAND = Symbol.for('a2a-interop.error');
+
+/** Every error that this package throws on purpose. Its message is meant for the caller, so keep secrets out of it. */
+export class A2aError extends Error {
+  override readonly name = 'A2aError';
+  /** Stable across releases, versions and bindings. */
+  readonly code: ErrorCode;
+  readonly rpcCode: number;
+  readonly details: JsonObject[];
+  readonly httpStatus: number | undefined;
+  readonly headers: A2aErrorOptions['headers'];
+  readonly verbatim: A2aErrorOptions['verbatim'];
+
+  constructor(code: ErrorCode, message: string, options: A2aErrorOptions = {}) {
+    super(message, options.cause === undefined ? undefined : { cause: options.cause });
+    const kind: ErrorKind = ERROR_KINDS[code];
+    this.code = code;
+    this.rpcCode = options.rpcCode ?? kind.rpc;
+    this.details = options.details ?? [];
+    this.httpStatus = options.httpStatus ?? (kind.transport && kind.http);
+    this.headers = options.headers;
+    this.verbatim = options.verbatim;
+  }
+
+  get [BRAND](): true {
+    return true;
+  }
+
+  /** An agent module may import its own copy of this package, so `instanceof` goes by a brand. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return isObject(value) && BRAND in value;
+  }
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
+  return error instanceof A2aError && codes.includes(error.code);
+}
+
+/** What a caller may see of `error`. The text of an unexpected exception stays behind, as the cause. */
+export function toA2aError(error: unknown): A2aError {
+  return error instanceof A2aError ? error : new A2aError('INTERNAL_ERROR', 'Internal error', { cause: error });
+}
+
+export function invalidField(field: string, problem: string): A2aError {
+  const fieldViolations = [{ field, description: problem }];
+  return new A2aError('INVALID_PARAMS', `${field} ${problem}`, {
+    details: [{ '@type': 'type.googleapis.com/google.rpc.BadRequest', fieldViolations }],
+  });
+}

@@ -1,0 +1,10 @@
+export interface Limits {
+  /** The most bytes in one request, answer or stream event. Default 32 MiB. */
+  maxBodyBytes: number;
+  /** How deep JSON arrays and objects may nest. Default 128. */
+  maxDepth: number;
+}
+
+export function limitsFrom({ maxBodyBytes = 32 * 1024 * 1024, maxDepth = 128 }: Partial<Limits> = {}): Limits {
+  return { maxBodyBytes, maxDepth };
+}
