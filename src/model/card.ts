@@ -38,6 +38,8 @@ export interface AgentCapabilities {
   pushNotifications?: boolean;
   extendedAgentCard?: boolean;
   extensions?: AgentExtension[];
+  /** Not part of 1.0, so it is left out of a 1.0 card. */
+  stateTransitionHistory?: boolean;
 }
 
 export interface AgentExtension {

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, type JsonValue } from './json.js';
+import { isObject, type JsonObject } from './json.js';
 
 /** Each kind of error, with its JSON-RPC code, its HTTP status in 1.0 and its gRPC status. */
 export const ERROR_KINDS = {
@@ -47,8 +47,6 @@ export interface A2aErrorOptions {
   httpStatus?: number;
   /** Headers for the answer, such as `www-authenticate` and `retry-after`. */
   headers?: Record<string, string | string[]>;
-  /** The JSON-RPC `data` as an agent wrote it, for callers of the same version. */
-  verbatim?: { version: string; data: JsonValue | undefined };
   cause?: unknown;
 }
 
@@ -63,7 +61,6 @@ export class A2aError extends Error {
   readonly details: JsonObject[];
   readonly httpStatus: number | undefined;
   readonly headers: A2aErrorOptions['headers'];
-  readonly verbatim: A2aErrorOptions['verbatim'];
 
   constructor(code: ErrorCode, message: string, options: A2aErrorOptions = {}) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
@@ -73,7 +70,6 @@ export class A2aError extends Error {
     this.details = options.details ?? [];
     this.httpStatus = options.httpStatus ?? (kind.transport && kind.http);
     this.headers = options.headers;
-    this.verbatim = options.verbatim;
   }
 
   get [BRAND](): true {

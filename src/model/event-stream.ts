@@ -1,12 +1,14 @@
-/** Takes one event. A promise asks the producer to pause until it resolves. */
-export type Listener<T> = (event: T) => Promise<void> | undefined;
+/** A promise asks the producer to pause until it resolves, and `'stop'` asks it to end the stream. */
+export type Flow = Promise<void> | 'stop' | undefined;
+
+export type Listener<T> = (event: T) => Flow;
 
 /** Pushes events to `emit` until there are no more or `signal` aborts. It settles when the stream ends. */
 export type Producer<T> = (emit: Listener<T>, signal: AbortSignal | undefined) => Promise<void>;
 
 /**
- * A stream that starts when it is read, by `for await` or by `forEach`.
- * Relays use `forEach`, which hands events on without a promise for each.
+ * A stream that starts when it is read, by `for await` or by `pipe`.
+ * Relays use `pipe`, which hands events on without a promise for each.
  */
 export class EventStream<T> implements AsyncIterable<T> {
   readonly #produce: Producer<T>;
@@ -17,7 +19,7 @@ export class EventStream<T> implements AsyncIterable<T> {
     this.#signal = signal;
   }
 
-  forEach(listener: Listener<T>, signal = this.#signal): Promise<void> {
+  pipe(listener: Listener<T>, signal = this.#signal): Promise<void> {
     return this.#produce(listener, signal);
   }
 

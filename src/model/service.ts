@@ -1,5 +1,5 @@
 import type { AgentCard } from './card.js';
-import type { EventStream } from './event-stream.js';
+import type { EventStream, Listener } from './event-stream.js';
 import type { Loss } from './loss.js';
 import type {
   CancelTaskRequest,
@@ -53,8 +53,8 @@ export interface Incoming {
   headers: HeaderMap;
   /** The request's query string, without its `?`. */
   query: string;
-  /** The request holds fields that its version does not define. */
-  hasUnknownFields: boolean;
+  /** What the request holds that only an agent of the same version can be given. */
+  untranslatable: Loss[];
   /** The address at which this caller reaches the server. */
   publicUrl(): string;
 }
@@ -73,10 +73,7 @@ export interface A2aService<Context = CallContext> {
   ): Promise<TaskPushNotificationConfig>;
   getTaskPushNotificationConfig(request: PushConfigRequest, context: Context): Promise<TaskPushNotificationConfig>;
   listTaskPushNotificationConfigs(request: ListPushConfigsRequest, context: Context): Promise<ListPushConfigsResponse>;
-  deleteTaskPushNotificationConfig(
-    request: Required<Pick<PushConfigRequest, 'id'>> & PushConfigRequest,
-    context: Context,
-  ): Promise<void>;
+  deleteTaskPushNotificationConfig(request: PushConfigRequest & { id: string }, context: Context): Promise<void>;
   getExtendedAgentCard(request: TenantRequest, context: Context): Promise<AgentCard>;
 }
 
@@ -114,6 +111,19 @@ export const OPERATION_NAMES = Object.keys(OPERATIONS) as Operation[];
 export function isStreaming(operation: Operation): operation is StreamOperation {
   return OPERATIONS[operation].streams === true;
 }
+
+/** A call that A2A does not define: a JSON-RPC method, or an HTTP+JSON route with a custom verb. */
+export interface ExtensionCall {
+  binding: Binding;
+  /** The JSON-RPC method or the HTTP method. */
+  method: string;
+  /** The route, on HTTP+JSON. */
+  path?: string;
+  params: unknown;
+}
+
+/** Answers with one result, or emits a stream of them and resolves with nothing. */
+export type ExtensionHandler = (call: ExtensionCall, context: CallContext, emit: Listener<unknown>) => Promise<unknown>;
 
 /** A service as two functions that take the operation as data. */
 export interface Dispatcher<Context = CallContext> {

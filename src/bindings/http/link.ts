@@ -1,0 +1,123 @@
+import { A2aError } from '../../model/errors.js';
+import type { Flow } from '../../model/event-stream.js';
+import type { CallContext, HeaderMap, Operation } from '../../model/service.js';
+import { readError } from '../../wire/errors.js';
+import { parseJson, stringifyJson } from '../../wire/json.js';
+import { adviceHeaders, header, lowerCaseNames, readExtensions, VERSION_HEADER, writeExtensions } from '../headers.js';
+import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
+import { httpRequest } from './request.js';
+import { EVENT_STREAM } from './sse.js';
+
+export const USER_AGENT = 'a2a-interop';
+
+export interface JsonRequest {
+  /** Absent for an extension's call, which may or may not stream. */
+  operation?: Operation;
+  method: string;
+  path: string;
+  query?: string;
+  body?: unknown;
+  signal: AbortSignal | undefined;
+  /** Takes the events of a stream. `name` is the SSE event's. */
+  onEvent?(json: unknown, name: string | undefined): Flow;
+}
+
+/** What both HTTP bindings need to call one wire: its headers, JSON both ways, and failing statuses as errors. */
+export class HttpLink {
+  readonly url: URL;
+  /** The agent's latest `Server` header. */
+  server: string | undefined;
+  readonly #headers: HeaderMap;
+
+  constructor(
+    readonly wire: Wire,
+    readonly options: TransportOptions,
+  ) {
+    this.url = new URL(wire.url);
+    this.server = options.server;
+    this.#headers = {
+      'user-agent': USER_AGENT,
+      ...lowerCaseNames(options.headers ?? {}),
+      [VERSION_HEADER]: wire.version.id,
+    };
+  }
+
+  /** Resolves with the answer's JSON, or with nothing if the answer was a stream or empty. */
+  async call(
+    { operation, method, path, query, body, signal, onEvent }: JsonRequest,
+    context: CallContext,
+  ): Promise<unknown> {
+    const { limits, checkOrigin } = this.options;
+    const answer = await httpRequest({
+      origin: this.url.origin,
+      path:
+        this.url.search || query || context.query
+          ? `${path}?${[this.url.search.slice(1), query, context.query].filter(Boolean).join('&')}`
+          : path,
+      method,
+      headers: this.#headersFor(
+        context,
+        body !== undefined,
+        onEvent && (operation ? EVENT_STREAM : `application/json, ${EVENT_STREAM}`),
+      ),
+      body: body === undefined ? undefined : stringifyJson(body),
+      signal,
+      timeoutMs: timeoutFor(operation, this.options),
+      maxBytes: limits.maxBodyBytes,
+      checkOrigin,
+      onAccepted: (headers) => {
+        this.server = header(headers, 'server') ?? this.server;
+        context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id });
+      },
+      onEvent: onEvent && ((data, name) => (isFiller(data, name) ? undefined : onEvent(this.#parse(data), name))),
+    });
+
+    if (answer.status <= 299) return answer.body?.length ? this.#parse(answer.body) : undefined;
+    this.server = header(answer.headers, 'server') ?? this.server;
+    throw readError(parseIfJson(answer.body), {
+      operation,
+      httpStatus: answer.status,
+      headers: adviceHeaders(answer.headers),
+    });
+  }
+
+  #headersFor(context: CallContext, hasBody: boolean, accept = 'application/json'): HeaderMap {
+    const headers = Object.assign({}, this.#headers);
+    for (const name in context.headers) headers[name.toLowerCase()] = context.headers[name];
+    headers.accept = accept;
+    if (hasBody) headers['content-type'] = 'application/json';
+    writeExtensions(headers, context.extensions, this.wire.version);
+    return headers;
+  }
+
+  #parse(text: string | Buffer): unknown {
+    try {
+      return parseJson(text, this.options.limits.maxDepth);
+    } catch (error) {
+      const isHtml = /^\s*</.test(String(text.slice(0, 64)));
+      throw new A2aError(
+        'INVALID_AGENT_RESPONSE',
+        `The agent's answer cannot be read: ${isHtml ? 'it is HTML, not JSON' : (error as Error).message}`,
+      );
+    }
+  }
+}
+
+/** Keep-alives and end marks, which some servers send as events rather than as comments. */
+function isFiller(data: string, name: string | undefined): boolean {
+  if (name === 'ping' || name === 'heartbeat' || name === 'keepalive') return true;
+  if (data.startsWith('{')) return false;
+  return (
+    data.trim() === '' ||
+    data === '[DONE]' ||
+    (name !== undefined && name !== 'message' && name !== 'error' && !data.trimStart().startsWith('{'))
+  );
+}
+
+export function parseIfJson(body: Buffer | undefined): unknown {
+  try {
+    return body && parseJson(body);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,36 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { addCardCommand } from './card.js';
+import { readSwitchesFromEnvironment } from './flags.js';
+import { addGatewayCommand } from './gateway.js';
+import { oneLine } from './terminal.js';
+
+const EXIT_FAILED = 1;
+const EXIT_USAGE = 2;
+
+const program = new Command('a2a-interop')
+  .description('Makes the split between A2A 0.3 and 1.0 disappear.')
+  .version(createRequire(import.meta.url)('../../package.json').version)
+  .enablePositionalOptions()
+  .showHelpAfterError('(add --help for usage and examples)')
+  .exitOverride()
+  .hook('preAction', (_program, command) => readSwitchesFromEnvironment(command));
+
+addGatewayCommand(program);
+addCardCommand(program);
+
+// A reader such as `head` may leave early, which is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : EXIT_FAILED));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
+  } else {
+    process.stderr.write(`error: ${oneLine(error instanceof Error ? error.message : String(error))}\n`, () =>
+      process.exit(EXIT_FAILED),
+    );
+  }
+}

@@ -1,0 +1,76 @@
+import type { Command } from 'commander';
+import type { Logger } from '../model/log.js';
+import type { Listening, ListenOptions } from '../server/listen.js';
+import type { ServerOptions } from '../server/served-agent.js';
+import { checkPublicUrl } from '../server/settings.js';
+import { checkedBy, flag, seconds, wholeNumber, yesOrNo } from './flags.js';
+
+export interface ServingFlags extends Omit<ServerOptions & ListenOptions, 'log'> {
+  heartbeat?: number;
+  drain?: number;
+  logLevel: string;
+}
+
+/** The flags of every command that listens. */
+export function addServingFlags(command: Command): Command {
+  const flags = [
+    flag('--host <address>', 'address to listen on').default('127.0.0.1'),
+    flag('--port <number>', 'port to listen on; 0 picks a free one').argParser(wholeNumber(0, 65535)).default(8080),
+    flag('--public-url <url>', 'address at which callers reach this server, for its card').argParser(
+      checkedBy(checkPublicUrl),
+    ),
+    flag('--trust-proxy', 'take that address from Forwarded and X-Forwarded-* headers'),
+    flag('--max-body-bytes <number>', 'limit on a body or an event (default: 32 MiB)').argParser(
+      wholeNumber(1, 500 * 2 ** 20),
+    ),
+    flag('--max-depth <number>', 'limit on JSON nesting (default: 128)').argParser(wholeNumber(8, 1000)),
+    flag('--heartbeat <seconds>', 'silence after which a stream gets a comment (default: 4)').argParser(seconds),
+    flag('--drain <seconds>', 'how long calls may go on after SIGTERM (default: 20)').argParser(seconds),
+    flag(
+      '--callers-base64-twice <true|false>',
+      'whether 0.3 callers encode files twice (default: Python ones)',
+    ).argParser(yesOrNo),
+    flag('--log-level <level>', 'debug also logs each call')
+      .choices(['debug', 'info', 'warn', 'error', 'silent'])
+      .default('info'),
+  ];
+  for (const option of flags) command.addOption(option);
+  return command;
+}
+
+/** Starts a server, prints its URL, and drains it on SIGTERM or SIGINT. A second signal ends the process at once. */
+export async function runServer(
+  flags: ServingFlags,
+  start: (options: ServerOptions & ListenOptions & { log: Logger }) => Promise<Listening>,
+): Promise<void> {
+  const { pino } = await import('pino');
+  const log = pino(
+    {
+      level: flags.logLevel,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    process.stderr,
+  );
+  const server = await start({ ...flags, heartbeatMs: flags.heartbeat || undefined, drainMs: flags.drain, log }).catch(
+    (error) => {
+      if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
+      const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
+      throw new Error(
+        `Cannot listen on ${flags.host} port ${error.port ?? flags.port}: ${cause}. Choose another with --host or --port`,
+      );
+    },
+  );
+
+  const stop = async (signal: string) => {
+    process.off('SIGTERM', stop).off('SIGINT', stop);
+    log.info({ signal }, 'draining');
+    await server.close();
+    log.info({}, 'stopped');
+    process.exit(0);
+  };
+  process.on('SIGTERM', stop).on('SIGINT', stop);
+  log.info({ url: server.url, publicUrl: flags.publicUrl }, 'listening');
+  process.stdout.write(`${server.url}\n`);
+}

@@ -1,0 +1,22 @@
+import { stringifyJson } from '../wire/json.js';
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it is there to find
+const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Text from a card or an agent, with anything that could steer a terminal spelled out. It stays valid inside JSON. */
+export function printable(text: string): string {
+  return text.replace(CONTROLS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Printable, and unable to pass for a line of our own. */
+export function oneLine(text: string): string {
+  return printable(text).replaceAll('\n', '\\n');
+}
+
+export function printJson(json: unknown): void {
+  process.stdout.write(`${printable(stringifyJson(json, 2))}\n`);
+}
+
+export function warn(text: string): void {
+  process.stderr.write(`warning: ${oneLine(text)}\n`);
+}

@@ -1,0 +1,73 @@
+import { EXTENSION_HEADERS, header, VERSION_HEADER } from '../bindings/headers.js';
+import type { AgentCard } from '../model/card.js';
+import type { CallContext, HeaderMap } from '../model/service.js';
+
+const TRACE_HEADERS = [
+  'traceparent',
+  'tracestate',
+  'baggage',
+  'b3',
+  'x-b3-traceid',
+  'x-b3-spanid',
+  'x-b3-parentspanid',
+  'x-b3-sampled',
+  'x-b3-flags',
+  'x-request-id',
+  'x-correlation-id',
+  'x-cloud-trace-context',
+  'x-amzn-trace-id',
+  'uber-trace-id',
+  'sentry-trace',
+];
+
+/** These belong to one connection or are written anew, whatever a card calls its key. */
+const NEVER_FORWARDED = new Set([
+  VERSION_HEADER,
+  ...EXTENSION_HEADERS,
+  'host',
+  'connection',
+  'keep-alive',
+  'upgrade',
+  'expect',
+  'te',
+  'transfer-encoding',
+  'content-length',
+  'content-type',
+  'content-encoding',
+  'accept-encoding',
+]);
+
+/** Adds to a call's context what the agent should see of the caller's request. */
+export type Forward = (context: CallContext) => CallContext;
+
+/** Credentials that the card names go up, with trace headers and A2A's service parameters. Nothing else does. */
+export function forwardingFor(card: AgentCard): Forward {
+  const keys = Object.values(card.securitySchemes ?? {}).flatMap((scheme) => scheme.apiKeySecurityScheme ?? []);
+  const keysIn = (place: string) => keys.filter(({ location }) => location === place).map(({ name }) => name);
+  const headerNames = new Set([
+    'authorization',
+    'dpop',
+    ...TRACE_HEADERS,
+    ...keysIn('header').map((name) => name.toLowerCase()),
+  ]);
+  const [cookieNames, queryNames] = [keysIn('cookie'), keysIn('query')];
+
+  return (context) => {
+    const { headers: given = {}, query = '' } = context.incoming ?? {};
+    const headers: HeaderMap = {};
+    for (const name in given) {
+      if ((headerNames.has(name) || name.startsWith('a2a-')) && !NEVER_FORWARDED.has(name)) headers[name] = given[name];
+    }
+    if (cookieNames.length > 0) {
+      const cookies = (header(given, 'cookie') ?? '').split(';').map((cookie) => cookie.trim());
+      headers.cookie ??=
+        cookies.filter((cookie) => cookieNames.includes(cookie.split('=', 1)[0] ?? '')).join('; ') || undefined;
+    }
+    // Each pair goes as it was written, since a key may hold characters that decoding would change.
+    const pairs =
+      queryNames.length > 0
+        ? query.split('&').filter((pair) => queryNames.some((name) => new URLSearchParams(pair).has(name)))
+        : [];
+    return { ...context, headers, query: pairs.join('&') };
+  };
+}

@@ -1,0 +1,59 @@
+import { createHash } from 'node:crypto';
+import { header, items, VERSION_HEADER } from '../bindings/headers.js';
+import type { AgentCard } from '../model/card.js';
+import type { ProtocolVersion } from '../wire/codec.js';
+import { stringifyJson } from '../wire/json.js';
+import type { Exchange } from './exchange.js';
+import type { CardSource, ServerSettings } from './served-agent.js';
+
+export const CARD_PATH = '/.well-known/agent-card.json';
+/** Where clients look that are older than 0.3. */
+export const EARLIER_CARD_PATH = '/.well-known/agent.json';
+
+/** The card with this server's interfaces in place of its own. That voids its signatures, so they go. */
+export function advertise(card: AgentCard, url: string, { versions }: ServerSettings): AgentCard {
+  const { signatures: _, ...unsigned } = card;
+  const supportedInterfaces = versions.flatMap(({ id }) => [
+    { url, protocolBinding: 'JSONRPC', protocolVersion: id },
+    { url: url.replace(/\/+$/, ''), protocolBinding: 'HTTP+JSON', protocolVersion: id },
+  ]);
+  return { ...unsigned, supportedInterfaces };
+}
+
+/** The card without mutual TLS, and without the requirements that need it. */
+export function withoutMutualTls(card: AgentCard): AgentCard {
+  const schemes = Object.entries(card.securitySchemes ?? {});
+  const names = schemes.filter(([, scheme]) => scheme.mtlsSecurityScheme).map(([name]) => name);
+  if (names.length === 0) return card;
+  const without = <T extends Pick<AgentCard, 'securityRequirements'>>(holder: T): T => {
+    const left = holder.securityRequirements?.filter(({ schemes }) =>
+      names.every((name) => !Object.hasOwn(schemes, name)),
+    );
+    return { ...holder, securityRequirements: left?.length ? left : undefined };
+  };
+  const securitySchemes = Object.fromEntries(schemes.filter(([name]) => !names.includes(name)));
+  return { ...without(card), securitySchemes, skills: card.skills.map(without) };
+}
+
+export function respondWithCard(
+  exchange: Exchange,
+  { card, unknown, isPrivate }: CardSource,
+  version: ProtocolVersion,
+  settings: ServerSettings,
+): void {
+  const unknownFields = unknown?.versions.includes(version.id) ? unknown.fields : undefined;
+  const body = stringifyJson({ ...version.card.served(card), ...unknownFields });
+  const etag = `"${createHash('sha256').update(body).digest('base64url').slice(0, 27)}"`;
+  const variesByProxy = settings.trustProxy && !settings.publicUrl;
+  const headers = {
+    [VERSION_HEADER]: version.id,
+    vary: variesByProxy
+      ? 'A2A-Version, Forwarded, X-Forwarded-Host, X-Forwarded-Port, X-Forwarded-Prefix, X-Forwarded-Proto'
+      : 'A2A-Version',
+    etag,
+    'cache-control': isPrivate ? 'private, no-cache' : 'public, max-age=60',
+  };
+  const held = items(header(exchange.headers, 'if-none-match') ?? '');
+  if (held.some((tag) => tag === '*' || tag.replace(/^W\//, '') === etag)) exchange.respond(304, headers);
+  else exchange.respond(200, { ...headers, 'content-type': 'application/json' }, body);
+}

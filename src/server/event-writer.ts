@@ -1,0 +1,75 @@
+import { HEARTBEAT } from '../bindings/http/sse.js';
+import type { TextSink } from './exchange.js';
+
+/** Past this much text, write at once, so that a burst feels backpressure. */
+const BATCH_CHARS = 64 * 1024;
+
+/** Writes an SSE answer: the frames of one tick in one write, and a comment whenever the stream has been silent. */
+export class EventWriter {
+  #sink: TextSink | undefined;
+  #pending = '';
+  #behind: Promise<void> | undefined;
+  #isEnded = false;
+  readonly #heartbeat: NodeJS.Timeout;
+  #opening: NodeJS.Timeout | undefined;
+
+  /** `open` sends the headers. That waits for the first write, so that an early error can still have its own status. */
+  constructor(
+    private readonly open: () => TextSink,
+    heartbeatMs: number,
+  ) {
+    this.#heartbeat = setTimeout(EventWriter.#beat, heartbeatMs, this);
+  }
+
+  get isOpen(): boolean {
+    return this.#sink !== undefined || this.#pending !== '';
+  }
+
+  /** Sends the headers after `delayMs`, if no event has come by then. */
+  openWithin(delayMs: number): void {
+    if (!this.isOpen && !this.#isEnded) this.#opening ??= setTimeout(EventWriter.#beat, delayMs, this);
+  }
+
+  write(frame: string): Promise<void> | undefined {
+    if (this.#pending === '') queueMicrotask(this.#flush);
+    this.#pending += frame;
+    if (this.#pending.length > BATCH_CHARS) this.#flush();
+    return this.#behind;
+  }
+
+  end(lastFrame = ''): void {
+    const text = this.#pending + lastFrame;
+    this.abandon();
+    (this.#sink ?? this.open()).end(text);
+  }
+
+  /** For an answer that will not be a stream after all. */
+  abandon(): void {
+    this.#isEnded = true;
+    this.#pending = '';
+    clearTimeout(this.#heartbeat);
+    clearTimeout(this.#opening);
+  }
+
+  readonly #flush = (): void => {
+    if (this.#pending === '' || this.#isEnded) return;
+    if (this.#sink === undefined) {
+      clearTimeout(this.#opening);
+      this.#opening = undefined;
+      this.#sink = this.open();
+    }
+    const behind = this.#sink.write(this.#pending);
+    this.#pending = '';
+    this.#heartbeat.refresh();
+    if (behind && !this.#behind) {
+      this.#behind = behind.then(() => {
+        this.#behind = undefined;
+      });
+    }
+  };
+
+  static #beat(writer: EventWriter): void {
+    if (writer.#behind) writer.#heartbeat.refresh();
+    else writer.write(HEARTBEAT);
+  }
+}

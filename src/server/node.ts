@@ -1,0 +1,104 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { A2aError } from '../model/errors.js';
+import type { HeaderMap } from '../model/service.js';
+import { type Exchange, type TextSink, tooLarge } from './exchange.js';
+
+const CALLER_LEFT = new A2aError('UNAVAILABLE', 'The caller left');
+const controllers = new WeakMap<Socket, AbortController>();
+
+/** Over HTTP/1.1 a caller leaves by closing its socket, so one signal serves all the calls on it. */
+export function controllerOf(socket: Socket): AbortController {
+  let controller = controllers.get(socket);
+  if (controller === undefined) {
+    const created = new AbortController();
+    if (socket.destroyed) created.abort(CALLER_LEFT);
+    else socket.once('close', () => created.abort(CALLER_LEFT));
+    controllers.set(socket, created);
+    controller = created;
+  }
+  return controller;
+}
+
+/** An exchange on `node:http`. */
+export class NodeExchange implements Exchange, TextSink {
+  readonly method: string;
+  readonly headers: HeaderMap;
+  readonly signal: AbortSignal;
+
+  constructor(
+    private readonly request: IncomingMessage & { body?: unknown },
+    private readonly response: ServerResponse,
+    readonly url = request.url ?? '/',
+    readonly mountPath = '',
+  ) {
+    this.method = request.method ?? 'GET';
+    this.headers = request.headers;
+    this.signal = controllerOf(request.socket).signal;
+  }
+
+  get isEncrypted(): boolean {
+    return 'encrypted' in this.request.socket;
+  }
+
+  readBody(maxBytes: number): Promise<Uint8Array | { parsed: unknown }> {
+    const { request } = this;
+    // The rest of a refused body is read and dropped. Closing instead would lose the answer at most clients.
+    if (Number(request.headers['content-length']) > maxBytes) return Promise.reject(tooLarge(maxBytes));
+    if (request.readableEnded) return Promise.resolve(alreadyRead(request.body));
+
+    return new Promise((resolve, reject) => {
+      let chunks: Buffer[] = [];
+      let bytes = 0;
+      const onData = (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes <= maxBytes) chunks.push(chunk);
+        else finish(tooLarge(maxBytes));
+      };
+      const finish = (error?: unknown) => {
+        request.off('data', onData).off('end', finish).off('error', onError);
+        if (error) reject(error);
+        else resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
+        chunks = [];
+      };
+      const onError = () => finish(CALLER_LEFT);
+      request.on('data', onData).on('end', finish).on('error', onError);
+    });
+  }
+
+  respond(status: number, headers: HeaderMap, body?: string): void {
+    if (body !== undefined) headers['content-length'] = String(Buffer.byteLength(body));
+    this.response.writeHead(status, headers).end(body);
+  }
+
+  respondWithStream(headers: HeaderMap): TextSink {
+    this.response.writeHead(200, headers);
+    return this;
+  }
+
+  write(text: string): Promise<void> | undefined {
+    const { response } = this;
+    if (response.write(text) || response.destroyed) return undefined;
+    this.#drained ??= new Promise((resolve) => {
+      const done = () => {
+        response.off('drain', done).off('close', done);
+        this.#drained = undefined;
+        resolve();
+      };
+      response.on('drain', done).on('close', done);
+    });
+    return this.#drained;
+  }
+
+  #drained: Promise<void> | undefined;
+
+  end(text: string): void {
+    this.response.end(text);
+  }
+}
+
+/** What a framework's body parser left behind. */
+function alreadyRead(body: unknown): Uint8Array | { parsed: unknown } {
+  if (body instanceof Uint8Array) return body;
+  return typeof body === 'string' || body === undefined ? Buffer.from(body ?? '') : { parsed: body };
+}

@@ -1,0 +1,117 @@
+import { VERSION_HEADER } from '../bindings/headers.js';
+import { JsonRpcCall } from '../bindings/jsonrpc/server.js';
+import { isRestPath, RestCall } from '../bindings/rest/server.js';
+import { A2aError } from '../model/errors.js';
+import { stringifyJson } from '../wire/json.js';
+import { checkHost, publicPath, publicUrlOf } from './address.js';
+import { advertise, CARD_PATH, EARLIER_CARD_PATH, respondWithCard, withoutMutualTls } from './cards.js';
+import { Endpoint, explainFailure } from './endpoint.js';
+import type { Exchange } from './exchange.js';
+import { HttpCall } from './http-call.js';
+import { nearestVersion, statedVersion } from './negotiation.js';
+import type { ServedAgent, ServerSettings } from './served-agent.js';
+
+/** Agents by the path that each is served under. The root is `''`. */
+export type AgentPaths = ReadonlyMap<string, ServedAgent>;
+
+/** Sends each HTTP request to a card, a health check or a call on one of the agents. */
+export class Router {
+  /** Longest path first. */
+  readonly endpoints: [path: string, endpoint: Endpoint][];
+
+  constructor(
+    agents: AgentPaths,
+    readonly settings: ServerSettings,
+  ) {
+    this.endpoints = [...agents].map(([path, agent]): [string, Endpoint] => [path, new Endpoint(agent, settings)]);
+    this.endpoints.sort(([one], [other]) => other.length - one.length);
+  }
+
+  /** It never rejects: every failure is answered. */
+  handle(exchange: Exchange): Promise<void> {
+    const { method, url } = exchange;
+    const mark = url.indexOf('?');
+    const query = mark === -1 ? '' : url.slice(mark + 1);
+    const fullPath = this.#withoutPublicPath(mark === -1 ? url : url.slice(0, mark), exchange);
+    const isGet = method === 'GET' || method === 'HEAD';
+    if (isGet && (fullPath === '/healthz' || fullPath === '/readyz'))
+      return this.#guarded(exchange, query, () => this.#health(exchange, fullPath));
+
+    const found = this.endpoints.find(([agentPath]) => isUnder(fullPath, agentPath));
+    const isRootCard = isCardPath(fullPath) && this.endpoints.length === 1;
+    const [agentPath, endpoint] = found ?? (isRootCard ? this.endpoints[0] : undefined) ?? [];
+    if (agentPath === undefined || !endpoint)
+      return this.#guarded(exchange, query, () => Promise.reject(this.#noAgent()));
+
+    const path = found ? fullPath.slice(agentPath.length) || '/' : fullPath;
+    if (isGet && isCardPath(path))
+      return this.#guarded(exchange, query, () => this.#card(exchange, query, endpoint.agent, agentPath, path));
+    const served = method === 'POST' && path === '/' ? new JsonRpcCall() : new RestCall(method, path, query);
+    return new HttpCall(exchange, served, endpoint, agentPath, query).run();
+  }
+
+  /** A proxy may pass the public path on or take it off. Both work. */
+  #withoutPublicPath(path: string, exchange: Exchange): string {
+    const prefix = path === '/' ? '' : publicPath(exchange.headers, this.settings);
+    return prefix && isUnder(path, prefix) && !isRestPath(path) ? path.slice(prefix.length) || '/' : path;
+  }
+
+  async #card(exchange: Exchange, query: string, agent: ServedAgent, agentPath: string, path: string): Promise<void> {
+    const { settings } = this;
+    const url = publicUrlOf(exchange, agentPath, settings);
+    const source = await agent.card(exchange.headers);
+    // A client that looks at the earlier path fails on a scheme that it does not know.
+    const card = advertise(path === CARD_PATH ? source.card : withoutMutualTls(source.card), url, settings);
+    respondWithCard(
+      exchange,
+      { ...source, card },
+      nearestVersion(statedVersion(exchange.headers, query), undefined),
+      settings,
+    );
+  }
+
+  /** `/healthz` says that this process is up. `/readyz` says that one of its agents is, too. */
+  async #health(exchange: Exchange, path: string): Promise<void> {
+    const agents =
+      path === '/readyz' ? await Promise.all(this.endpoints.map(([, { agent }]) => agent.isReady?.() ?? true)) : [true];
+    const isUp = agents.includes(true);
+    const headers = { 'content-type': 'application/json', 'cache-control': 'no-store' };
+    exchange.respond(isUp ? 200 : 503, headers, stringifyJson({ status: isUp ? 'ok' : 'agent unavailable' }));
+  }
+
+  #noAgent(): A2aError {
+    return new A2aError(
+      'METHOD_NOT_FOUND',
+      `Route not found. Agents are served under ${this.endpoints
+        .map(([path]) => path)
+        .sort()
+        .join(', ')}`,
+    );
+  }
+
+  async #guarded(exchange: Exchange, query: string, respond: () => Promise<void>): Promise<void> {
+    try {
+      checkHost(exchange.headers, this.settings);
+      await respond();
+    } catch (failure) {
+      const error = explainFailure(failure, exchange.signal, this.settings, {});
+      const version = nearestVersion(statedVersion(exchange.headers, query), undefined);
+      const { status, body } = version.rest.writeError(error);
+      const headers = {
+        'content-type': 'application/json',
+        [VERSION_HEADER]: version.id,
+        vary: 'A2A-Version',
+        'cache-control': 'no-store',
+      };
+      exchange.respond(status, { ...headers, ...error.headers }, stringifyJson(body));
+    }
+  }
+}
+
+function isUnder(path: string, prefix: string): boolean {
+  return prefix === '' || (path.startsWith(prefix) && (path.length === prefix.length || path[prefix.length] === '/'));
+}
+
+function isCardPath(path: string): boolean {
+  return path === CARD_PATH || path === EARLIER_CARD_PATH;
+}

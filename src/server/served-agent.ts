@@ -1,0 +1,53 @@
+import type { AgentCard } from '../model/card.js';
+import type { Fields } from '../model/json.js';
+import type { Limits } from '../model/limits.js';
+import type { Logger } from '../model/log.js';
+import type { Loss } from '../model/loss.js';
+import type { A2aService, ExtensionHandler, HeaderMap } from '../model/service.js';
+import type { ProtocolVersion } from '../wire/codec.js';
+
+/** What the server needs to put an agent on every wire. */
+export interface ServedAgent {
+  service: A2aService;
+  /** The agent's card. The server replaces its interfaces with its own. */
+  card(headers: HeaderMap): CardSource | Promise<CardSource>;
+  /** Takes the calls that A2A does not define. */
+  extension?: ExtensionHandler;
+  /** The service relays to another agent, so the fields that A2A does not define are kept for it. */
+  relays?: boolean;
+  /** Whether the agent can take calls now. Default: it can. */
+  isReady?(): Promise<boolean>;
+}
+
+export interface CardSource {
+  card: AgentCard;
+  /** Fields that A2A does not define, for the callers of the versions named. */
+  unknown?: { fields: Fields; versions: string[] };
+  /** The card was given for this caller's credentials, so no cache may share it. */
+  isPrivate?: boolean;
+}
+
+export interface ServerOptions extends Partial<Limits> {
+  /** The address at which callers reach this server, for its card. Default: taken from each request. */
+  publicUrl?: string;
+  /** Believe `Forwarded` and `X-Forwarded-*`. Set it only behind a proxy that overwrites them. Default false. */
+  trustProxy?: boolean;
+  /** How long a stream may be silent before it gets a comment. Default 4,000, as Python clients give up at 5,000. */
+  heartbeatMs?: number;
+  /** Whether 0.3 HTTP+JSON callers encode files in base64 twice. Default: those whose `User-Agent` says Python. */
+  callersBase64Twice?: boolean;
+  /** A pino logger, or one like it. Default: warnings and errors go to stderr. */
+  log?: Logger;
+}
+
+/** The options with their defaults filled in. */
+export interface ServerSettings extends Omit<ServerOptions, keyof Limits> {
+  limits: Limits;
+  heartbeatMs: number;
+  log: Logger;
+  /** Newest first. */
+  versions: readonly ProtocolVersion[];
+  /** The server listens on loopback, where a foreign `Host` means that a web page is reaching in. */
+  isLoopback: boolean;
+  onLoss(loss: Loss): void;
+}

@@ -1,0 +1,26 @@
+import { limitsFrom } from '../model/limits.js';
+import { consoleLogger } from '../model/log.js';
+import type { Loss } from '../model/loss.js';
+import { VERSIONS } from '../wire/versions.js';
+import type { ServerOptions, ServerSettings } from './served-agent.js';
+
+export function settingsFrom(options: ServerOptions, isLoopback: boolean): ServerSettings {
+  const { log = consoleLogger, heartbeatMs = 4000, publicUrl } = options;
+  if (publicUrl !== undefined) checkPublicUrl(publicUrl);
+  const losses = new Map<Loss, number>();
+  const onLoss = (loss: Loss) => {
+    const count = (losses.get(loss) ?? 0) + 1;
+    losses.set(loss, count);
+    // At 1, 10, 100 and so on, so that a busy server does not flood its log.
+    if (Number.isInteger(Math.log10(count))) log.warn({ loss, count }, 'translation left something out');
+  };
+  return { ...options, limits: limitsFrom(options), heartbeatMs, log, versions: VERSIONS, isLoopback, onLoss };
+}
+
+export function checkPublicUrl(publicUrl: string): string {
+  const url = URL.canParse(publicUrl) ? new URL(publicUrl) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash || url.username) {
+    throw new TypeError('The public URL must start with http:// or https://, and have no query or credentials');
+  }
+  return publicUrl;
+}

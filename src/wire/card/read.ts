@@ -1,0 +1,116 @@
+import type { AgentCapabilities, AgentCard, AgentCardSignature, AgentExtension, AgentSkill } from '../../model/card.js';
+import { type Fields, isObject, type JsonObject } from '../../model/json.js';
+import { CardFields, defined } from './fields.js';
+import { readInterfaces, unusable } from './interfaces.js';
+import { type CardSecurity, readSecurity } from './security.js';
+
+export interface CardReading {
+  /** Valid, whatever was given. */
+  card: AgentCard;
+  /** What had to be changed, each with its path. */
+  repairs: string[];
+  /** The top-level fields that A2A does not define. */
+  unknownFields: Fields;
+  /** The card gives no protocol version, or one at odds with its own layout. */
+  versionInDoubt: boolean;
+}
+
+/**
+ * Reads a card of any version, as people really publish them. It throws `INVALID_AGENT_CARD` only if no endpoint
+ * can be made out. `baseUrl` is where the card came from.
+ */
+export function readCard(json: unknown, { baseUrl }: { baseUrl?: string } = {}): CardReading {
+  if (!isObject(json)) throw unusable('it is not a JSON object');
+  const repairs: string[] = [];
+  const fields = new CardFields(json, '', repairs);
+  const { interfaces, versionInDoubt } = readInterfaces(fields, baseUrl);
+  const security = readSecurity(fields);
+  const modes = (key: string) =>
+    fields.texts(key) ?? fields.repair(key, 'is missing, and is set to text/plain') ?? ['text/plain'];
+
+  const card = defined<AgentCard>({
+    name: fields.textOr('name', 'Unnamed agent'),
+    description: fields.textOr('description', ''),
+    version: fields.textOr('version', '0.0.0'),
+    supportedInterfaces: interfaces,
+    provider: readProvider(fields),
+    documentationUrl: fields.text('documentationUrl') || undefined,
+    iconUrl: fields.text('iconUrl') || undefined,
+    capabilities: readCapabilities(fields),
+    securitySchemes: security.securitySchemes,
+    securityRequirements: security.securityRequirements,
+    defaultInputModes: modes('defaultInputModes'),
+    defaultOutputModes: modes('defaultOutputModes'),
+    skills: readSkills(fields, security),
+    signatures: readSignatures(fields),
+  });
+  return { card, repairs, unknownFields: fields.rest(), versionInDoubt };
+}
+
+function readProvider(card: CardFields): AgentCard['provider'] {
+  const fields = card.child('provider');
+  if (!fields) return undefined;
+  const [organization, url] = [fields.text('organization') ?? fields.text('name'), fields.text('url')];
+  if (organization === undefined || url === undefined)
+    return card.repair('provider', 'needs both organization and url, and is left out');
+  return fields.done({ organization, url });
+}
+
+function readCapabilities(card: CardFields): AgentCapabilities {
+  const isGiven = card.json.capabilities != null;
+  const fields = card.child('capabilities') ?? new CardFields({}, 'capabilities', card.repairs);
+  if (!isGiven) card.repair('capabilities', 'is missing, and is taken as none');
+  const [in03, inDraft] = [card.flag('supportsAuthenticatedExtendedCard'), card.flag('supportsExtendedAgentCard')];
+  return fields.done({
+    streaming: fields.flag('streaming'),
+    pushNotifications: fields.flag('pushNotifications'),
+    stateTransitionHistory: fields.flag('stateTransitionHistory'),
+    extendedAgentCard: fields.flag('extendedAgentCard') ?? in03 ?? inDraft,
+    extensions: fields.children('extensions')?.flatMap(readExtension),
+  });
+}
+
+function readExtension(fields: CardFields): AgentExtension[] {
+  const uri = fields.text('uri');
+  if (!uri) return fields.repair('uri', 'is missing, so the extension is left out') ?? [];
+  const params = fields.child('params')?.json as JsonObject | undefined;
+  return [fields.done({ uri, description: fields.text('description'), required: fields.flag('required'), params })];
+}
+
+function readSkills(card: CardFields, security: CardSecurity): AgentSkill[] {
+  const items = card.list('skills') ?? card.repair('skills', 'is missing, and is taken as none') ?? [];
+  return items.flatMap((item, index) => {
+    const key = `skills[${index}]`;
+    if (typeof item === 'string') {
+      card.repair(key, 'is plain text, and becomes a skill of that name');
+      return [{ id: item, name: item, description: item, tags: [item] }];
+    }
+    const fields = card.wrap(key, item);
+    if (!fields) return [];
+    const id = fields.textOr('id', typeof fields.json.name === 'string' ? fields.json.name : `skill-${index + 1}`);
+    const name = fields.textOr('name', id);
+    return fields.done({
+      id,
+      name,
+      description: fields.textOr('description', name),
+      tags: fields.texts('tags') ?? fields.repair('tags', "is missing, and is set to the skill's id") ?? [id],
+      examples: fields.texts('examples'),
+      inputModes: fields.texts('inputModes'),
+      outputModes: fields.texts('outputModes'),
+      securityRequirements: security.readRequirements(fields),
+    });
+  });
+}
+
+function readSignatures(card: CardFields): AgentCardSignature[] | undefined {
+  const signatures = card.children('signatures')?.flatMap((fields) => {
+    const [header, signature] = [fields.text('protected'), fields.text('signature')];
+    if (!header || !signature) return fields.repair('signature', 'is incomplete, and is left out') ?? [];
+    return fields.done({
+      protected: header,
+      signature,
+      header: fields.child('header')?.json as JsonObject | undefined,
+    });
+  });
+  return signatures?.length ? signatures : undefined;
+}

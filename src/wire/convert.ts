@@ -1,0 +1,81 @@
+import type { AgentCard } from '../model/card.js';
+import type { A2aError } from '../model/errors.js';
+import type { JsonObject, JsonValue } from '../model/json.js';
+import type { Loss } from '../model/loss.js';
+import type { Codec, Shape, Shapes } from './codec.js';
+import { writeRpcError } from './errors.js';
+import { parseJson, stringifyJson } from './json.js';
+import { read } from './read/object.js';
+import { requireVersion, UNSTATED_VERSION } from './versions.js';
+
+/** A JSON dialect. `0.3` is its JSON-RPC shape and `0.3-proto` its HTTP+JSON one. 1.0 has a single shape. */
+export type DialectName = '1.0' | '0.3' | '0.3-proto';
+
+export type CardLayout = '1.0' | '0.3' | 'hybrid';
+
+export interface ConvertOptions {
+  /** Called for each thing that has to be left out. */
+  onLoss?(loss: Loss): void;
+  /** In `0.3-proto`, whether file bytes are base64 twice over, as the Python SDKs have them. Default false. */
+  base64Twice?: boolean;
+}
+
+/** Checks JSON in a dialect and gives it as the model, which is 1.0's JSON. It throws `A2aError`, naming the field. */
+export function decode<S extends Shape>(
+  shape: S,
+  json: unknown,
+  dialect: DialectName,
+  options: ConvertOptions = {},
+): Shapes[S] {
+  // Only the messages inside an agent's own objects may have gaps.
+  const fromAgent = !shape.endsWith('Request') && shape !== 'message' && shape !== 'part';
+  return read(codecOf(dialect).readers[shape], json, { ...options, fromAgent }, shape);
+}
+
+/** Writes a value of the model in a dialect, as a fresh copy. */
+export function encode<S extends Shape>(
+  shape: S,
+  value: Shapes[S],
+  dialect: DialectName,
+  options: ConvertOptions = {},
+): JsonValue {
+  if ((value as { tenant?: string } | undefined)?.tenant && !versionOf(dialect).hasTenants) options.onLoss?.('tenant');
+  return toPlainJson(codecOf(dialect).writers[shape](value, options) ?? null);
+}
+
+export function convert(
+  shape: Shape,
+  json: unknown,
+  { from, to, ...options }: ConvertOptions & { from: DialectName; to: DialectName },
+): JsonValue {
+  return encode(shape, decode(shape, json, from, options), to, options);
+}
+
+export function writeCard(card: AgentCard, layout: CardLayout): JsonObject {
+  const json = layout === 'hybrid' ? UNSTATED_VERSION.card.served(card) : requireVersion(layout).card.pure(card);
+  return toPlainJson(json) as JsonObject;
+}
+
+/** An error as a version writes it: JSON-RPC's `error` member, or the body of an HTTP+JSON answer. */
+export function writeError(
+  error: A2aError,
+  version: '1.0' | '0.3',
+  binding: 'JSONRPC' | 'HTTP+JSON' = 'JSONRPC',
+): JsonObject {
+  const protocol = requireVersion(version);
+  return toPlainJson(
+    binding === 'JSONRPC' ? writeRpcError(error, protocol) : protocol.rest.writeError(error).body,
+  ) as JsonObject;
+}
+
+function versionOf(dialect: DialectName) {
+  return requireVersion(dialect.replace('-proto', ''));
+}
+
+function codecOf(dialect: DialectName): Codec {
+  return versionOf(dialect)[dialect.endsWith('-proto') ? 'rest' : 'jsonRpc'].codec;
+}
+
+function toPlainJson(value: unknown): JsonValue {
+  return parseJson(stringifyJson(value), Infinity) as JsonValue;
+}

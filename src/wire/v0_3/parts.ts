@@ -1,0 +1,128 @@
+import { type Fields, isObject, type JsonObject, type JsonValue } from '../../model/json.js';
+import type { Part } from '../../model/task.js';
+import type { Translation } from '../codec.js';
+import { isBase64 } from '../json.js';
+import { at, keeps, object, Problem, type Spelling, setOnce } from '../read/object.js';
+import { base64, nonEmpty, text } from '../read/scalars.js';
+import { carry, keep, keepNested, removeMetadata, takeCarried, withKept } from './carry.js';
+
+/** 0.3 data must be an object. The official SDKs box any other value as `{ value }` and set this in the metadata. */
+const BOXED = 'data_part_compat';
+
+const readFile = object<Pick<Part, 'raw' | 'url' | 'filename' | 'mediaType'>>(
+  { raw: base64, url: text, filename: nonEmpty, mediaType: nonEmpty },
+  keep,
+  {
+    aliases: {
+      bytes: 'raw',
+      fileWithBytes: 'raw',
+      uri: 'url',
+      fileWithUri: 'url',
+      name: 'filename',
+      mimeType: 'mediaType',
+    },
+  },
+);
+
+/** `home` is the dialect being read. It settles what a part with no `kind` means. */
+export function partSpelling(home: Home): Spelling<Part> {
+  return {
+    consumes: ['kind', 'file'],
+    finish(part, source, translation) {
+      const { kind, file } = source;
+      if (file != null) flattenFile(part, file, home === 'proto', translation);
+      if (kind != null) checkKind(part, kind, source, translation);
+      else if (home === 'proto') unnestData(part);
+      if (part.metadata !== undefined && (home !== 'other' || kind != null)) restore(part);
+    },
+  };
+}
+
+/** The JSON-RPC shape of 0.3, its ProtoJSON shape, or another version that also takes 0.3's spellings. */
+export type Home = 'json' | 'proto' | 'other';
+
+function flattenFile(part: Part, json: unknown, isProto: boolean, translation: Translation): void {
+  const file = at('file', readFile, json, translation);
+  if (file.raw !== undefined && (part.raw ?? part.url) !== undefined) throw new Problem('repeats the content', 'file');
+  if (isProto && translation.base64Twice && file.raw !== undefined) {
+    // What is not base64 text cannot have been encoded twice, whatever the peer is taken for.
+    const inner = atob(file.raw);
+    if (isBase64(inner)) file.raw = inner;
+  }
+  for (const name of ['raw', 'url', 'filename', 'mediaType'] as const) setOnce(part, name, file[name], 'file');
+  keepNested(part, 'file', file);
+}
+
+function checkKind(part: Part, kind: unknown, source: Fields, translation: Translation): void {
+  const isFile = part.raw !== undefined || part.url !== undefined;
+  const found = part.text !== undefined ? 'text' : isFile ? 'file' : part.data !== undefined ? 'data' : undefined;
+  if (kind === found || (kind === 'data' && source.data !== undefined)) return;
+  if (kind === 'file' && isFile) return;
+  if (kind === 'text' || kind === 'data') throw new Problem('is required', kind);
+  if (kind === 'file') throw new Problem('must hold bytes or a uri', 'file');
+  if (!translation.fromAgent || !keeps('unknown-field', translation))
+    throw new Problem('must be text, file or data', 'kind');
+  keep(part, 'kind', kind);
+}
+
+/** The proto nests data once more. Data that is not so nested is in 1.0's spelling. */
+function unnestData(part: Part): void {
+  const { data } = part;
+  if (isObject(data) && isObject(data.data) && Object.keys(data).length === 1) part.data = data.data as JsonObject;
+}
+
+function isBoxed({ data, metadata }: Part): boolean {
+  return metadata?.[BOXED] === true && isObject(data) && 'value' in data && Object.keys(data).length === 1;
+}
+
+function restore(part: Part): void {
+  if (isBoxed(part)) {
+    part.data = (part.data as { value: JsonValue }).value;
+    removeMetadata(part, BOXED);
+  }
+  const { filename, mediaType, [BOXED]: ownFlag } = takeCarried(part) ?? {};
+  if (typeof filename === 'string') part.filename ??= filename;
+  if (typeof mediaType === 'string') part.mediaType ??= mediaType;
+  if (ownFlag !== undefined) part.metadata = { ...part.metadata, [BOXED]: ownFlag as JsonValue };
+}
+
+/** The metadata of a text or data part, carrying the fields that 0.3 gives to files alone. */
+function inlineMetadata({ metadata, filename, mediaType }: Part): JsonObject | undefined {
+  return filename === undefined && mediaType === undefined ? metadata : carry(metadata, { filename, mediaType });
+}
+
+function dataAndMetadata(part: Part): { data: JsonValue | undefined; metadata: JsonObject | undefined } {
+  if (isObject(part.data) && !isBoxed(part)) return { data: part.data, metadata: inlineMetadata(part) };
+  const { metadata, filename, mediaType } = part;
+  const carried = carry(metadata, { filename, mediaType, [BOXED]: metadata?.[BOXED] });
+  return { data: { value: part.data ?? null }, metadata: { ...carried, [BOXED]: true } };
+}
+
+export function writeJsonPart(part: Part, translation: Translation): Fields {
+  const { text, raw, url, metadata } = part;
+  let json: Fields = { metadata };
+  if (text !== undefined) {
+    json = { kind: 'text', text, metadata: inlineMetadata(part) };
+  } else if (raw !== undefined || url !== undefined) {
+    json = { kind: 'file', file: { name: part.filename, mimeType: part.mediaType, bytes: raw, uri: url }, metadata };
+  } else if (part.data !== undefined) {
+    json = { kind: 'data', ...dataAndMetadata(part) };
+  }
+  return withKept(json, part, translation);
+}
+
+/** `metadata` and `name` are not in the published proto. The Python and Go SDKs added them, and the others skip them. */
+export function writeProtoPart(part: Part, translation: Translation): Fields {
+  const { text, raw, url, metadata } = part;
+  let json: Fields = { metadata };
+  if (text !== undefined) {
+    json = { text, metadata: inlineMetadata(part) };
+  } else if (raw !== undefined || url !== undefined) {
+    const fileWithBytes = raw !== undefined && translation.base64Twice ? btoa(raw) : raw;
+    json = { file: { name: part.filename, mimeType: part.mediaType, fileWithBytes, fileWithUri: url }, metadata };
+  } else if (part.data !== undefined) {
+    const { data, metadata } = dataAndMetadata(part);
+    json = { data: { data }, metadata };
+  }
+  return withKept(json, part, translation);
+}

@@ -1,0 +1,75 @@
+import type { Fields, JsonObject } from '../../model/json.js';
+import type { Codec, Shapes, Translation } from '../codec.js';
+import { createReaders } from '../read/readers.js';
+import { toUtc } from '../read/scalars.js';
+import { writeCard } from './card.js';
+import { carry, keptBy, withKept } from './carry.js';
+import { PROTO_CANCELED, pushConfigName, taskName } from './names.js';
+import { writeProtoPart } from './parts.js';
+import { spellings } from './spellings.js';
+import { pushTarget, sharedWriters } from './writers.js';
+
+function pushConfig(config: Shapes['pushConfig'], translation: Translation): Fields {
+  const json = {
+    name: pushConfigName(config.taskId, config.id),
+    pushNotificationConfig: pushTarget(config, translation),
+  };
+  return withKept(json, config, translation);
+}
+
+/** A writer of a request that is little more than a resource name, with no room for metadata. */
+function naming<T extends object>(write: (request: T) => Fields) {
+  return (request: T & { metadata?: JsonObject }, translation: Translation) => {
+    if (request.metadata ?? keptBy(request)) translation.onLoss?.('request-metadata');
+    return write(request);
+  };
+}
+
+const pushConfigRequest = naming<Shapes['getPushConfigRequest']>(({ taskId, id }) => ({
+  name: pushConfigName(taskId, id ?? taskId),
+}));
+
+/** 0.3 as ProtoJSON, which HTTP+JSON sends and gRPC encodes. */
+export const protoCodec: Codec = {
+  readers: createReaders(spellings('proto')),
+  writers: {
+    ...sharedWriters({
+      part: writeProtoPart,
+      message({ messageId, role, contextId, taskId, metadata, extensions, referenceTaskIds }, content) {
+        const carrier = referenceTaskIds?.length ? carry(metadata, { referenceTaskIds }) : metadata;
+        return { messageId, role, content, contextId, taskId, metadata: carrier, extensions };
+      },
+      state: (state) => (state === 'TASK_STATE_CANCELED' ? PROTO_CANCELED : state),
+      timestamp: toUtc,
+      hasKinds: false,
+      inlinePushField: 'pushNotification',
+    }),
+    // Python reads this card as the JSON-RPC shape and JavaScript as ProtoJSON. Merged schemes parse in both.
+    card: (card) => writeCard(card, 'merged'),
+    pushConfig,
+    getTaskRequest: naming(({ id, historyLength }) => ({
+      name: taskName(id),
+      historyLength: historyLength || undefined,
+    })),
+    cancelTaskRequest: naming(({ id }) => ({ name: taskName(id) })),
+    subscribeRequest: naming(({ id }) => ({ name: taskName(id) })),
+    createPushConfigRequest: (config, translation) => ({
+      parent: taskName(config.taskId),
+      configId: config.id,
+      config: pushConfig(config, translation),
+    }),
+    getPushConfigRequest: pushConfigRequest,
+    listPushConfigsRequest: naming(({ taskId, pageSize, pageToken }) => ({
+      parent: taskName(taskId),
+      pageSize,
+      pageToken,
+    })),
+    listPushConfigsResponse: ({ configs, nextPageToken }, translation) => ({
+      configs: configs.map((config) => pushConfig(config, translation)),
+      nextPageToken,
+    }),
+    deletePushConfigRequest: pushConfigRequest,
+    cardRequest: () => ({}),
+    empty: () => ({}),
+  },
+};

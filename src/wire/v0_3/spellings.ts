@@ -1,0 +1,167 @@
+import type { Fields } from '../../model/json.js';
+import type { SendMessageConfiguration } from '../../model/requests.js';
+import { endsStream, type StreamResponse, type TaskStatusUpdateEvent } from '../../model/task.js';
+import { LAST, type MarkedLast, type Translation } from '../codec.js';
+import type { Dialect } from '../read/dialect.js';
+import { at, keeps, Problem, type Spelling, setOnce } from '../read/object.js';
+import { flag, nonEmpty, texts } from '../read/scalars.js';
+import { carry, keep, keepNested, takeCarried } from './carry.js';
+import { byName, PROTO_CANCELED, parseName, ROLE_NAMES, STATE_NAMES } from './names.js';
+import { type Home, partSpelling } from './parts.js';
+
+const EVENT_FIELDS = new Map<unknown, keyof StreamResponse>([
+  ['task', 'task'],
+  ['message', 'message'],
+  ['status-update', 'statusUpdate'],
+  ['artifact-update', 'artifactUpdate'],
+]);
+
+/** How 0.3 spells the model, in both of its shapes. */
+export function spellings(home: Home): Dialect {
+  const hasKind = { consumes: ['kind'] };
+  return {
+    keepUnknown: keep,
+    roles: byName(ROLE_NAMES),
+    states: { ...byName(STATE_NAMES), [PROTO_CANCELED]: 'TASK_STATE_CANCELED' },
+    part: partSpelling(home),
+    message: {
+      ...hasKind,
+      aliases: { content: 'parts' },
+      finish(message, _source, translation) {
+        const carried = home === 'proto' ? takeCarried(message)?.referenceTaskIds : undefined;
+        if (carried !== undefined) message.referenceTaskIds ??= at('referenceTaskIds', texts, carried, translation);
+      },
+    },
+    status: {
+      aliases: { update: 'message' },
+      finish(status, { timestamp }, translation) {
+        // JSON-RPC allows any string, so a caller of this version gets the agent's own.
+        if (home === 'json' && translation.keepUnknown && typeof timestamp === 'string') status.timestamp = timestamp;
+      },
+    },
+    task: hasKind,
+    statusUpdate: {
+      consumes: ['kind', 'final'],
+      finish: (update, source, translation) => readFinal(update, source, home, translation),
+    },
+    artifactUpdate: hasKind,
+    bareEventField,
+    event: { aliases: { msg: 'message' } },
+    authentication: {
+      consumes: ['schemes'],
+      finish(authentication, source, translation) {
+        const schemes = at('schemes', texts, source.schemes ?? [], translation);
+        setOnce(authentication, 'scheme', schemes[0], 'schemes');
+        if (schemes.length > 1 && keeps('push-auth-schemes', translation)) keep(authentication, 'schemes', schemes);
+      },
+    },
+    pushConfig: (readPushConfig) => ({
+      aliases: { configId: 'id' },
+      consumes: ['pushNotificationConfig', 'config', 'name', 'parent'],
+      finish(config, source, translation) {
+        for (const key of ['pushNotificationConfig', 'config']) {
+          if (source[key] == null) continue;
+          const inner = at(key, readPushConfig, source[key], translation);
+          keepNested(config, 'pushNotificationConfig', inner);
+          for (const [name, value] of Object.entries(inner)) setOnce(config as Fields, name, value, key);
+        }
+        readResourceNames(config, source, translation);
+      },
+    }),
+    configuration: configurationSpelling(home),
+    sendMessageRequest: {
+      aliases: { request: 'message' },
+      finish(request) {
+        if (request.configuration && Reflect.ownKeys(request.configuration).length === 0) delete request.configuration;
+      },
+    },
+    taskRequest: {
+      aliases: { taskId: 'id' },
+      consumes: ['name'],
+      finish(request, source, translation) {
+        if (request.id?.startsWith('tasks/')) request.id = parseName(request.id).taskId;
+        if (source.name != null) setOnce(request, 'id', readName('name', source, translation).taskId, 'name');
+        if (home === 'proto' && request.historyLength === 0) delete request.historyLength;
+      },
+    },
+    pushConfigRequest: {
+      consumes: ['name', 'pushNotificationConfigId'],
+      finish(request, source, translation) {
+        // With no `taskId` beside it, `id` is the task's.
+        if (request.taskId === undefined && source.name == null && request.id !== undefined) {
+          const { taskId, id } = parseName(request.id);
+          request.taskId = taskId;
+          if (id === undefined) delete request.id;
+          else request.id = id;
+        }
+        const key = 'pushNotificationConfigId';
+        setOnce(request, 'id', at(key, nonEmpty, source[key] ?? '', translation), key);
+        readResourceNames(request, source, translation);
+      },
+    },
+    listPushConfigsRequest: {
+      aliases: { id: 'taskId' },
+      consumes: ['parent'],
+      finish(request, source, translation) {
+        request.taskId &&= parseName(request.taskId).taskId;
+        readResourceNames(request, source, translation);
+      },
+    },
+  };
+}
+
+/** Goes by `kind`, and for the agents that leave it out, by the fields. */
+function bareEventField(json: Fields): keyof StreamResponse | undefined {
+  if (json.kind !== undefined) return EVENT_FIELDS.get(json.kind);
+  if (json.artifact !== undefined) return 'artifactUpdate';
+  if (json.status !== undefined) return json.id === undefined ? 'statusUpdate' : 'task';
+  return json.parts === undefined ? undefined : 'message';
+}
+
+/** The state implies `final`, so only a value that departs from it needs keeping. */
+function readFinal(
+  update: Partial<TaskStatusUpdateEvent> & MarkedLast,
+  source: Fields,
+  home: Home,
+  translation: Translation,
+): void {
+  const given = source.final == null ? undefined : at('final', flag, source.final, translation);
+  const implied = update.status !== undefined && endsStream(update.status.state);
+  if (translation.streaming) {
+    if (given || (implied && home !== 'other')) update[LAST] = true;
+    return;
+  }
+  const final = given ?? (home === 'proto' ? false : implied);
+  if (final !== implied) update.metadata = carry(update.metadata, { final });
+}
+
+function configurationSpelling(home: Home): Spelling<SendMessageConfiguration> {
+  return {
+    aliases: { pushNotificationConfig: 'taskPushNotificationConfig', pushNotification: 'taskPushNotificationConfig' },
+    consumes: ['blocking'],
+    finish(configuration, source, translation) {
+      // The proto cannot tell false from absent.
+      const absentMeans = home === 'proto' && configuration.returnImmediately === undefined ? false : undefined;
+      const blocking = source.blocking == null ? absentMeans : at('blocking', flag, source.blocking, translation);
+      if (blocking !== undefined && blocking === configuration.returnImmediately)
+        throw new Problem('contradicts returnImmediately', 'blocking');
+      if (blocking === false) configuration.returnImmediately = true;
+      if (home === 'proto' && configuration.historyLength === 0) delete configuration.historyLength;
+      if (home !== 'other' && configuration.acceptedOutputModes?.length === 0) delete configuration.acceptedOutputModes;
+    },
+  };
+}
+
+function readName(key: string, source: Fields, translation: Translation) {
+  return parseName(at(key, nonEmpty, source[key], translation) ?? '');
+}
+
+function readResourceNames(request: { taskId?: string; id?: string }, source: Fields, translation: Translation): void {
+  for (const key of ['parent', 'name']) {
+    if (source[key] == null) continue;
+    const { taskId, id } = readName(key, source, translation);
+    setOnce(request, 'taskId', taskId, key);
+    // The Python SDK writes a missing id as its own word for nothing.
+    if (id !== undefined && id !== 'None') request.id ??= id;
+  }
+}

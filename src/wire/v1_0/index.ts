@@ -1,0 +1,67 @@
+import type { AgentCard } from '../../model/card.js';
+import { type A2aError, ERROR_KINDS } from '../../model/errors.js';
+import type { Fields } from '../../model/json.js';
+import { OPERATION_NAMES, type Operation } from '../../model/service.js';
+import type { Codec, ProtocolVersion, Shape, Writers } from '../codec.js';
+import { namedDetails } from '../error-details.js';
+import { statusDetails } from '../errors.js';
+import type { Dialect } from '../read/dialect.js';
+import { createReaders } from '../read/readers.js';
+import { SHARED_ROUTES } from '../routes.js';
+
+/** The model is 1.0's JSON, so this version writes it as it is. `otherSpellings` are what it also reads. */
+export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): ProtocolVersion {
+  const readers = createReaders({ ...otherSpellings, keepUnknown });
+  const asItIs = Object.fromEntries(Object.keys(readers).map((shape) => [shape, (value: unknown) => value]));
+  const writers: Writers = {
+    ...(asItIs as Record<Shape, (value: unknown) => unknown>),
+    card: writeCard,
+    empty: () => ({}),
+  };
+  const codec: Codec = { readers, writers };
+  const methods = Object.fromEntries(
+    OPERATION_NAMES.map((name) => [name, name.charAt(0).toUpperCase() + name.slice(1)]),
+  );
+
+  return {
+    id: '1.0',
+    extensionHeaders: ['a2a-extensions'],
+    leadsWithTask: true,
+    hasTenants: true,
+    jsonRpc: { codec, methods: methods as Record<Operation, string>, writeErrorData },
+    rest: {
+      codec,
+      routes: [...SHARED_ROUTES, { operation: 'getExtendedAgentCard', methods: ['GET'], path: '/extendedAgentCard' }],
+      writeError: writeStatus,
+    },
+    card: { served: writeCard, pure: writeCard },
+    towardsCaller: (service) => service,
+    towardsAgent: (agent) => agent,
+  };
+}
+
+function keepUnknown(draft: object, key: string, value: unknown): void {
+  // Assignment would let a key named `__proto__` replace the prototype.
+  Object.defineProperty(draft, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+function writeCard(card: AgentCard): Fields {
+  const { stateTransitionHistory: _, ...capabilities } = card.capabilities;
+  return { ...card, capabilities };
+}
+
+/** The code alone names an error that is the agent's own. */
+function writeErrorData(error: A2aError) {
+  if (error.code !== 'AGENT_ERROR') return namedDetails(error);
+  return error.details.length > 0 ? error.details : undefined;
+}
+
+function writeStatus(error: A2aError) {
+  const { http, grpc } = ERROR_KINDS[error.code];
+  const status = error.httpStatus ?? http;
+  const name = status === 404 ? 'NOT_FOUND' : grpc;
+  return {
+    status,
+    body: { error: { code: status, status: name, message: error.message, details: statusDetails(error) } },
+  };
+}

@@ -1,0 +1,31 @@
+import { A2aError } from '../model/errors.js';
+import type { ProtocolVersion } from './codec.js';
+import { errorInfo } from './error-details.js';
+import { v0_3, v0_3Spellings } from './v0_3/index.js';
+import { createV1_0 } from './v1_0/index.js';
+import { majorMinor } from './version-number.js';
+
+/** The versions that this package speaks, newest first. */
+export const VERSIONS: readonly [ProtocolVersion, ...ProtocolVersion[]] = [createV1_0(v0_3Spellings), v0_3];
+
+/** The version of a request that states none. */
+export const UNSTATED_VERSION: ProtocolVersion = v0_3;
+
+export const VERSION_IDS = VERSIONS.map(({ id }) => id);
+
+export function findVersion(stated: string, among: readonly ProtocolVersion[] = VERSIONS): ProtocolVersion | undefined {
+  return among.find(({ id }) => id === stated) ?? among.find(({ id }) => id === majorMinor(stated));
+}
+
+export function requireVersion(stated: string, among: readonly ProtocolVersion[] = VERSIONS): ProtocolVersion {
+  const version = findVersion(stated, among);
+  if (version) return version;
+  const supportedVersions = among.map(({ id }) => id).join(', ');
+  throw new A2aError(
+    'VERSION_NOT_SUPPORTED',
+    `A2A version ${stated.slice(0, 40)} is not supported. Supported versions: ${supportedVersions}`,
+    {
+      details: [{ ...errorInfo('VERSION_NOT_SUPPORTED'), metadata: { supportedVersions } }],
+    },
+  );
+}
