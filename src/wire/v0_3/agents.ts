@@ -39,8 +39,10 @@ function subscribe(
   context: CallContext,
 ): EventStream<StreamResponse> {
   return new EventStream(async (emit, signal) => {
+    let notFound: unknown;
     const fetched = await agent.unary('getTask', request, { ...context, signal, onReply: undefined }).catch((error) => {
       if (hasCode(error, 'UNAVAILABLE', 'TIMEOUT')) throw error;
+      if (hasCode(error, 'TASK_NOT_FOUND')) notFound = error;
     });
     let unsent = fetched ? refuseFinished(fetched) : undefined;
     let isFirst = true;
@@ -65,6 +67,9 @@ function subscribe(
         return emit(event);
       }, signal);
       sendFetched();
+    } catch (error) {
+      // Over HTTP+JSON, the JavaScript SDK calls every refusal of a stream an internal error.
+      throw isFirst && hasCode(error, 'INTERNAL_ERROR') ? (notFound ?? error) : error;
     } finally {
       clearTimeout(timer);
     }

@@ -1,5 +1,6 @@
 import { hasCode } from '../../model/errors.js';
 import { EventStream, type Flow } from '../../model/event-stream.js';
+import type { SubscribeToTaskRequest } from '../../model/requests.js';
 import type { A2aService, CallContext } from '../../model/service.js';
 import {
   endsStream,
@@ -17,18 +18,7 @@ export function towardsCaller(service: A2aService): A2aService {
     ...service,
     sendStreamingMessage: (request, context) =>
       endingOnFinal((watched) => service.sendStreamingMessage(request, watched), context),
-    subscribeToTask: (request, context) =>
-      new EventStream(async (emit, signal) => {
-        try {
-          await endingOnFinal((watched) => service.subscribeToTask(request, watched), context, true).pipe(emit, signal);
-        } catch (error) {
-          // 1.0 refuses a subscription to a finished task. 0.3 answers with the task.
-          const mayBeFinished = hasCode(error, 'UNSUPPORTED_OPERATION', 'INVALID_PARAMS');
-          const task = mayBeFinished ? await service.getTask(request, context).catch(() => undefined) : undefined;
-          if (!task || !isTerminal(task.status.state)) throw error;
-          emit({ task });
-        }
-      }, context.signal),
+    subscribeToTask: (request, context) => subscribe(service, request, context),
     // A config with no id is the task's default one, which a later config with no id replaces.
     createTaskPushNotificationConfig: (config, context) =>
       service.createTaskPushNotificationConfig({ ...config, id: config.id ?? config.taskId }, context),
@@ -50,6 +40,31 @@ export function towardsCaller(service: A2aService): A2aService {
 }
 
 const MAX_PAGES = 1000;
+
+/** 1.0 refuses a subscription to a finished task. 0.3 answers with the task. */
+function subscribe(
+  service: A2aService,
+  request: SubscribeToTaskRequest,
+  context: CallContext,
+): EventStream<StreamResponse> {
+  return new EventStream(async (emit, signal) => {
+    let hasBegun = false;
+    try {
+      await endingOnFinal((watched) => service.subscribeToTask(request, watched), context, true).pipe((event) => {
+        hasBegun = true;
+        return emit(event);
+      }, signal);
+    } catch (error) {
+      // The SDKs each refuse in a way of their own, so the task itself has to tell why.
+      if (hasBegun || !hasCode(error, 'UNSUPPORTED_OPERATION', 'INVALID_PARAMS', 'INTERNAL_ERROR')) throw error;
+      const task = await service.getTask(request, context).catch((reason) => {
+        throw hasCode(reason, 'TASK_NOT_FOUND') ? reason : error;
+      });
+      if (!isTerminal(task.status.state)) throw error;
+      emit({ task });
+    }
+  }, context.signal);
+}
 
 /** A 0.3 stream ends with a `final` status. Python's client also fails on a second Task or a late Message. */
 function endingOnFinal(

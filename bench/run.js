@@ -1,0 +1,9 @@
+// Usage: npm run bench [-- suite ...]. QUICK=1 shortens the warm-ups, and PROFILE=dir saves CPU profiles.
+import { cpus } from 'node:os';
+
+const SUITES = ['gateway'];
+const asked = process.argv.slice(2);
+
+console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);
+for (const name of asked.length > 0 ? asked : SUITES) await (await import(`./suites/${name}.js`)).default();
+process.exit(0);
