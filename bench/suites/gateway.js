@@ -21,7 +21,7 @@ async function measure(launch, version) {
       '10 MB file (ms)': await cost(call('send', [file(10)], { minBytes: 26e6 }), { concurrency: 2, units: 1000 }),
     };
   });
-  const { rss, heap } = await using(launch(), (subject) => memoryPerStream(subject, call('stream', ['idle']), 3000));
+  const { rss, heap } = await using(launch(), (subject) => memoryPerStream(subject, call('stream', ['idle']), 5000));
   return { ...rows, 'Idle stream, resident (KB)': rss, 'Idle stream, heap (KB)': heap };
 }
 

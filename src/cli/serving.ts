@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import type { Logger } from '../model/log.js';
 import type { Listening, ListenOptions } from '../server/listen.js';
@@ -43,6 +44,9 @@ export async function runServer(
   flags: ServingFlags,
   start: (options: ServerOptions & ListenOptions & { log: Logger }) => Promise<Listening>,
 ): Promise<void> {
+  // A first burst of calls can teach V8 that per-call objects live long. It then allocates them as old, where each
+  // keeps its whole call from being collected young. That costs a sixth of the CPU, and the process is ours to tune.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const { pino } = await import('pino');
   const log = pino(
     {

@@ -1,4 +1,5 @@
-import { HEARTBEAT } from '../bindings/http/sse.js';
+import { RepeatWriter } from '../bindings/http/repeats.js';
+import { dataFrame, HEARTBEAT } from '../bindings/http/sse.js';
 import type { TextSink } from './exchange.js';
 
 /** Past this much text, write at once, so that a burst feels backpressure. */
@@ -10,6 +11,7 @@ export class EventWriter {
   #pending = '';
   #behind: Promise<void> | undefined;
   #isEnded = false;
+  readonly #repeats = new RepeatWriter();
   readonly #heartbeat: NodeJS.Timeout;
   #opening: NodeJS.Timeout | undefined;
 
@@ -30,8 +32,12 @@ export class EventWriter {
     if (!this.isOpen && !this.#isEnded) this.#opening ??= setTimeout(EventWriter.#beat, delayMs, this);
   }
 
-  write(frame: string): Promise<void> | undefined {
-    if (this.#pending === '') queueMicrotask(this.#flush);
+  send(json: unknown): Promise<void> | undefined {
+    return this.#write(dataFrame(this.#repeats.stringify(json)));
+  }
+
+  #write(frame: string): Promise<void> | undefined {
+    if (this.#pending === '') process.nextTick(EventWriter.#flushLater, this);
     this.#pending += frame;
     if (this.#pending.length > BATCH_CHARS) this.#flush();
     return this.#behind;
@@ -51,7 +57,11 @@ export class EventWriter {
     clearTimeout(this.#opening);
   }
 
-  readonly #flush = (): void => {
+  static #flushLater(writer: EventWriter): void {
+    writer.#flush();
+  }
+
+  #flush(): void {
     if (this.#pending === '' || this.#isEnded) return;
     if (this.#sink === undefined) {
       clearTimeout(this.#opening);
@@ -66,10 +76,10 @@ export class EventWriter {
         this.#behind = undefined;
       });
     }
-  };
+  }
 
   static #beat(writer: EventWriter): void {
     if (writer.#behind) writer.#heartbeat.refresh();
-    else writer.write(HEARTBEAT);
+    else writer.#write(HEARTBEAT);
   }
 }

@@ -13,8 +13,8 @@ export interface Exchange {
   /** Aborts when the caller leaves, or when the server stops waiting for the call to end. */
   readonly signal: AbortSignal;
   /** The body's bytes, or its JSON if a framework has parsed it already. */
-  readBody(maxBytes: number): Promise<Uint8Array | { parsed: unknown }>;
-  respond(status: number, headers: HeaderMap, body?: string): void;
+  readBody(maxBytes: number): Promise<Buffer | { parsed: unknown }>;
+  respond(status: number, headers: HeaderMap, body?: string | Buffer): void;
   respondWithStream(headers: HeaderMap): TextSink;
 }
 

@@ -1,6 +1,7 @@
 import { header, VERSION_HEADER, writeExtensions } from '../bindings/headers.js';
+import { jsonBody, parseBody } from '../bindings/http/body.js';
 import type { ServedCall } from '../bindings/http/served-call.js';
-import { dataFrame, EVENT_STREAM, errorFrame } from '../bindings/http/sse.js';
+import { EVENT_STREAM, errorFrame } from '../bindings/http/sse.js';
 import { A2aError } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
 import { type HeaderMap, isStreaming, type Operation, type Reply } from '../model/service.js';
@@ -51,7 +52,7 @@ export class HttpCall implements WireCall {
     this.#events?.openWithin(FIRST_EVENT_WAIT_MS);
   };
 
-  readonly emit = (event: unknown) => this.#stream().write(dataFrame(this.served.wrap(event)));
+  readonly emit = (event: unknown) => this.#stream().send(this.served.wrap(event));
 
   async run(): Promise<void> {
     const { exchange, served, endpoint } = this;
@@ -66,7 +67,7 @@ export class HttpCall implements WireCall {
           : undefined,
       );
       if (this.#events) this.#events.end();
-      else exchange.respond(200, this.#headers('application/json'), stringifyJson(served.wrap(result)));
+      else exchange.respond(200, this.#headers('application/json'), jsonBody(served.wrap(result)));
     } catch (failure) {
       error = explainFailure(failure, this.signal, settings, this.#describe());
       this.#fail(error);
@@ -126,15 +127,15 @@ export class HttpCall implements WireCall {
 const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 
 /** A web page can post any other type across origins without asking, so nothing else is taken. */
-function toJson(body: Uint8Array | { parsed: unknown }, headers: HeaderMap, { maxDepth }: Limits): unknown {
-  const isBytes = body instanceof Uint8Array;
+function toJson(body: Buffer | { parsed: unknown }, headers: HeaderMap, { maxDepth }: Limits): unknown {
+  const isBytes = body instanceof Buffer;
   if (isBytes && body.length === 0) return undefined;
   if (!JSON_TYPE.test(header(headers, 'content-type') ?? ''))
     throw unsupported('The body must be JSON: send the header Content-Type: application/json');
   if (!isBytes) return parseJson(stringifyJson(body.parsed), maxDepth);
   if ((headers['content-encoding'] ?? 'identity') !== 'identity')
     throw unsupported('The body must not be compressed: send it with no Content-Encoding');
-  return parseJson(body, maxDepth);
+  return parseBody(body, maxDepth);
 }
 
 function unsupported(message: string): A2aError {

@@ -14,6 +14,8 @@ export function controllerOf(socket: Socket): AbortController {
     const created = new AbortController();
     if (socket.destroyed) created.abort(CALLER_LEFT);
     else socket.once('close', () => created.abort(CALLER_LEFT));
+    // If its listeners came and went to none, the signal would rebuild its table of them on each call.
+    created.signal.addEventListener('abort', () => {});
     controllers.set(socket, created);
     controller = created;
   }
@@ -41,7 +43,7 @@ export class NodeExchange implements Exchange, TextSink {
     return 'encrypted' in this.request.socket;
   }
 
-  readBody(maxBytes: number): Promise<Uint8Array | { parsed: unknown }> {
+  readBody(maxBytes: number): Promise<Buffer | { parsed: unknown }> {
     const { request } = this;
     // The rest of a refused body is read and dropped. Closing instead would lose the answer at most clients.
     if (Number(request.headers['content-length']) > maxBytes) return Promise.reject(tooLarge(maxBytes));
@@ -66,13 +68,17 @@ export class NodeExchange implements Exchange, TextSink {
     });
   }
 
-  respond(status: number, headers: HeaderMap, body?: string): void {
+  respond(status: number, headers: HeaderMap, body?: string | Buffer): void {
     if (body !== undefined) headers['content-length'] = String(Buffer.byteLength(body));
     this.response.writeHead(status, headers).end(body);
   }
 
   respondWithStream(headers: HeaderMap): TextSink {
-    this.response.writeHead(200, headers);
+    const { response } = this;
+    // Corked, so that the headers still share a packet with the first event. Flushed, so that Node keeps them as one string.
+    response.cork();
+    response.writeHead(200, headers).flushHeaders();
+    process.nextTick(() => response.writableEnded || response.uncork());
     return this;
   }
 
@@ -98,7 +104,7 @@ export class NodeExchange implements Exchange, TextSink {
 }
 
 /** What a framework's body parser left behind. */
-function alreadyRead(body: unknown): Uint8Array | { parsed: unknown } {
-  if (body instanceof Uint8Array) return body;
+function alreadyRead(body: unknown): Buffer | { parsed: unknown } {
+  if (body instanceof Buffer) return body;
   return typeof body === 'string' || body === undefined ? Buffer.from(body ?? '') : { parsed: body };
 }

@@ -1,60 +1,80 @@
 import { A2aError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
 
-/** Stands at the start of a string that holds the place of another value. It is random, so no user's text has it. */
-const MARK = `~${crypto.randomUUID()}`;
-const MARKED = new RegExp(`"${MARK}"`);
+/** Begins a string that holds the place of another value. It is random, so no user's text has it. */
+export const MARK = `~${crypto.randomUUID()}`;
 
 /** 2^53 has 16 digits. */
 const SAFE_DIGITS = 15;
 /** Reading a bigint takes more than linear time. */
 const MAX_DIGITS = 1000;
-/** From this length on, copying base64 is worth the check that it needs no escaping. */
-const LONG_TEXT = 16_384;
+/** From this length on, base64 goes around the JSON parser and writer, which would copy it several times. */
+export const LONG_TEXT = 16_384;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /**
  * `JSON.parse`, except that integers beyond 2^53 become bigints and nesting is bounded.
+ * `lifted` holds values that were taken out of the text beforehand, each for the mark with its index.
  * Errors give a position but never quote the text, which may be someone's message.
  */
-export function parseJson(source: string | Uint8Array, maxDepth = limitsFrom().maxDepth): unknown {
+export function parseJson(
+  source: string | Uint8Array,
+  maxDepth = limitsFrom().maxDepth,
+  lifted: unknown[] = [],
+): unknown {
   const text = typeof source === 'string' ? source : decode(source);
-  const marked = markLongIntegers(text, maxDepth);
+  const rest = liftOut(text, maxDepth, lifted);
+  const putBack = (key: string, value: unknown) => {
+    if (key.startsWith(MARK)) throw new SyntaxError();
+    return typeof value === 'string' && value.startsWith(MARK) ? lifted[Number(value.slice(MARK.length))] : value;
+  };
   try {
-    const value = JSON.parse(text);
-    return marked === undefined ? value : JSON.parse(marked, reviveInteger);
+    return lifted.length === 0 ? JSON.parse(text) : JSON.parse(rest, putBack);
   } catch (error) {
-    const position = /position (\d+)/.exec((error as Error).message)?.[1];
+    const position = lifted.length === 0 ? /position (\d+)/.exec((error as Error).message)?.[1] : undefined;
     throw new A2aError('PARSE_ERROR', `Invalid JSON${position ? ` at position ${position}` : ''}`);
   }
 }
 
-/** `JSON.stringify`, except that it writes bigints and copies long base64 text instead of escaping it. */
+/** `JSON.stringify`, except that it writes bigints. */
 export function stringifyJson(value: unknown, indent?: number): string {
-  if (!needsSplicing(value)) return JSON.stringify(value, undefined, indent);
-  const spliced: string[] = [];
+  return needsSplicing(value) ? splice(value, indent).join('') : JSON.stringify(value, undefined, indent);
+}
+
+/** The same text in pieces, each long base64 string being one, for a writer that need not join them. */
+export function stringifyInPieces(value: unknown): string | string[] {
+  return needsSplicing(value) ? splice(value) : JSON.stringify(value);
+}
+
+function splice(value: unknown, indent?: number): string[] {
+  const lifted: string[][] = [];
   const replacer = (_key: string, item: unknown) => {
-    if (typeof item === 'bigint') spliced.push(String(item));
-    else if (typeof item === 'string' && item.length >= LONG_TEXT && isBase64(item)) spliced.push(`"${item}"`);
+    if (typeof item === 'bigint') lifted.push([String(item)]);
+    else if (typeof item === 'string' && item.length >= LONG_TEXT && isBase64(item)) lifted.push(['"', item, '"']);
     else return item;
     return MARK;
   };
   return JSON.stringify(value, replacer, indent)
-    .split(MARKED)
-    .reduce((text, piece, index) => text + spliced[index - 1] + piece);
+    .split(`"${MARK}"`)
+    .flatMap((piece, index) => [piece, ...(lifted[index] ?? [])]);
 }
+
+/** Small enough that what `atob` makes of it is cheap to throw away. */
+const BASE64_SLICE = 32_768;
 
 /** True for standard, padded base64 alone. `atob` is several times faster than a regular expression. */
 export function isBase64(text: string): boolean {
   if (text.length % 4 !== 0) return false;
   const padding = text.endsWith('==') ? 2 : text.endsWith('=') ? 1 : 0;
+  let bytes = 0;
   try {
-    // `atob` skips white space, which shows as missing bytes.
-    return atob(text).length === (text.length / 4) * 3 - padding && !/\s/.test(text.slice(-4));
+    for (let at = 0; at < text.length; at += BASE64_SLICE) bytes += atob(text.slice(at, at + BASE64_SLICE)).length;
   } catch {
     return false;
   }
+  // `atob` skips white space, which shows as missing bytes.
+  return bytes === (text.length / 4) * 3 - padding && (padding === 0 || text.indexOf('=') === text.length - padding);
 }
 
 function decode(bytes: Uint8Array): string {
@@ -65,13 +85,18 @@ function decode(bytes: Uint8Array): string {
   }
 }
 
-/** Checks the limits before `JSON.parse` spends anything. Returns the text with unsafe integers marked, if it has any. */
-function markLongIntegers(text: string, maxDepth: number): string | undefined {
+/**
+ * Checks the limits before `JSON.parse` spends anything, and moves unsafe integers to `lifted`.
+ * Returns the text with marks in their places.
+ */
+function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
   let depth = 0;
-  let marked = '';
+  let rest = '';
   let copied = 0;
   for (let at = 0; at < text.length; at++) {
     const char = text.charCodeAt(at);
+    const start = at;
+    let value: bigint | undefined;
     if (char === QUOTE) {
       at = endOfString(text, at);
     } else if (char === OPEN_BRACE || char === OPEN_BRACKET) {
@@ -79,17 +104,17 @@ function markLongIntegers(text: string, maxDepth: number): string | undefined {
     } else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) {
       depth--;
     } else if (char === MINUS || (char >= ZERO && char <= NINE)) {
-      const start = at;
       let hasExponent = false;
       for (let next = text.charCodeAt(at + 1); continuesNumber(next); next = text.charCodeAt(++at + 1)) {
         hasExponent ||= next > NINE;
       }
-      if ((at - start < SAFE_DIGITS && !hasExponent) || !isUnsafeInteger(text.slice(start, at + 1), start)) continue;
-      marked += `${text.slice(copied, start)}"${MARK}${text.slice(start, at + 1)}"`;
-      copied = at + 1;
+      if (at - start >= SAFE_DIGITS || hasExponent) value = unsafeInteger(text.slice(start, at + 1), start);
     }
+    if (value === undefined) continue;
+    rest += `${text.slice(copied, start)}"${MARK}${lifted.push(value) - 1}"`;
+    copied = at + 1;
   }
-  return copied === 0 ? undefined : marked + text.slice(copied);
+  return rest + text.slice(copied);
 }
 
 const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = [34, 92, 123, 125, 91, 93];
@@ -116,16 +141,12 @@ function endOfString(text: string, start: number): number {
 }
 
 /** Throws for a number that could be kept neither as a double nor as a bigint. */
-function isUnsafeInteger(literal: string, position: number): boolean {
-  const isInteger = /^-?\d+$/.test(literal);
+function unsafeInteger(literal: string, position: number): bigint | undefined {
+  const isInteger = /^-?[1-9]\d*$/.test(literal);
   if (literal.length > MAX_DIGITS || (!isInteger && Math.abs(Number(literal)) === Infinity)) {
     throw new A2aError('INVALID_REQUEST', `The number at position ${position} is too large to keep`);
   }
-  return isInteger && !Number.isSafeInteger(Number(literal));
-}
-
-function reviveInteger(_key: string, value: unknown): unknown {
-  return typeof value === 'string' && value.startsWith(MARK) ? BigInt(value.slice(MARK.length)) : value;
+  return isInteger && !Number.isSafeInteger(Number(literal)) ? BigInt(literal) : undefined;
 }
 
 function needsSplicing(value: unknown): boolean {

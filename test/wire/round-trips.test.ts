@@ -1,6 +1,7 @@
 import { StreamResponse } from 'a2a-sdk-1';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { jsonBody, parseBody } from '../../src/bindings/http/body.ts';
 import { convert, parseJson, readError, stringifyJson, writeError } from '../../src/wire/index.ts';
 import { json, metadata, SEEDED, shapes03, shapes10 } from '../support/arbitraries.ts';
 
@@ -90,12 +91,28 @@ describe.each(['JSONRPC', 'HTTP+JSON'])('an error over %s', (binding) => {
   });
 });
 
-test('JSON text keeps every value, big integers and long strings included', () => {
-  const long = fc
-    .constantFrom('QUJD', 'QU"D', 'QU\nD', 'QU\\D', 'QUJ ', 'QUJé')
-    .map((unit) => 'QUJD'.repeat(5000) + unit);
+test('JSON keeps every value, big integers and long strings included', () => {
+  const run = 'QUJD'.repeat(10_000);
+  const unit = fc.constantFrom(
+    '',
+    'QU"D',
+    '"',
+    'QU\nD',
+    'QU\\D',
+    'QUJ ',
+    'QQ==',
+    'Q Q=',
+    'QQ\n=',
+    'QQ= ',
+    'QUJé',
+    'QUJŁ',
+  );
+  const long = fc.tuple(unit, unit).map(([before, after]) => before + run + after);
   fc.assert(
-    fc.property(fc.array(fc.oneof(json, long)), (value) => void expect(parseJson(stringifyJson(value))).toEqual(value)),
+    fc.property(fc.array(fc.oneof(json, long, fc.constant({ [run]: run }))), (value) => {
+      expect(parseJson(stringifyJson(value))).toEqual(value);
+      expect(parseBody(Buffer.from(jsonBody(value)), 128)).toEqual(value);
+    }),
     SEEDED,
   );
 });

@@ -2,9 +2,11 @@ import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { CallContext, HeaderMap, Operation } from '../../model/service.js';
 import { readError } from '../../wire/errors.js';
-import { parseJson, stringifyJson } from '../../wire/json.js';
+import { parseJson } from '../../wire/json.js';
 import { adviceHeaders, header, lowerCaseNames, readExtensions, VERSION_HEADER, writeExtensions } from '../headers.js';
 import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
+import { jsonBody, parseBody } from './body.js';
+import { RepeatParser } from './repeats.js';
 import { httpRequest } from './request.js';
 import { EVENT_STREAM } from './sse.js';
 
@@ -48,6 +50,7 @@ export class HttpLink {
     context: CallContext,
   ): Promise<unknown> {
     const { limits, checkOrigin } = this.options;
+    const events = onEvent && new RepeatParser(this.#parse);
     const answer = await httpRequest({
       origin: this.url.origin,
       path:
@@ -60,7 +63,7 @@ export class HttpLink {
         body !== undefined,
         onEvent && (operation ? EVENT_STREAM : `application/json, ${EVENT_STREAM}`),
       ),
-      body: body === undefined ? undefined : stringifyJson(body),
+      body: body === undefined ? undefined : jsonBody(body),
       signal,
       timeoutMs: timeoutFor(operation, this.options),
       maxBytes: limits.maxBodyBytes,
@@ -69,7 +72,7 @@ export class HttpLink {
         this.server = header(headers, 'server') ?? this.server;
         context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id });
       },
-      onEvent: onEvent && ((data, name) => (isFiller(data, name) ? undefined : onEvent(this.#parse(data), name))),
+      onEvent: events && ((data, name) => (isFiller(data, name) ? undefined : onEvent(events.parse(data), name))),
     });
 
     if (answer.status <= 299) return answer.body?.length ? this.#parse(answer.body) : undefined;
@@ -90,9 +93,10 @@ export class HttpLink {
     return headers;
   }
 
-  #parse(text: string | Buffer): unknown {
+  readonly #parse = (text: string | Buffer): unknown => {
     try {
-      return parseJson(text, this.options.limits.maxDepth);
+      const { maxDepth } = this.options.limits;
+      return typeof text === 'string' ? parseJson(text, maxDepth) : parseBody(text, maxDepth);
     } catch (error) {
       const isHtml = /^\s*</.test(String(text.slice(0, 64)));
       throw new A2aError(
@@ -100,7 +104,7 @@ export class HttpLink {
         `The agent's answer cannot be read: ${isHtml ? 'it is HTML, not JSON' : (error as Error).message}`,
       );
     }
-  }
+  };
 }
 
 /** Keep-alives and end marks, which some servers send as events rather than as comments. */

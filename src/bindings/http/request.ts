@@ -11,7 +11,7 @@ export interface HttpRequest {
   path: string;
   method: string;
   headers: HeaderMap;
-  body?: string;
+  body?: string | Buffer;
   signal?: AbortSignal;
   timeoutMs: number;
   maxBytes: number;

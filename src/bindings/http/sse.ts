@@ -7,12 +7,12 @@ export const EVENT_STREAM = 'text/event-stream';
 export const HEARTBEAT = ': \n\n';
 
 /** One `data:` line to an event, since the JavaScript and Go clients cannot read more. */
-export function dataFrame(json: unknown): string {
-  return `data: ${stringifyJson(json)}\n\n`;
+export function dataFrame(json: string): string {
+  return `data: ${json}\n\n`;
 }
 
 export function errorFrame(json: unknown): string {
-  return `event: error\n${dataFrame(json)}`;
+  return `event: error\n${dataFrame(stringifyJson(json))}`;
 }
 
 export interface SseReader {
