@@ -1,5 +1,5 @@
 import { header, VERSION_HEADER, writeExtensions } from '../bindings/headers.js';
-import { jsonBody, parseBody } from '../bindings/http/body.js';
+import { jsonBody } from '../bindings/http/body.js';
 import type { ServedCall } from '../bindings/http/served-call.js';
 import { EVENT_STREAM, errorFrame } from '../bindings/http/sse.js';
 import { A2aError } from '../model/errors.js';
@@ -128,14 +128,14 @@ const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 
 /** A web page can post any other type across origins without asking, so nothing else is taken. */
 function toJson(body: Buffer | { parsed: unknown }, headers: HeaderMap, { maxDepth }: Limits): unknown {
-  const isBytes = body instanceof Buffer;
+  const isBytes = Buffer.isBuffer(body);
   if (isBytes && body.length === 0) return undefined;
   if (!JSON_TYPE.test(header(headers, 'content-type') ?? ''))
     throw unsupported('The body must be JSON: send the header Content-Type: application/json');
   if (!isBytes) return parseJson(stringifyJson(body.parsed), maxDepth);
   if ((headers['content-encoding'] ?? 'identity') !== 'identity')
     throw unsupported('The body must not be compressed: send it with no Content-Encoding');
-  return parseBody(body, maxDepth);
+  return parseJson(body, maxDepth);
 }
 
 function unsupported(message: string): A2aError {

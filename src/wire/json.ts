@@ -1,29 +1,26 @@
 import { A2aError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
+import { isBase64 } from './base64.js';
 
 /** Begins a string that holds the place of another value. It is random, so no user's text has it. */
-export const MARK = `~${crypto.randomUUID()}`;
+const MARK = `~${crypto.randomUUID()}`;
 
 /** 2^53 has 16 digits. */
 const SAFE_DIGITS = 15;
 /** Reading a bigint takes more than linear time. */
 const MAX_DIGITS = 1000;
 /** From this length on, base64 goes around the JSON parser and writer, which would copy it several times. */
-export const LONG_TEXT = 16_384;
+const LONG_TEXT = 16_384;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /**
  * `JSON.parse`, except that integers beyond 2^53 become bigints and nesting is bounded.
- * `lifted` holds values that were taken out of the text beforehand, each for the mark with its index.
  * Errors give a position but never quote the text, which may be someone's message.
  */
-export function parseJson(
-  source: string | Uint8Array,
-  maxDepth = limitsFrom().maxDepth,
-  lifted: unknown[] = [],
-): unknown {
+export function parseJson(source: string | Uint8Array, maxDepth = limitsFrom().maxDepth): unknown {
   const text = typeof source === 'string' ? source : decode(source);
+  const lifted: unknown[] = [];
   const rest = liftOut(text, maxDepth, lifted);
   const putBack = (key: string, value: unknown) => {
     if (key.startsWith(MARK)) throw new SyntaxError();
@@ -60,23 +57,6 @@ function splice(value: unknown, indent?: number): string[] {
     .flatMap((piece, index) => [piece, ...(lifted[index] ?? [])]);
 }
 
-/** Small enough that what `atob` makes of it is cheap to throw away. */
-const BASE64_SLICE = 32_768;
-
-/** True for standard, padded base64 alone. `atob` is several times faster than a regular expression. */
-export function isBase64(text: string): boolean {
-  if (text.length % 4 !== 0) return false;
-  const padding = text.endsWith('==') ? 2 : text.endsWith('=') ? 1 : 0;
-  let bytes = 0;
-  try {
-    for (let at = 0; at < text.length; at += BASE64_SLICE) bytes += atob(text.slice(at, at + BASE64_SLICE)).length;
-  } catch {
-    return false;
-  }
-  // `atob` skips white space, which shows as missing bytes.
-  return bytes === (text.length / 4) * 3 - padding && (padding === 0 || text.indexOf('=') === text.length - padding);
-}
-
 function decode(bytes: Uint8Array): string {
   try {
     return utf8.decode(bytes);
@@ -86,7 +66,7 @@ function decode(bytes: Uint8Array): string {
 }
 
 /**
- * Checks the limits before `JSON.parse` spends anything, and moves unsafe integers to `lifted`.
+ * Checks the limits before `JSON.parse` spends anything, and moves unsafe integers and long base64 to `lifted`.
  * Returns the text with marks in their places.
  */
 function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
@@ -96,9 +76,12 @@ function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
   for (let at = 0; at < text.length; at++) {
     const char = text.charCodeAt(at);
     const start = at;
-    let value: bigint | undefined;
+    let value: string | bigint | undefined;
     if (char === QUOTE) {
       at = endOfString(text, at);
+      const isLongValue = at - start > LONG_TEXT && /^"\s*[,\]}]/.test(text.slice(at, at + 80));
+      const content = isLongValue && text.slice(start + 1, at);
+      if (content && isBase64(content)) value = content;
     } else if (char === OPEN_BRACE || char === OPEN_BRACKET) {
       if (++depth > maxDepth) throw new A2aError('INVALID_REQUEST', `JSON nesting is past the limit of ${maxDepth}`);
     } else if (char === CLOSE_BRACE || char === CLOSE_BRACKET) {

@@ -1,7 +1,7 @@
 import { StreamResponse } from 'a2a-sdk-1';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { jsonBody, parseBody } from '../../src/bindings/http/body.ts';
+import { jsonBody } from '../../src/bindings/http/body.ts';
 import { convert, parseJson, readError, stringifyJson, writeError } from '../../src/wire/index.ts';
 import { json, metadata, SEEDED, shapes03, shapes10 } from '../support/arbitraries.ts';
 
@@ -111,7 +111,7 @@ test('JSON keeps every value, big integers and long strings included', () => {
   fc.assert(
     fc.property(fc.array(fc.oneof(json, long, fc.constant({ [run]: run }))), (value) => {
       expect(parseJson(stringifyJson(value))).toEqual(value);
-      expect(parseBody(Buffer.from(jsonBody(value)), 128)).toEqual(value);
+      expect(parseJson(Buffer.from(jsonBody(value)), 128)).toEqual(value);
     }),
     SEEDED,
   );

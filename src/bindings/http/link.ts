@@ -5,7 +5,7 @@ import { readError } from '../../wire/errors.js';
 import { parseJson } from '../../wire/json.js';
 import { adviceHeaders, header, lowerCaseNames, readExtensions, VERSION_HEADER, writeExtensions } from '../headers.js';
 import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
-import { jsonBody, parseBody } from './body.js';
+import { jsonBody } from './body.js';
 import { RepeatParser } from './repeats.js';
 import { httpRequest } from './request.js';
 import { EVENT_STREAM } from './sse.js';
@@ -95,8 +95,7 @@ export class HttpLink {
 
   readonly #parse = (text: string | Buffer): unknown => {
     try {
-      const { maxDepth } = this.options.limits;
-      return typeof text === 'string' ? parseJson(text, maxDepth) : parseBody(text, maxDepth);
+      return parseJson(text, this.options.limits.maxDepth);
     } catch (error) {
       const isHtml = /^\s*</.test(String(text.slice(0, 64)));
       throw new A2aError(

@@ -1,8 +1,11 @@
 import type { Fields } from '../../model/json.js';
-import { MARK, stringifyJson } from '../../wire/json.js';
+import { stringifyJson } from '../../wire/json.js';
 
 // A streamed answer is mostly one event over and over with another `text`, and JSON is half the cost of relaying it.
 // Once two events in a row differ only there, these parse or write that string alone. Their results are the same.
+
+/** Holds the place of the text. It is random, so no event has it. */
+const MARK = crypto.randomUUID();
 
 /** Longer events are not worth remembering. */
 const MAX_CHARS = 2048;

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, type JsonValue } from '../../model/json.js';
+import { isBase64 } from '../base64.js';
 import type { Reader } from '../codec.js';
-import { isBase64 } from '../json.js';
 import { expected, list, Problem } from './object.js';
 
 export function text(json: unknown): string {

@@ -1,7 +1,7 @@
 import { type Fields, isObject, type JsonObject, type JsonValue } from '../../model/json.js';
 import type { Part } from '../../model/task.js';
+import { isBase64 } from '../base64.js';
 import type { Translation } from '../codec.js';
-import { isBase64 } from '../json.js';
 import { at, keeps, object, Problem, type Spelling, setOnce } from '../read/object.js';
 import { base64, nonEmpty, text } from '../read/scalars.js';
 import { carry, keep, keepNested, removeMetadata, takeCarried, withKept } from './carry.js';
