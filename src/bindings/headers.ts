@@ -2,6 +2,7 @@ import type { HeaderMap } from '../model/service.js';
 import type { ProtocolVersion } from '../wire/codec.js';
 import { VERSIONS } from '../wire/versions.js';
 
+export const USER_AGENT = 'a2a-interop';
 export const VERSION_HEADER = 'a2a-version';
 export const EXTENSION_HEADERS = [...new Set(VERSIONS.flatMap((version) => version.extensionHeaders))];
 

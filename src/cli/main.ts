@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { addCardCommand } from './card.js';
 import { readSwitchesFromEnvironment } from './flags.js';
 import { addGatewayCommand } from './gateway.js';
+import { addServeCommand } from './serve.js';
 import { oneLine } from './terminal.js';
 
 const EXIT_FAILED = 1;
@@ -18,6 +19,7 @@ const program = new Command('a2a-interop')
   .hook('preAction', (_program, command) => readSwitchesFromEnvironment(command));
 
 addGatewayCommand(program);
+addServeCommand(program);
 addCardCommand(program);
 
 // A reader such as `head` may leave early, which is no failure.

@@ -1,12 +1,13 @@
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
-import type { Logger } from '../model/log.js';
+import { type Logger, logException } from '../model/log.js';
 import type { Listening, ListenOptions } from '../server/listen.js';
 import type { ServerOptions } from '../server/served-agent.js';
 import { checkPublicUrl } from '../server/settings.js';
-import { checkedBy, flag, seconds, wholeNumber, yesOrNo } from './flags.js';
+import { checkedBy, flag, many, seconds, wholeNumber, yesOrNo } from './flags.js';
 
 export interface ServingFlags extends Omit<ServerOptions & ListenOptions, 'log'> {
+  allowWebhookHost?: string[];
   heartbeat?: number;
   drain?: number;
   logLevel: string;
@@ -21,6 +22,7 @@ export function addServingFlags(command: Command): Command {
       checkedBy(checkPublicUrl),
     ),
     flag('--trust-proxy', 'take that address from Forwarded and X-Forwarded-* headers'),
+    flag('--allow-webhook-host <host>', 'a loopback or private host that webhooks may be on').argParser(many()),
     flag('--max-body-bytes <number>', 'limit on a body or an event (default: 32 MiB)').argParser(
       wholeNumber(1, 500 * 2 ** 20),
     ),
@@ -42,7 +44,7 @@ export function addServingFlags(command: Command): Command {
 /** Starts a server, prints its URL, and drains it on SIGTERM or SIGINT. A second signal ends the process at once. */
 export async function runServer(
   flags: ServingFlags,
-  start: (options: ServerOptions & ListenOptions & { log: Logger }) => Promise<Listening>,
+  start: (options: ServerOptions & ListenOptions & { log: Logger; allowWebhookHosts?: string[] }) => Promise<Listening>,
 ): Promise<void> {
   // A first burst of calls can teach V8 that per-call objects live long. It then allocates them as old, where each
   // keeps its whole call from being collected young. That costs a sixth of the CPU, and the process is ours to tune.
@@ -57,15 +59,19 @@ export async function runServer(
     },
     process.stderr,
   );
-  const server = await start({ ...flags, heartbeatMs: flags.heartbeat || undefined, drainMs: flags.drain, log }).catch(
-    (error) => {
-      if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
-      const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
-      throw new Error(
-        `Cannot listen on ${flags.host} port ${error.port ?? flags.port}: ${cause}. Choose another with --host or --port`,
-      );
-    },
-  );
+  const server = await start({
+    ...flags,
+    heartbeatMs: flags.heartbeat || undefined,
+    drainMs: flags.drain,
+    allowWebhookHosts: flags.allowWebhookHost,
+    log,
+  }).catch((error) => {
+    if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
+    const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
+    throw new Error(
+      `Cannot listen on ${flags.host} port ${error.port ?? flags.port}: ${cause}. Choose another with --host or --port`,
+    );
+  });
 
   const stop = async (signal: string) => {
     process.off('SIGTERM', stop).off('SIGINT', stop);
@@ -74,6 +80,10 @@ export async function runServer(
     log.info({}, 'stopped');
     process.exit(0);
   };
+  // An agent's stray promise must not take every other caller's task down with it.
+  process.on('unhandledRejection', (error) =>
+    logException(log, error, {}, 'a promise was rejected with nobody waiting'),
+  );
   process.on('SIGTERM', stop).on('SIGINT', stop);
   log.info({ url: server.url, publicUrl: flags.publicUrl }, 'listening');
   process.stdout.write(`${server.url}\n`);

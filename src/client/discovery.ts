@@ -1,6 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { adviceHeaders, header, lowerCaseNames, VERSION_HEADER } from '../bindings/headers.js';
-import { USER_AGENT } from '../bindings/http/link.js';
+import { adviceHeaders, header, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../bindings/headers.js';
 import { httpRequest } from '../bindings/http/request.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { isObject } from '../model/json.js';
@@ -65,7 +64,25 @@ async function readCardFile(path: string | URL): Promise<unknown> {
         : `${path} cannot be read (${code})`,
     );
   });
-  return parseCard(bytes);
+  try {
+    return parseCard(bytes);
+  } catch (error) {
+    throw explainSyntax(new TextDecoder().decode(bytes)) ?? error;
+  }
+}
+
+/** A card file is the user's own, so its text may be quoted back. */
+function explainSyntax(text: string): A2aError | undefined {
+  if (text.trim() === '') return unusable('the file is empty');
+  if (text.includes('\0')) return unusable('the file is not UTF-8 text');
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    const lineAt = (_: string, position: string) => `on line ${text.slice(0, Number(position)).split('\n').length}`;
+    const reason = (error as Error).message.replace(/(?:in JSON )?at position (\d+).*/, lineAt).replace(/\s+/g, ' ');
+    return unusable(`Invalid JSON: ${reason}. JSON allows no comments, trailing commas or code fences`);
+  }
+  return undefined;
 }
 
 function parseCard(bytes: Uint8Array, maxDepth?: number): unknown {

@@ -5,7 +5,7 @@ export type { JsonObject, JsonValue } from './json.js';
 export type { Limits } from './limits.js';
 export type { Loss } from './loss.js';
 export type * from './requests.js';
-export type { A2aService, Binding, CallContext, Operation } from './service.js';
+export type { A2aService, Binding, CallContext, Caller, Operation } from './service.js';
 export type {
   Artifact,
   Message,
@@ -19,4 +19,4 @@ export type {
   TaskStatus,
   TaskStatusUpdateEvent,
 } from './task.js';
-export { isSettled, isTerminal } from './task.js';
+export { isSettled, isTerminal, textOf } from './task.js';

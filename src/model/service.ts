@@ -35,8 +35,19 @@ export interface CallContext {
   onReply?(reply: Reply): void;
   /** Called for each thing that translation has to leave out. */
   onLoss?(loss: Loss): void;
+  /** Who is calling, where a server has authenticated them. */
+  caller?: Caller;
   /** Set when the call came in through a server. */
   incoming?: Incoming;
+}
+
+export interface Caller {
+  /** Tasks belong to this id. */
+  id: string;
+  /** Who vouches for the id. The same id from another issuer is another caller. */
+  issuer?: string;
+  /** Anything else that the agent should know, such as a token's claims. */
+  claims?: Record<string, unknown>;
 }
 
 export interface Reply {

@@ -120,3 +120,8 @@ export function trimHistory(task: Task, historyLength: number | undefined): Task
   const { history, ...rest } = task;
   return historyLength === 0 ? rest : { ...rest, history: history.slice(-historyLength) };
 }
+
+/** The text of a message or an artifact, its parts joined by `separator`. */
+export function textOf({ parts }: { parts: Part[] }, separator = '\n'): string {
+  return parts.flatMap((part) => part.text ?? []).join(separator);
+}

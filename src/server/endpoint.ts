@@ -52,6 +52,7 @@ export class Endpoint {
     const service = this.#services.get(version) as A2aService;
     const untranslatable: Loss[] = [];
     const context = this.#contextFor(call, untranslatable);
+    if (this.agent.authenticate) context.caller = await this.agent.authenticate(call);
     const traits =
       binding === 'JSONRPC'
         ? undefined
@@ -74,6 +75,7 @@ export class Endpoint {
   }
 
   async callExtension(extension: ExtensionCall, call: WireCall): Promise<unknown> {
+    await this.agent.authenticate?.(call);
     if (this.agent.extension) return this.agent.extension(extension, this.#contextFor(call, []), call.emit);
     throw new A2aError('METHOD_NOT_FOUND', `Method not found: ${(extension.path ?? extension.method).slice(0, 100)}`);
   }
@@ -87,6 +89,7 @@ export class Endpoint {
       extensions: readExtensions(headers),
       headers: undefined,
       query: undefined,
+      caller: undefined,
       onReply,
       onLoss: this.settings.onLoss,
       incoming: { version: version.id, binding, headers, query, untranslatable, publicUrl },

@@ -22,11 +22,11 @@ export interface Listening {
   /** Where the server can be reached from this machine. */
   url: string;
   /** Takes no more calls and waits for those in flight. Any left after `drainMs` end with an error. */
-  close(): Promise<void>;
+  close(drainMs?: number): Promise<void>;
 }
 
 export async function listen(agents: AgentPaths, options: ServerOptions & ListenOptions): Promise<Listening> {
-  const { host = '127.0.0.1', port = 8080, drainMs = 20_000 } = options;
+  const { host = '127.0.0.1', port = 8080 } = options;
   const router = new Router(agents, settingsFrom(options, isLoopback(host)));
   const sockets = new Set<Socket>();
   // A load balancer commonly keeps an idle connection for 60 s, and must be the one to close it.
@@ -43,10 +43,15 @@ export async function listen(agents: AgentPaths, options: ServerOptions & Listen
   await once(server.listen({ host, port, backlog: 4096 }), 'listening');
 
   const hostname = isUnspecified(host) ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
+  const close = async (drainMs = options.drainMs ?? 20_000) => {
+    const deadline = Date.now() + drainMs;
+    await drain(server, sockets, drainMs);
+    await Promise.all([...agents.values()].map((agent) => agent.close?.(deadline)));
+  };
   let closing: Promise<void> | undefined;
   return {
     url: `http://${hostname}:${(server.address() as AddressInfo).port}`,
-    close: () => (closing ??= drain(server, sockets, drainMs)),
+    close: (drainMs) => (closing ??= close(drainMs)),
   };
 }
 

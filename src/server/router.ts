@@ -27,6 +27,16 @@ export class Router {
     this.endpoints.sort(([one], [other]) => other.length - one.length);
   }
 
+  /** Whether the request is A2A's at all. Inside an application, the rest are left to its other routes. */
+  recognizes({ method, url }: Exchange): boolean {
+    const [path = ''] = url.split('?', 1);
+    return (
+      isCardPath(path) ||
+      (method === 'POST' && path === '/') ||
+      new RestCall(method, path, '').impliedVersion !== undefined
+    );
+  }
+
   /** It never rejects: every failure is answered. */
   handle(exchange: Exchange): Promise<void> {
     const { method, url } = exchange;

@@ -3,7 +3,7 @@ import type { Fields } from '../model/json.js';
 import type { Limits } from '../model/limits.js';
 import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
-import type { A2aService, ExtensionHandler, HeaderMap } from '../model/service.js';
+import type { A2aService, Caller, ExtensionHandler, HeaderMap } from '../model/service.js';
 import type { ProtocolVersion } from '../wire/codec.js';
 
 /** What the server needs to put an agent on every wire. */
@@ -11,12 +11,16 @@ export interface ServedAgent {
   service: A2aService;
   /** The agent's card. The server replaces its interfaces with its own. */
   card(headers: HeaderMap): CardSource | Promise<CardSource>;
+  /** Says who is calling, or throws. The card and the health checks do not go through it. */
+  authenticate?(request: { headers: HeaderMap; query: string }): Promise<Caller>;
   /** Takes the calls that A2A does not define. */
   extension?: ExtensionHandler;
   /** The service relays to another agent, so the fields that A2A does not define are kept for it. */
   relays?: boolean;
   /** Whether the agent can take calls now. Default: it can. */
   isReady?(): Promise<boolean>;
+  /** Ends the agent's own work, giving it until `deadline` (as `Date.now` counts) to finish. */
+  close?(deadline: number): Promise<void>;
 }
 
 export interface CardSource {

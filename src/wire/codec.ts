@@ -103,6 +103,8 @@ export interface ProtocolVersion {
   extensionHeaders: readonly string[];
   /** Whether a stream must begin with a Task or a Message. */
   leadsWithTask: boolean;
+  /** Whether a webhook is posted the whole Task, rather than each event. */
+  webhookGetsTask: boolean;
   /** Whether a request can name a tenant. */
   hasTenants: boolean;
   jsonRpc: {

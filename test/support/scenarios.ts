@@ -20,10 +20,10 @@ export async function errorName(work) {
  * What a stock client on `wire` must be able to do with the scripted agent at `url()`.
  * `keepsNames` is false where the JavaScript SDK's own 0.3 proto code drops file names and part metadata.
  */
-export function scenarios(wire, url, { keepsNames = true } = {}) {
+export function scenarios(wire, url, { keepsNames = true, headers } = {}) {
   let client;
   beforeAll(async () => {
-    client = await stockClient(url(), wire);
+    client = await stockClient(url(), wire, headers);
   });
   // That code, as a client, drops `append` too.
   const isJsProto = wire.version === '0.3' && wire.binding !== 'JSONRPC';

@@ -3,14 +3,20 @@ import type { Flow } from '../../model/event-stream.js';
 import type { CallContext, HeaderMap, Operation } from '../../model/service.js';
 import { readError } from '../../wire/errors.js';
 import { parseJson } from '../../wire/json.js';
-import { adviceHeaders, header, lowerCaseNames, readExtensions, VERSION_HEADER, writeExtensions } from '../headers.js';
+import {
+  adviceHeaders,
+  header,
+  lowerCaseNames,
+  readExtensions,
+  USER_AGENT,
+  VERSION_HEADER,
+  writeExtensions,
+} from '../headers.js';
 import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
 import { jsonBody } from './body.js';
 import { RepeatParser } from './repeats.js';
 import { httpRequest } from './request.js';
 import { EVENT_STREAM } from './sse.js';
-
-export const USER_AGENT = 'a2a-interop';
 
 export interface JsonRequest {
   /** Absent for an extension's call, which may or may not stream. */

@@ -34,6 +34,7 @@ export const v0_3: ProtocolVersion = {
   id: '0.3',
   extensionHeaders: ['x-a2a-extensions', 'a2a-extensions'],
   leadsWithTask: false,
+  webhookGetsTask: true,
   hasTenants: false,
   jsonRpc: {
     codec: jsonCodec,

@@ -27,6 +27,7 @@ export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): P
     id: '1.0',
     extensionHeaders: ['a2a-extensions'],
     leadsWithTask: true,
+    webhookGetsTask: false,
     hasTenants: true,
     jsonRpc: { codec, methods: methods as Record<Operation, string>, writeErrorData },
     rest: {

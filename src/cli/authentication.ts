@@ -1,0 +1,50 @@
+import type { Command } from 'commander';
+import { type Authenticate, apiKeyAuth, jwtAuth } from '../runtime/authentication.js';
+import { hashOf } from '../runtime/records.js';
+import { flag } from './flags.js';
+
+export interface AuthenticationFlags {
+  jwksUrl?: string;
+  issuer?: string;
+  audience?: string;
+  allowAnonymous?: boolean;
+}
+
+export function addAuthenticationFlags(command: Command): Command {
+  return command
+    .addOption(flag('--jwks-url <url>', 'take bearer JWTs signed by these keys; API keys go in A2A_INTEROP_API_KEYS'))
+    .addOption(flag('--issuer <iss>', 'the issuer that a JWT must name'))
+    .addOption(flag('--audience <aud>', 'the audience that a JWT must name'))
+    .addOption(flag('--allow-anonymous', 'listen beyond loopback with no authentication'));
+}
+
+/** Keys come from the environment alone, since a command line is visible to other users. */
+export function authenticationFrom(
+  { jwksUrl, issuer, audience }: AuthenticationFlags,
+  command: Command,
+): Authenticate[] {
+  const keys = process.env.A2A_INTEROP_API_KEYS;
+  if ((jwksUrl || issuer || audience) && !(jwksUrl && issuer && audience))
+    command.error('error: --jwks-url, --issuer and --audience go together');
+  try {
+    return [
+      ...(keys === undefined ? [] : [apiKeyAuth(parseKeys(keys))]),
+      ...(jwksUrl && issuer && audience ? [jwtAuth({ jwksUrl, issuer, audience })] : []),
+    ];
+  } catch (error) {
+    return command.error(`error: ${(error as Error).message}`);
+  }
+}
+
+/** `alice:key1,bob:key2`. A key with no name is a caller of its own. */
+function parseKeys(list: string): Record<string, string[]> {
+  const keys = new Map<string, string[]>();
+  for (const entry of list
+    .split(/[,\n]/)
+    .map((item) => item.trim())
+    .filter(Boolean)) {
+    const [, id = `key-${hashOf(entry).slice(0, 12)}`, key = entry] = /^([^:]+?)\s*:\s*(.*)$/.exec(entry) ?? [];
+    keys.set(id, [...(keys.get(id) ?? []), key]);
+  }
+  return Object.fromEntries(keys);
+}

@@ -1,0 +1,79 @@
+import type { Command } from 'commander';
+import type { TaskStore } from '../runtime/stores/store.js';
+import { type AuthenticationFlags, addAuthenticationFlags, authenticationFrom } from './authentication.js';
+import { flag } from './flags.js';
+import { addServingFlags, runServer, type ServingFlags } from './serving.js';
+
+export function addServeCommand(program: Command): void {
+  const command = program
+    .command('serve')
+    .description('Host an agent module, or a folder of them, for clients of A2A 0.3 and 1.0')
+    .argument('<module or folder>', 'a .ts, .js or .mjs module, or a folder whose agents go under /a2a/<name>')
+    .addOption(
+      flag('--store <store>', 'memory, sqlite:FILE or postgres://...').default('sqlite:.a2a-interop/tasks.db'),
+    );
+  addAuthenticationFlags(addServingFlags(command))
+    .addHelpText(
+      'after',
+      `
+Examples:
+  a2a-interop serve weather.ts
+  A2A_INTEROP_API_KEYS=alice:s3cret a2a-interop serve agents/ --host 0.0.0.0 --store postgres://db/tasks`,
+    )
+    .action((target: string, flags: ServeFlags) => serve(target, flags, command));
+}
+
+type ServeFlags = ServingFlags & AuthenticationFlags & { store: string };
+
+async function serve(target: string, flags: ServeFlags, command: Command): Promise<void> {
+  const [{ loadAgents }, { anyAuth }, { requireAuthenticationOrConsent }, { createRuntime }, { listen }] =
+    await Promise.all([
+      import('./agent-modules.js'),
+      import('../runtime/authentication.js'),
+      import('../runtime/exposure.js'),
+      import('../runtime/runtime.js'),
+      import('../server/listen.js'),
+    ]);
+  const builtIn = authenticationFrom(flags, command);
+  // The value is not repeated, since it may hold a password.
+  const store =
+    (await storeFrom(flags.store)) ?? command.error('error: --store must be memory, sqlite:FILE or postgres://...');
+  const modules = await loadAgents(target);
+  try {
+    requireAuthenticationOrConsent(
+      flags.host,
+      flags.allowAnonymous === true || builtIn.length > 0 || modules.every(({ authenticate }) => authenticate),
+    );
+  } catch (error) {
+    command.error(`error: ${(error as Error).message}`);
+  }
+
+  await runServer(flags, async (options) => {
+    const runtimes = modules.map(({ name, file, agent, authenticate: own }) => {
+      // A module's own hook may be stricter than the server's keys, so they are no way around it.
+      const authenticate = own ?? (builtIn.length > 1 ? anyAuth(...builtIn) : builtIn[0]);
+      try {
+        return [
+          name ? `/a2a/${encodeURIComponent(name)}` : '',
+          createRuntime(agent, { ...options, id: name, store, authenticate }),
+        ] as const;
+      } catch (error) {
+        throw new Error(`${file}: ${(error as Error).message}`);
+      }
+    });
+    await Promise.all(runtimes.map(([, runtime]) => runtime.ready)).catch((error) => {
+      throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
+    });
+    const server = await listen(new Map(runtimes), options);
+    for (const [path] of runtimes) if (path) options.log.info({ url: server.url + path }, 'serving an agent');
+    return { ...server, close: () => server.close().then(() => store.close()) };
+  });
+}
+
+async function storeFrom(spec: string): Promise<TaskStore | undefined> {
+  if (spec === 'memory') return (await import('../runtime/stores/memory.js')).memoryStore();
+  if (/^sqlite:./.test(spec))
+    return (await import('../runtime/stores/sqlite.js')).sqliteStore(spec.slice('sqlite:'.length));
+  if (/^postgres(ql)?:\/\//.test(spec)) return (await import('../runtime/stores/postgres.js')).postgresStore(spec);
+  return undefined;
+}

@@ -1,0 +1,91 @@
+import type { AgentOutput, MessageInput, RunContext } from '../model/agent.js';
+import type { EventStream } from '../model/event-stream.js';
+import { isObject } from '../model/json.js';
+import { isSettled, type Message, type Task, type TaskStatus } from '../model/task.js';
+import { CARRY_KEY } from '../wire/codec.js';
+import { stringifyJson } from '../wire/json.js';
+import type { Step } from './progress.js';
+
+interface Delegate {
+  stream(message: Message, options: Pick<RunContext, 'metadata'> & { signal?: AbortSignal }): EventStream<Step>;
+  cancel(taskId: string): Promise<unknown>;
+}
+
+const MAX_CONVERSATIONS = 10_000;
+
+/** Takes a hosted agent's turn by handing it to a remote one. */
+export class Delegation {
+  /** The remote context of each local one, oldest first. */
+  readonly #contexts = new Map<string, string>();
+
+  constructor(
+    private readonly name: string,
+    private readonly remote: Delegate,
+  ) {}
+
+  async *run({ message, task, contextId, caller, tenant, metadata, signal }: RunContext): AsyncGenerator<AgentOutput> {
+    const conversation = JSON.stringify([caller?.issuer, caller?.id, tenant, contextId]);
+    // A paused remote task is noted on the local one, so that it can be continued after a restart or on another replica.
+    const noted = task?.metadata?.[CARRY_KEY];
+    const paused =
+      isObject(noted) && noted.delegate === this.name && noted.status === task?.status.message?.messageId
+        ? noted
+        : undefined;
+    const ids = paused
+      ? { taskId: paused.taskId as string, contextId: paused.contextId as string }
+      : { contextId: this.#contexts.get(conversation) };
+    const sent = { ...withoutIds(message), messageId: crypto.randomUUID(), role: message.role, ...ids };
+
+    let latest: Task | undefined;
+    const cancel = () =>
+      void (latest && !isSettled(latest.status.state) && this.remote.cancel(latest.id).catch(() => {}));
+    signal.addEventListener('abort', cancel);
+    try {
+      for await (const step of this.remote.stream(sent, { metadata, signal })) {
+        this.#remember(conversation, (step.task ?? step.message).contextId);
+        if (!step.task) return yield { message: withoutIds(step.message) };
+        const before = latest;
+        latest = step.task;
+        const { artifactUpdate, statusUpdate, message: late } = step.update ?? {};
+        if (artifactUpdate) yield { artifactUpdate };
+        else if (late) return yield { message: withoutIds(late) };
+        else if (!statusUpdate) yield* changedArtifacts(before ?? task, latest);
+        if (statusUpdate?.status.message && !isSettled(statusUpdate.status.state))
+          yield this.#statusOf(latest, statusUpdate.status);
+      }
+    } finally {
+      signal.removeEventListener('abort', cancel);
+    }
+    // Plain success is left unsaid, so that the agent that delegated can go on.
+    if (latest && (latest.status.state !== 'TASK_STATE_COMPLETED' || latest.status.message))
+      yield this.#statusOf(latest, latest.status);
+  }
+
+  #statusOf({ id, contextId = '' }: Task, { state, message }: TaskStatus): AgentOutput {
+    const said = message?.parts.length ? withoutIds(message) : undefined;
+    if (state !== 'TASK_STATE_INPUT_REQUIRED' && state !== 'TASK_STATE_AUTH_REQUIRED')
+      return { statusUpdate: { status: { state, message: said } } };
+    const question = { parts: [{ text: 'More input is needed' }], ...said, messageId: crypto.randomUUID() };
+    const note = { delegate: this.name, status: question.messageId, taskId: id, contextId };
+    return { statusUpdate: { status: { state, message: question }, metadata: { [CARRY_KEY]: note } } };
+  }
+
+  #remember(conversation: string, remoteContextId: string | undefined): void {
+    if (!remoteContextId || this.#contexts.get(conversation) === remoteContextId) return;
+    this.#contexts.set(conversation, remoteContextId);
+    if (this.#contexts.size > MAX_CONVERSATIONS) this.#contexts.delete(this.#contexts.keys().next().value as string);
+  }
+}
+
+/** One agent's ids mean nothing to the other. */
+function withoutIds({ parts, metadata, extensions }: Message): MessageInput {
+  return { parts, metadata, extensions };
+}
+
+function* changedArtifacts(before: Task | undefined, task: Task): Generator<AgentOutput> {
+  for (const artifact of task.artifacts ?? []) {
+    const earlier = before?.artifacts?.find(({ artifactId }) => artifactId === artifact.artifactId);
+    if (artifact.parts.length > 0 && (!earlier || stringifyJson(earlier) !== stringifyJson(artifact)))
+      yield { artifactUpdate: { artifact } };
+  }
+}

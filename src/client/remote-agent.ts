@@ -1,0 +1,255 @@
+import {
+  type Agent,
+  type AgentCardInput,
+  type AgentOutput,
+  type Content,
+  type RunContext,
+  toParts,
+} from '../model/agent.js';
+import type { AgentCard } from '../model/card.js';
+import { A2aError, hasCode } from '../model/errors.js';
+import { EventStream, type Listener } from '../model/event-stream.js';
+import { isObject, type JsonObject } from '../model/json.js';
+import type { SendMessageConfiguration } from '../model/requests.js';
+import type { Dispatcher, HeaderMap } from '../model/service.js';
+import { isSettled, isTerminal, type Message, type Task, textOf } from '../model/task.js';
+import { type ConnectOptions, openRemote } from './connect.js';
+import { Delegation } from './delegation.js';
+import { asWebUrl, type CardSource, discover } from './discovery.js';
+import { bearing, type Interceptor, intercepted, type TokenProvider, withToken } from './interception.js';
+import { Progress, type Step } from './progress.js';
+
+export interface RemoteAgentOptions extends ConnectOptions {
+  /** A bearer token, or a function that gives one. */
+  token?: string | TokenProvider;
+  interceptors?: readonly Interceptor[];
+  /** The URIs of the extensions to ask for. */
+  extensions?: readonly string[];
+  /** A conversation to continue. */
+  contextId?: string;
+}
+
+export interface SendOptions {
+  signal?: AbortSignal;
+  /** A limit on the whole turn. Past it comes a `TIMEOUT` error, and the task goes on. */
+  timeoutMs?: number;
+  headers?: HeaderMap;
+  metadata?: JsonObject;
+  configuration?: Omit<SendMessageConfiguration, 'returnImmediately'>;
+}
+
+/** What to say: text, parts, or a message with any of its fields. */
+export type Input = Content | (Pick<Message, 'parts'> & Partial<Message>);
+
+/** The last step of a turn, with its text: the question or reason if there is one, else the answer. */
+export type Outcome = Step & { text: string };
+
+/**
+ * One conversation with an agent of any version. Nothing is fetched until the first call.
+ * It is also an `Agent`, and as one it keeps each caller's conversation apart.
+ */
+export class RemoteA2aAgent implements Agent {
+  /** A placeholder until the agent has been reached. */
+  card: AgentCardInput;
+  /** The conversation so far. Set it to `undefined` to start another. */
+  contextId: string | undefined;
+  /** The task of the latest turn. If it asked for input, the next message continues it. */
+  task: Task | undefined;
+  readonly #delegation: Delegation;
+  #resolving: Promise<{ card: AgentCard; agent: Dispatcher }> | undefined;
+
+  constructor(
+    private readonly source: CardSource,
+    private readonly options: RemoteAgentOptions = {},
+  ) {
+    const url = asWebUrl(source);
+    const name = url
+      ? url.host + url.pathname.replace(/\/$/, '')
+      : String(isObject(source) && 'name' in source ? source.name : source);
+    this.card = { name, description: 'A remote A2A agent' };
+    this.contextId = options.contextId;
+    this.#delegation = new Delegation(name, {
+      stream: (message, { signal, metadata }) =>
+        new EventStream(
+          (emit, own) => this.#turn(message, undefined, { metadata }, 'stream', emit, own).then(() => {}),
+          signal,
+        ),
+      cancel: (id) => this.cancel(id),
+    });
+  }
+
+  /** Sends a message, and resolves when its task has finished or asks for something. */
+  async send(input: Input, options: SendOptions = {}): Promise<Outcome> {
+    const step = await this.#converse(input, options, 'wait', () => undefined, options.signal);
+    return { ...step, text: answerOf(step) };
+  }
+
+  /** The same turn, step by step. Each step has the whole task as it stands. */
+  stream(input: Input, options: SendOptions = {}): EventStream<Step> {
+    return new EventStream(
+      async (emit, signal) => void (await this.#converse(input, options, 'stream', emit, signal)),
+      options.signal,
+    );
+  }
+
+  /** Cancels a task: by default, that of the latest turn. */
+  async cancel(taskId = this.task?.id): Promise<Task> {
+    if (taskId === undefined) throw new A2aError('TASK_NOT_FOUND', 'There is no task to cancel');
+    const task = await (await this.#resolve()).agent.unary('cancelTask', { id: taskId }, {});
+    if (task.id === this.task?.id) this.task = task;
+    return task;
+  }
+
+  /** The remote agent's own card. */
+  async getCard(): Promise<AgentCard> {
+    return (await this.#resolve()).card;
+  }
+
+  run(turn: RunContext): AsyncGenerator<AgentOutput> {
+    return this.#delegation.run(turn);
+  }
+
+  /** What a host of this agent can say of it. Its security and capabilities are the host's own. */
+  async resolveCard(): Promise<AgentCardInput> {
+    await this.#resolve();
+    return this.card;
+  }
+
+  async #converse(
+    input: Input,
+    options: SendOptions,
+    how: 'stream' | 'wait',
+    emit: Listener<Step>,
+    signal: AbortSignal | undefined,
+  ): Promise<Step> {
+    const given: Partial<Message> = isObject(input) && 'parts' in input ? input : { parts: toParts(input as Content) };
+    const { task } = this;
+    const isWaiting =
+      task &&
+      isSettled(task.status.state) &&
+      !isTerminal(task.status.state) &&
+      (task.contextId ?? this.contextId) === this.contextId;
+    const paused =
+      isWaiting && (given.taskId ?? task.id) === task.id && (given.contextId ?? this.contextId) === this.contextId
+        ? task
+        : undefined;
+    const message = {
+      messageId: crypto.randomUUID(),
+      role: 'ROLE_USER',
+      taskId: paused?.id,
+      contextId: given.taskId ? undefined : this.contextId,
+      ...given,
+    } as Message;
+    const earlier = paused && { ...paused, history: [...(paused.history ?? []), message] };
+
+    const remember: Listener<Step> = (step) => {
+      this.task = step.task;
+      this.contextId = (step.task ?? step.message).contextId ?? this.contextId;
+      return emit(step);
+    };
+    try {
+      return await this.#turn(message, earlier, options, how, remember, signal);
+    } catch (error) {
+      // A task that is gone or over cannot be continued, so the next message starts another.
+      if (paused && hasCode(error, 'TASK_NOT_FOUND', 'UNSUPPORTED_OPERATION')) this.task = undefined;
+      throw error;
+    }
+  }
+
+  async #turn(
+    message: Message,
+    earlier: Task | undefined,
+    options: SendOptions,
+    how: 'stream' | 'wait',
+    emit: Listener<Step>,
+    callerSignal: AbortSignal | undefined,
+  ): Promise<Step> {
+    const { timeoutMs, headers, metadata, configuration } = options;
+    const signals = [
+      callerSignal,
+      this.options.signal,
+      timeoutMs === undefined ? undefined : timeout(timeoutMs),
+    ].filter((signal) => signal !== undefined);
+    const signal = signals.length > 1 ? AbortSignal.any(signals) : signals[0];
+    try {
+      const { card, agent } = await orAbort(this.#resolve(), signal);
+      const progress = new Progress(agent, { signal, headers, extensions: this.options.extensions }, emit, earlier);
+      await progress.follow(
+        { message, configuration, metadata },
+        how === 'stream' && !card.capabilities.streaming ? 'poll' : how,
+      );
+      return progress.latest as Step;
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : error;
+    }
+  }
+
+  #resolve(): Promise<{ card: AgentCard; agent: Dispatcher }> {
+    this.#resolving ??= this.#open().catch((error) => {
+      this.#resolving = undefined;
+      throw error;
+    });
+    return this.#resolving;
+  }
+
+  async #open() {
+    const { source, options } = this;
+    const { token, interceptors = [] } = options;
+    const provider = typeof token === 'string' ? () => token : token;
+    const find = (authorization: string) =>
+      discover(source, { ...options, headers: { ...options.headers, authorization } });
+    const discovery = await (provider ? withToken(provider, find) : discover(source, options));
+    const remote = await openRemote(source, discovery, options);
+
+    const {
+      name,
+      description,
+      version,
+      provider: organization,
+      skills,
+      defaultInputModes,
+      defaultOutputModes,
+    } = discovery.card;
+    const openSkills = skills.map(({ securityRequirements: _, ...skill }) => skill);
+    this.card = {
+      name,
+      description,
+      version,
+      provider: organization,
+      skills: openSkills,
+      defaultInputModes,
+      defaultOutputModes,
+    };
+    return {
+      card: discovery.card,
+      agent: intercepted(remote, provider ? [...interceptors, bearing(provider)] : interceptors),
+    };
+  }
+}
+
+function timeout(ms: number): AbortSignal {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(new A2aError('TIMEOUT', `The turn did not end within ${ms / 1000} s`)), ms).unref();
+  return controller.signal;
+}
+
+/** Stops waiting for shared work, without stopping the work. */
+function orAbort<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    if (signal.aborted) abort();
+    else signal.addEventListener('abort', abort);
+  });
+}
+
+function answerOf({ task, message, update }: Step): string {
+  if (!task) return textOf(message);
+  const said = update?.message ?? task.status.message;
+  const answer = (task.artifacts ?? [])
+    .map((artifact) => textOf(artifact, ''))
+    .filter(Boolean)
+    .join('\n');
+  return said && (task.status.state !== 'TASK_STATE_COMPLETED' || !answer) ? textOf(said) : answer;
+}

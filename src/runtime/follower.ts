@@ -1,0 +1,98 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { A2aError } from '../model/errors.js';
+import type { Flow } from '../model/event-stream.js';
+import type { StreamResponse } from '../model/task.js';
+import { eventsAfter, taskNotFound } from './records.js';
+import type { TaskStore } from './stores/store.js';
+
+/** Takes an event and its number. */
+export type NumberedListener = (event: StreamResponse, number: number) => Flow;
+
+/** How long to wait, each time, for a store that has failed. */
+const STORE_RETRIES_MS = [100, 400, 1000, 1500, 3000, 4000];
+
+/**
+ * Reads one task's saved events, in order, each once. While it keeps up it is handed them. When it falls behind, or
+ * they were saved elsewhere, it reads the store's log, so nothing waits for it and nothing is queued for it.
+ */
+export class Follower {
+  #isBusy = false;
+  #mayBeBehind = false;
+  #isOver = false;
+
+  constructor(
+    private readonly store: TaskStore,
+    private readonly taskId: string,
+    private seen: number,
+    private readonly listener: NumberedListener,
+    private readonly onEnd: (error?: unknown) => void,
+  ) {}
+
+  /** `events` have just been saved, after number `after`. */
+  offer(events: StreamResponse[], after: number): void {
+    if (this.#isBusy || after !== this.seen) {
+      this.wake();
+      return;
+    }
+    const paused = this.#deliver(events);
+    if (paused) this.#catchUp(paused);
+  }
+
+  /** There may be more in the log. */
+  wake(): void {
+    this.#mayBeBehind = true;
+    if (!this.#isBusy) this.#catchUp();
+  }
+
+  end(error?: unknown): void {
+    if (this.#isOver) return;
+    this.#isOver = true;
+    this.onEnd(error);
+  }
+
+  #deliver(events: StreamResponse[]): Promise<void> | undefined {
+    let paused: Promise<void> | undefined;
+    try {
+      for (const event of events) {
+        if (this.#isOver) return undefined;
+        const flow = this.listener(event, ++this.seen);
+        if (flow === 'stop') this.end();
+        else paused = flow ?? paused;
+      }
+    } catch (error) {
+      this.end(error);
+    }
+    return paused;
+  }
+
+  async #catchUp(paused?: Promise<void>): Promise<void> {
+    this.#isBusy = true;
+    try {
+      await paused;
+      while (this.#mayBeBehind && !this.#isOver) {
+        this.#mayBeBehind = false;
+        const page = await patiently(() => this.store.readLog(this.taskId, this.seen));
+        if (!page) throw taskNotFound();
+        const events = eventsAfter(page, this.seen);
+        if (!events) throw new A2aError('STREAM_CUT', 'This stream fell too far behind its task. Subscribe again');
+        await this.#deliver(events);
+        this.#mayBeBehind ||= this.seen < page.count;
+      }
+    } catch (error) {
+      this.end(error);
+    }
+    this.#isBusy = false;
+  }
+}
+
+/** Gives a store ten seconds to come back, which is enough for a database to restart. */
+export async function patiently<T>(work: () => Promise<T>): Promise<T> {
+  for (const ms of STORE_RETRIES_MS) {
+    try {
+      return await work();
+    } catch {
+      await delay(ms);
+    }
+  }
+  return work();
+}

@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto';
+import { A2aError } from '../model/errors.js';
+import { TaskReducer } from '../model/reducer.js';
+import type { StreamResponse, Task } from '../model/task.js';
+import { parseJson } from '../wire/json.js';
+import type { LogPage, TaskStore } from './stores/store.js';
+
+// Between the model's objects and the text that a store keeps.
+
+export const ANSWER_PREFIX = 'answer-';
+
+/** The strings that an agent yields are stored as one text, which is what a caller that waited wants to read. */
+export function reducerOf(task: Task): TaskReducer {
+  return new TaskReducer(task, isAnswer);
+}
+
+function isAnswer(artifactId: string): boolean {
+  return artifactId.startsWith(ANSWER_PREFIX);
+}
+
+export interface TaskRecord {
+  task: Task;
+  scope: string;
+  /** How many events the task has had. */
+  count: number;
+  isReply: boolean;
+}
+
+export async function loadRecord(store: TaskStore, id: string): Promise<TaskRecord | undefined> {
+  const stored = await store.load(id);
+  if (!stored) return undefined;
+  const { scope, count, snapshot, log, isReply } = stored;
+  const task = parseJson(snapshot, Infinity) as Task;
+  if (log.length === 0) return { task, scope, count, isReply };
+  const reducer = reducerOf(task);
+  for (const events of log) for (const event of parseEvents(events)) reducer.apply(event);
+  return { task: reducer.task, scope, count, isReply };
+}
+
+/** The page's events after number `after`, or nothing if the log no longer has the next one. */
+export function eventsAfter({ count, entries }: LogPage, after: number): StreamResponse[] | undefined {
+  const events = entries.flatMap((entry) => parseEvents(entry.events));
+  const before = (entries.at(-1)?.last ?? count) - events.length;
+  return before > after ? undefined : events.slice(after - before);
+}
+
+function parseEvents(json: string): StreamResponse[] {
+  return parseJson(json, Infinity) as StreamResponse[];
+}
+
+/** Callers' text as a key that every database can index: itself if it is short and plain, else its hash. */
+export function keyOf(text: string): string {
+  return /^[ -~]{1,100}$/.test(text) && !text.startsWith('#') ? text : `#${hashOf(text)}`;
+}
+
+export function hashOf(text: string): string {
+  return createHash('sha256').update(text).digest('base64url');
+}
+
+export function taskNotFound(): A2aError {
+  return new A2aError('TASK_NOT_FOUND', 'Task not found');
+}

@@ -1,0 +1,207 @@
+import type { Agent, RunContext } from '../model/agent.js';
+import { A2aError, invalidField } from '../model/errors.js';
+import type { Listener } from '../model/event-stream.js';
+import { copyJson } from '../model/json.js';
+import type { SendMessageRequest } from '../model/requests.js';
+import type { CallContext } from '../model/service.js';
+import {
+  endsStream,
+  isSettled,
+  isTerminal,
+  type Message,
+  type SendMessageResponse,
+  type StreamResponse,
+  type Task,
+  textOf,
+  trimHistory,
+} from '../model/task.js';
+import { canonicalJson } from '../wire/canonical.js';
+import { VERSIONS } from '../wire/versions.js';
+import type { HostedCard } from './card.js';
+import type { NumberedListener } from './follower.js';
+import type { TaskIds } from './outputs.js';
+import type { Ownership } from './ownership.js';
+import { hashOf, loadRecord, type TaskRecord, taskNotFound } from './records.js';
+import type { Tasks } from './tasks.js';
+import { Turn } from './turn.js';
+import type { WebhookRegistry } from './webhooks/registry.js';
+
+/** A turn that is ready to run, or the task that the same message has already begun. */
+type Accepted = { turn: Turn; run(): void } | { turn?: undefined; retried: TaskRecord };
+
+/** Takes messages: checks them, finds or makes their task, runs the agent, and answers as the sender asked. */
+export class Sending {
+  constructor(
+    private readonly agent: Agent,
+    private readonly card: HostedCard,
+    private readonly tasks: Tasks,
+    private readonly ownership: Ownership,
+    private readonly webhooks: WebhookRegistry,
+  ) {}
+
+  async send(request: SendMessageRequest, context: CallContext): Promise<SendMessageResponse> {
+    const { returnImmediately, historyLength } = request.configuration ?? {};
+    const accepted = await this.#accept(request, context);
+    const { turn } = accepted;
+    if (!turn) {
+      const { task, count } = accepted.retried;
+      if (!returnImmediately && !isSettled(task.status.state))
+        await this.tasks.follow(task.id, count, untilSettled, context.signal);
+      return answerFrom(await this.#load(task.id), historyLength);
+    }
+
+    turn.senderWaits = !returnImmediately;
+    // A follow-up is saved before it runs, so its task can be given at once.
+    const isKnown = returnImmediately && request.message.taskId !== undefined;
+    const listener: NumberedListener = (event, number) =>
+      returnImmediately && !turn.reply ? 'stop' : untilSettled(event, number);
+    const following = isKnown ? undefined : this.#followTurn(turn, listener, context.signal);
+    accepted.run();
+    await following;
+    if (turn.reply) return { message: turn.reply };
+    if (turn.journal.saved === turn.lastEvent) return { task: trimHistory(turn.task, historyLength) };
+    return answerFrom(await this.#load(turn.ids.taskId), historyLength);
+  }
+
+  async stream(
+    request: SendMessageRequest,
+    context: CallContext,
+    emit: Listener<StreamResponse>,
+    signal: AbortSignal | undefined,
+  ): Promise<void> {
+    const { historyLength } = request.configuration ?? {};
+    const accepted = await this.#accept(request, context);
+    const { turn } = accepted;
+    if (!turn) {
+      const { task, count } = accepted.retried;
+      const isOver = emit(answerFrom(accepted.retried, historyLength)) === 'stop' || isSettled(task.status.state);
+      return isOver ? undefined : this.tasks.follow(task.id, count, untilStreamEnds(emit), signal);
+    }
+
+    let hasOpened = false;
+    const open = () => {
+      hasOpened = true;
+      return emit({ task: trimHistory(turn.opening, historyLength) });
+    };
+    if (request.message.taskId && open() === 'stop') return accepted.run();
+    const forward = untilStreamEnds(emit);
+    const following = this.#followTurn(
+      turn,
+      (event, number) => {
+        if (turn.reply) return number === turn.lastEvent ? 'stop' : undefined;
+        if (!hasOpened && open() === 'stop') return 'stop';
+        const flow = event.task ? undefined : forward(event, number);
+        return number === turn.lastEvent ? 'stop' : flow;
+      },
+      signal,
+    );
+    accepted.run();
+    await following;
+    if (turn.reply) emit({ message: turn.reply });
+  }
+
+  #followTurn(turn: Turn, listener: NumberedListener, signal: AbortSignal | undefined): Promise<void> {
+    return this.tasks.follow(turn.ids.taskId, turn.journal.saved, listener, signal, true);
+  }
+
+  async #accept(request: SendMessageRequest, context: CallContext): Promise<Accepted> {
+    const { message, configuration } = request;
+    const extensions = this.card.admit(message, context.extensions);
+    const scope = this.ownership.scopeOf(request, context);
+    const push = configuration?.taskPushNotificationConfig;
+    if (push) await this.webhooks.check(push, 'configuration.taskPushNotificationConfig.');
+    // Strangers may reuse an id, so a retry is known only by its caller or by the task that it names.
+    const messageKey = context.caller || message.taskId ? keyOfMessage(scope, message) : undefined;
+
+    for (;;) {
+      const retriedId = messageKey && (await this.tasks.store.findByMessage(messageKey));
+      if (retriedId) {
+        context.onReply?.({ extensions });
+        return { retried: await this.#load(retriedId) };
+      }
+
+      const earlier = message.taskId === undefined ? undefined : await this.ownership.load(message.taskId, scope);
+      const refusal = earlier && whyNotContinue(earlier.task, message);
+      // The task may have moved on just now because this very message arrived twice.
+      if (refusal && messageKey && (await this.tasks.store.findByMessage(messageKey))) continue;
+      if (refusal) throw refusal;
+
+      const taskId = earlier?.task.id ?? crypto.randomUUID();
+      const contextId = earlier?.task.contextId ?? message.contextId ?? crypto.randomUUID();
+      const turn = new Turn(
+        this.tasks,
+        this.tasks.keysOf(taskId, scope, contextId),
+        addressed(copyJson(message), taskId, contextId),
+        earlier,
+      );
+      const webhook = push && (await this.webhooks.prepare(push, taskId, earlier?.count ?? 0, context));
+      turn.journal.extras = { messageKey, webhook };
+      turn.mayNotify ||= webhook !== undefined;
+      if (messageKey && !(await turn.journal.claim())) continue;
+
+      this.tasks.begin(turn);
+      context.onReply?.({ extensions });
+      const runContext: RunContext = {
+        message: addressed({ ...message }, taskId, contextId),
+        text: textOf(message),
+        task: earlier && copyJson(earlier.task),
+        taskId,
+        contextId,
+        caller: context.caller,
+        tenant: request.tenant,
+        configuration: configuration ?? {},
+        metadata: request.metadata ?? {},
+        version: context.incoming?.version ?? VERSIONS[0].id,
+        extensions,
+        get signal() {
+          return turn.signal;
+        },
+      };
+      return { turn, run: () => void turn.run(this.agent, runContext) };
+    }
+  }
+
+  async #load(taskId: string): Promise<TaskRecord> {
+    const record = await loadRecord(this.tasks.store, taskId);
+    if (!record) throw taskNotFound();
+    return record;
+  }
+}
+
+const untilSettled: NumberedListener = ({ statusUpdate }) =>
+  statusUpdate && isSettled(statusUpdate.status.state) ? 'stop' : undefined;
+
+export function untilStreamEnds(emit: Listener<StreamResponse>): NumberedListener {
+  return (event) => {
+    const flow = emit(event);
+    return event.statusUpdate && endsStream(event.statusUpdate.status.state) ? 'stop' : flow;
+  };
+}
+
+function answerFrom({ task, isReply }: TaskRecord, historyLength: number | undefined): SendMessageResponse {
+  if (!isReply || !task.status.message) return { task: trimHistory(task, historyLength) };
+  const { taskId: _, ...message } = task.status.message;
+  return { message };
+}
+
+function addressed(message: Message, taskId: string, contextId: string): Message & TaskIds {
+  return Object.assign(message, { taskId, contextId });
+}
+
+/** The same for the same message, in whichever version and order of keys it comes. */
+function keyOfMessage(scope: string, { messageId, taskId, contextId, parts, metadata = {} }: Message): string {
+  return hashOf(canonicalJson([scope, messageId, taskId ?? contextId, parts, metadata]));
+}
+
+function whyNotContinue({ contextId, status: { state } }: Task, message: Message): A2aError | undefined {
+  if (message.contextId !== undefined && message.contextId !== contextId)
+    return invalidField('message.contextId', "is not the task's");
+  if (isTerminal(state))
+    return new A2aError(
+      'UNSUPPORTED_OPERATION',
+      'The task has finished, and takes no more messages. Send one with no taskId',
+    );
+  if (!isSettled(state))
+    return new A2aError('UNSUPPORTED_OPERATION', 'The task is still running. It takes a message when it asks for one');
+  return undefined;
+}

@@ -1,0 +1,231 @@
+import type { Agent, RunContext } from '../model/agent.js';
+import { type Logger, logException } from '../model/log.js';
+import type { TaskReducer } from '../model/reducer.js';
+import { endsStream, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
+import { Journal, type JournalListener } from './journal.js';
+import { InvalidOutput, statusUpdate, type TaskIds, toEvent } from './outputs.js';
+import { ANSWER_PREFIX, reducerOf } from './records.js';
+import type { TaskKeys, TaskStore } from './stores/store.js';
+
+/** How long a new task is held back, in case the agent's whole answer is a lone message. */
+const HOLD_MS = 50;
+
+export interface TurnHost {
+  store: TaskStore;
+  log: Logger;
+  onSaved(turn: Turn, events: StreamResponse[], after: number): void;
+  /** The turn will save nothing more. `wasLost` if it did not get to save its own end. */
+  onEnd(turn: Turn, wasLost: boolean, error?: unknown): void;
+}
+
+/** One run of the agent, from a message to the state that it leaves the task in. */
+export class Turn implements JournalListener {
+  readonly ids: TaskIds;
+  readonly journal: Journal;
+  /** The task as the turn begins, for the sender's stream. */
+  readonly opening: Task;
+  /** The number of the turn's first event. */
+  readonly firstEvent: number;
+  /** The number of its last, once that is known. */
+  lastEvent: number | undefined;
+  /** The agent's whole answer, if that was a lone message. */
+  reply: Message | undefined;
+  /** The sender waits for the outcome, so a lone message is a direct reply however late it comes. */
+  senderWaits = false;
+  /** Whether the task may have webhooks. */
+  mayNotify: boolean;
+  readonly #reducer: TaskReducer;
+  readonly #isFollowUp: boolean;
+  #controller: AbortController | undefined;
+  #hold: NodeJS.Timeout | undefined;
+  #isOver = false;
+  #hasOutput = false;
+  /** The task has been held back as long as it may be. */
+  #isReleased = false;
+  #answerId: string | undefined;
+  #lastArtifactId: string | undefined;
+
+  /** `earlier` is the task that `message` continues. */
+  constructor(
+    private readonly host: TurnHost,
+    keys: TaskKeys,
+    message: Message & TaskIds,
+    earlier?: { task: Task; count: number },
+  ) {
+    const { taskId, contextId } = message;
+    this.ids = { taskId, contextId };
+    this.#isFollowUp = this.mayNotify = earlier !== undefined;
+    const update = statusUpdate(this.ids, earlier ? 'TASK_STATE_WORKING' : 'TASK_STATE_SUBMITTED');
+    const { status } = update;
+    this.opening = earlier
+      ? { ...earlier.task, status, history: [...(earlier.task.history ?? []), message] }
+      : { id: taskId, contextId, status, history: [message] };
+    this.#reducer = reducerOf(this.opening);
+    this.journal = new Journal(host.store, keys, this.#reducer, this, earlier?.count ?? 0);
+    this.journal.note(earlier ? { statusUpdate: update } : { task: this.opening });
+    this.firstEvent = this.journal.count;
+  }
+
+  /** The task as the turn has made it. */
+  get task(): Task {
+    return this.#reducer.task;
+  }
+
+  /** Made on demand, since most agents never look. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    return this.#controller.signal;
+  }
+
+  /** It never rejects: whatever the agent does becomes the task's state. */
+  async run(agent: Agent, context: RunContext): Promise<void> {
+    this.#hold = setTimeout(Turn.#release, HOLD_MS, this);
+    let outputs: ReturnType<typeof iteratorOf>;
+    try {
+      const result = agent.run(context);
+      outputs = iteratorOf(result);
+      let step = outputs ? await outputs.next() : { done: true, value: await result };
+      while (!step.done && !this.#isOver) {
+        const full = this.#take(step.value);
+        if (full) await full;
+        if (!this.#isOver) step = await (outputs as AsyncIterator<unknown>).next();
+      }
+      if (!step.done) await outputs?.return?.();
+      else if (step.value !== undefined && !this.#isOver) this.#take(step.value);
+      this.#finish();
+    } catch (error) {
+      this.#fail(error);
+      // If it was an output that failed, the agent is still suspended, with its `finally` blocks yet to run.
+      await Promise.resolve()
+        .then(() => outputs?.return?.())
+        .catch(() => {});
+    }
+  }
+
+  /** Ends a turn that the agent has not, failing the task with `reason`. */
+  stop(reason: string): void {
+    this.#end('TASK_STATE_FAILED', reason);
+    this.#abort(reason);
+  }
+
+  onSaved(events: StreamResponse[], after: number): void {
+    this.host.onSaved(this, events, after);
+    if (this.journal.saved === this.lastEvent) this.host.onEnd(this, false);
+  }
+
+  onLost(error?: unknown): void {
+    this.#close();
+    this.lastEvent = this.reply = undefined;
+    this.#abort(error ? 'The task store is unavailable' : 'The task was cancelled');
+    this.host.onEnd(this, true, error);
+  }
+
+  static #release(turn: Turn): void {
+    turn.#isReleased = true;
+    // A cancel from another process may have come while the turn was being claimed, with nobody yet to hear it.
+    turn.journal.verify();
+    if (!turn.#hasOutput && !turn.#isFollowUp) turn.#report('TASK_STATE_WORKING');
+  }
+
+  #take(output: unknown): Promise<void> | undefined {
+    if (output === '') return undefined;
+    const event = typeof output === 'string' ? this.#chunk(output) : toEvent(output, this.ids, this.#lastArtifactId);
+    if (event.message) return this.#answerWith(event.message);
+
+    const state = event.statusUpdate?.status.state;
+    if (state === undefined && this.task.status.state !== 'TASK_STATE_WORKING') this.#report('TASK_STATE_WORKING');
+    if (state !== undefined && endsStream(state)) this.#markLastChunk();
+    this.#hasOutput = true;
+    this.#lastArtifactId = event.artifactUpdate?.artifact.artifactId ?? this.#lastArtifactId;
+    this.journal.note(event, typeof output === 'string' ? output.length : charsOf(event));
+    return state !== undefined && endsStream(state) ? this.#seal() : this.journal.saveSoon();
+  }
+
+  #chunk(text: string): StreamResponse {
+    const { taskId, contextId } = this.ids;
+    const parts = [{ text }];
+    if (this.#answerId)
+      return { artifactUpdate: { taskId, contextId, artifact: { artifactId: this.#answerId, parts }, append: true } };
+    this.#answerId = ANSWER_PREFIX + this.firstEvent;
+    return { artifactUpdate: { taskId, contextId, artifact: { artifactId: this.#answerId, name: 'answer', parts } } };
+  }
+
+  /** A chunk is never delayed to learn if it is the last. It is marked if the end comes before it has gone out. */
+  #markLastChunk(): void {
+    const update = this.journal.lastUnsaved?.artifactUpdate;
+    if (update && update.artifact.artifactId === this.#answerId) update.lastChunk = true;
+  }
+
+  #answerWith(message: Message): undefined {
+    const isLone = !this.#isFollowUp && !this.#hasOutput;
+    if (isLone && (this.senderWaits || !this.#isReleased)) {
+      const { taskId: _, ...reply } = message;
+      this.reply = reply;
+      this.journal.isReply = true;
+      // With nothing saved, there is no record to finish, and no retry that could ask for this reply.
+      if (this.journal.saved === 0 && !this.#isReleased) {
+        this.#close();
+        this.host.onEnd(this, false);
+        return;
+      }
+    }
+    this.#end('TASK_STATE_COMPLETED', message);
+  }
+
+  #finish(): void {
+    const { status } = this.task;
+    if (this.#isOver) return;
+    if (status.state !== 'TASK_STATE_AUTH_REQUIRED') this.#end('TASK_STATE_COMPLETED');
+    // A turn ends on an event, so a request for credentials that has already gone out is repeated.
+    else if (this.journal.lastUnsaved) this.#seal();
+    else this.#end(status.state, status.message);
+  }
+
+  #fail(error: unknown): void {
+    const { log } = this.host;
+    const { taskId } = this.ids;
+    if (error instanceof InvalidOutput) log.error({ taskId }, `the agent yielded an invalid event: ${error.message}`);
+    else if (!this.#controller?.signal.aborted) logException(log, error, { taskId }, 'the agent threw');
+    this.stop('The agent failed');
+  }
+
+  #report(state: TaskState): void {
+    this.journal.note({ statusUpdate: statusUpdate(this.ids, state) });
+    this.journal.saveSoon();
+  }
+
+  #end(state: TaskState, content?: string | Message): void {
+    if (this.#isOver) return;
+    if (state === 'TASK_STATE_COMPLETED') this.#markLastChunk();
+    this.journal.note({ statusUpdate: statusUpdate(this.ids, state, content) });
+    this.#seal();
+  }
+
+  #seal(): undefined {
+    this.#close();
+    this.lastEvent = this.journal.count;
+    this.journal.close();
+  }
+
+  #close(): void {
+    this.#isOver = true;
+    clearTimeout(this.#hold);
+  }
+
+  #abort(reason: string): void {
+    this.#controller ??= new AbortController();
+    this.#controller.abort(new DOMException(reason, 'AbortError'));
+  }
+}
+
+function iteratorOf(result: unknown): AsyncIterator<unknown> | Iterator<unknown> | undefined {
+  if (typeof result !== 'object' || result === null) return undefined;
+  const iterable = result as Partial<AsyncIterable<unknown> & Iterable<unknown>>;
+  return iterable[Symbol.asyncIterator]?.() ?? iterable[Symbol.iterator]?.();
+}
+
+/** Roughly. Structured data counts as a fixed amount, so as not to walk it again. */
+function charsOf({ artifactUpdate, statusUpdate }: StreamResponse): number {
+  const parts = (artifactUpdate?.artifact ?? statusUpdate?.status.message)?.parts ?? [];
+  return parts.reduce((chars, { text, raw }) => chars + ((text ?? raw)?.length ?? 4096), 0);
+}

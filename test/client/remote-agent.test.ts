@@ -1,0 +1,179 @@
+import { describe, expect, test, vi } from 'vitest';
+import { apiKeyAuth, RemoteA2aAgent } from '../../src/index.ts';
+import counter from '../fixtures/counter.js';
+import scripted from '../fixtures/scripted.js';
+import { HTTP_WIRES, startStockAgent } from '../peers/index.js';
+import { aborted, answerOf, ask, host, NO_WAIT, numbers } from '../support/hosting.ts';
+import { collect } from '../support/http.ts';
+import { chunk10, closing, mockAgent, status10, task10 } from '../support/mock-agent.ts';
+import { stateOf, textOf } from '../support/scenarios.ts';
+
+const summary = ({ task }) => `${stateOf({ task })} ${answerOf(task) ?? ''}`.trim();
+
+describe.each(HTTP_WIRES)('with a stock agent of $version $binding', (wire) => {
+  const remoteAgent = async (options) =>
+    new RemoteA2aAgent(closing(await startStockAgent({ ...wire, ...options })).url);
+
+  test('each step has the whole task as it then stood', async () => {
+    const steps = await collect((await remoteAgent()).stream('chunks 3'));
+    expect(steps.map(summary)).toEqual([
+      'SUBMITTED',
+      'WORKING',
+      'WORKING 0',
+      'WORKING 0 1',
+      'WORKING 0 1 2',
+      'COMPLETED 0 1 2',
+    ]);
+    expect(steps.map(({ update }) => Object.keys(update ?? {}).join())).toEqual([
+      '',
+      'statusUpdate',
+      'artifactUpdate',
+      'artifactUpdate',
+      'artifactUpdate',
+      'statusUpdate',
+    ]);
+  });
+
+  test('a question is answered by the next message, and the context is kept after it', async () => {
+    const agent = await remoteAgent();
+    const asked = await agent.send('ask');
+    expect(asked.text).toBe('Which city?');
+    const { task } = (await collect(agent.stream('Oslo'))).at(-1);
+    expect([task.id, task.history.map(textOf), answerOf(task)]).toEqual([
+      asked.task.id,
+      ['ask', 'Which city?', 'Oslo'],
+      'Oslo',
+    ]);
+    const next = await agent.send('more');
+    expect([next.task.contextId, next.task.id === task.id]).toEqual([task.contextId, false]);
+    expect(await collect(agent.stream('reply'))).toEqual([
+      { message: expect.objectContaining({ parts: [{ text: 'A direct reply' }] }) },
+    ]);
+  });
+
+  test('an agent that cannot stream is polled', async () => {
+    const steps = await collect((await remoteAgent({ card: { capabilities: {} } })).stream('slow 300'));
+    expect(steps.length).toBeGreaterThan(1);
+    expect(summary(steps.at(-1))).toBe('COMPLETED slow 300');
+  });
+});
+
+test('a long answer has the right parts at every step, looked at later', async () => {
+  const steps = await collect(new RemoteA2aAgent((await host(counter)).url).stream('count 200'));
+  expect(steps.slice(2, -1).map(({ task }) => task.artifacts[0].parts.length)).toEqual(
+    Array.from({ length: 200 }, (_, index) => index + 1),
+  );
+  expect(answerOf(structuredClone(steps.at(-1).task))).toBe(numbers(200));
+});
+
+describe('a cut stream', () => {
+  const sofar = (state, text) => task10(state, { artifacts: [{ artifactId: 'a', parts: [{ text }] }] });
+  const cutThen = (subscribe) =>
+    mockAgent({}, (call) => {
+      if (call.method === 'SendStreamingMessage') return call.stream([{ task: task10('WORKING') }, chunk10('a')]);
+      return call.method === 'SubscribeToTask' ? subscribe(call) : call.result(sofar('COMPLETED', 'abc'));
+    });
+
+  test('is subscribed to again, through failures, with nothing doubled and no message repeated', async () => {
+    let attempts = 0;
+    const agent = await cutThen((call) =>
+      attempts++ === 0
+        ? call.response.destroy()
+        : call.stream([{ task: sofar('WORKING', 'ab') }, chunk10('c'), status10('COMPLETED')]),
+    );
+    expect((await collect(new RemoteA2aAgent(agent.url).stream('go'))).map(summary)).toEqual([
+      'WORKING',
+      'WORKING a',
+      'WORKING ab',
+      'WORKING abc',
+      'COMPLETED abc',
+    ]);
+    expect(agent.calls.map(({ method }) => method)).toEqual([
+      'SendStreamingMessage',
+      'SubscribeToTask',
+      'SubscribeToTask',
+    ]);
+  });
+
+  test('whose task has finished meanwhile ends with that task', async () => {
+    const agent = await cutThen((call) => call.error({ code: -32004, message: 'Finished' }));
+    expect(summary((await collect(new RemoteA2aAgent(agent.url).stream('go'))).at(-1))).toBe('COMPLETED abc');
+  });
+
+  test('whose task is gone is an error', async () => {
+    const agent = await mockAgent({}, (call) =>
+      call.method === 'SendStreamingMessage'
+        ? call.stream([{ task: task10('WORKING') }])
+        : call.error({ code: -32001, message: 'Gone' }),
+    );
+    await expect(collect(new RemoteA2aAgent(agent.url).stream('go'))).rejects.toMatchObject({ code: 'TASK_NOT_FOUND' });
+  });
+});
+
+test('nothing is fetched until the first call, and a failure to connect is not remembered', async () => {
+  const { port, close } = await startStockAgent({ version: '0.3' });
+  await close();
+  const agent = new RemoteA2aAgent(`http://127.0.0.1:${port}`);
+  await expect(agent.send('hi')).rejects.toMatchObject({ name: 'A2aError', code: 'UNAVAILABLE' });
+  closing(await startStockAgent({ version: '0.3', port }));
+  expect((await agent.send('hi')).text).toBe('hi');
+});
+
+test('a time-out and a signal end the wait, and cancel ends the task', async () => {
+  const agent = new RemoteA2aAgent((await host(scripted)).url);
+  await expect(agent.send('wait', { signal: AbortSignal.timeout(50) })).rejects.toMatchObject({ name: 'TimeoutError' });
+  await expect(collect(agent.stream('wait', { timeoutMs: 1000 }))).rejects.toMatchObject({ code: 'TIMEOUT' });
+  expect((await agent.cancel()).status.state).toBe('TASK_STATE_CANCELED');
+});
+
+test('a refused token is refreshed once, and interceptors see each call and event', async () => {
+  const { url } = await host(({ metadata, caller }) => `${caller.id} ${metadata.added}`, {
+    authenticate: apiKeyAuth({ alice: 'new' }),
+  });
+  const seen = [];
+  const intercept = async (call, next) => {
+    const onEvent = call.onEvent && ((event) => seen.push('event') && call.onEvent(event));
+    const result = await next({ ...call, request: { ...call.request, metadata: { added: 'yes' } }, onEvent });
+    seen.push(call.operation);
+    return result;
+  };
+  const agent = new RemoteA2aAgent(url, {
+    token: ({ refresh }) => (refresh ? 'new' : 'old'),
+    interceptors: [intercept],
+  });
+  expect((await agent.send('hi')).text).toBe('alice yes');
+  await collect(agent.stream('hi'));
+  expect(seen).toEqual(['sendMessage', 'event', 'event', 'event', 'event', 'sendStreamingMessage']);
+  await expect(new RemoteA2aAgent(url, { token: 'old' }).send('hi')).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
+});
+
+describe('hosted as an agent', () => {
+  test("it takes the remote's card, and keeps each caller's conversation apart", async () => {
+    const inner = closing(await startStockAgent({ version: '0.3' }));
+    const { url, remote } = await host(new RemoteA2aAgent(inner.url));
+    expect(remote.card.name).toBe('Scripted');
+    const [one, other] = [new RemoteA2aAgent(url), new RemoteA2aAgent(url)];
+    expect((await one.send('ask')).text).toBe('Which city?');
+    expect((await other.send('ask')).text).toBe('Which city?');
+    expect([(await other.send('Rome')).text, (await one.send('Oslo')).text]).toEqual(['Rome', 'Oslo']);
+    expect([
+      (await one.send('chunks 3')).text,
+      (await one.send('reply')).message.role,
+      stateOf(await one.send('fail')),
+    ]).toEqual(['0 1 2 ', 'ROLE_AGENT', 'FAILED']);
+  });
+
+  test('a cancel reaches the remote task', async () => {
+    let innerSignal;
+    const inner = await host(async function* ({ signal }) {
+      innerSignal = signal;
+      yield 'a';
+      await aborted(signal);
+    });
+    const { remote } = await host(new RemoteA2aAgent(inner.url));
+    const { id } = (await remote.sendMessage(ask('go', {}, NO_WAIT))).task;
+    await vi.waitFor(async () => expect(answerOf(await remote.getTask({ id }))).toBe('a'));
+    await remote.cancelTask({ id });
+    await vi.waitFor(() => expect(innerSignal.aborted).toBe(true));
+  });
+});

@@ -1,0 +1,93 @@
+import { getRequestListener } from '@hono/node-server';
+import express from 'express';
+import fastify from 'fastify';
+import { Hono } from 'hono';
+import { describe, expect, test, vi } from 'vitest';
+import { toA2a } from '../../src/index.ts';
+import { gate } from '../../src/model/event-stream.ts';
+import { HTTP_WIRES, stockClient } from '../peers/index.js';
+import { listen } from '../peers/listen.js';
+import { collect, http, quiet } from '../support/http.ts';
+import { closing } from '../support/mock-agent.ts';
+import { say, stateOf, textOf } from '../support/scenarios.ts';
+
+const prefix = '/agents/x';
+const onHono = (app) => listen(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+const MOUNTS = {
+  'its own server': async (host) => ({ url: (await host({ prefix }).listen(0)).url.replace(prefix, ''), close() {} }),
+  'node:http': (host) => listen(host({ prefix }).handler),
+  Express: (host) => listen(express().use(prefix, host().handler)),
+  'Express, behind express.json()': (host) => listen(express().use(express.json()).use(prefix, host().handler)),
+  'Express, at the root with a prefix': (host) => listen(express().use(host({ prefix }).handler)),
+  async Fastify(host) {
+    const app = fastify({ forceCloseConnections: true }).register(host().fastify, { prefix });
+    return { url: await app.listen({ host: '127.0.0.1', port: 0 }), close: () => app.close() };
+  },
+  Hono(host) {
+    const { fetch } = host({ prefix });
+    return onHono(new Hono().all(`${prefix}/*`, (context) => fetch(context.req.raw)));
+  },
+  'Hono, by mount': (host) => onHono(new Hono().mount(prefix, host({ prefix }).fetch)),
+};
+
+describe.each(Object.keys(MOUNTS))('in %s', (name) => {
+  test.each(HTTP_WIRES)('a stock client of $version $binding sends and streams', async (wire) => {
+    const seen = gate();
+    const agent = {
+      card: { name: 'Mounted', description: 'Waits to be heard' },
+      async *run({ text }) {
+        yield text;
+        await seen.opened;
+      },
+    };
+    const { url } = closing(await MOUNTS[name]((options) => closing(toA2a(agent, { log: quiet, ...options }))));
+    const client = await stockClient(`${url}${prefix}/`, wire);
+
+    const events = client.stream(say('live'));
+    while (!(await events.next()).value.artifactUpdate);
+    seen.open();
+    expect(stateOf((await collect(events)).at(-1))).toBe('COMPLETED');
+    const { task } = await client.send(say('héllo'));
+    expect(textOf((await client.get(task.id)).artifacts[0])).toBe('héllo');
+  });
+});
+
+const idle = { card: { name: 'Idle', description: 'Never ends' }, run: () => new Promise(() => {}) };
+
+test("an application's other routes and parsers are left alone", async () => {
+  const { handler, fastify: plugin } = closing(toA2a(idle));
+  const onExpress = closing(
+    await listen(
+      express()
+        .use(handler)
+        .get('/healthz', (_request, response) => response.json('mine')),
+    ),
+  );
+  expect((await http(`${onExpress.url}/healthz`)).json).toBe('mine');
+
+  const app = closing(
+    fastify()
+      .register(plugin, { prefix })
+      .post('/echo', async ({ body }) => body),
+  );
+  expect((await app.inject({ method: 'POST', url: '/echo', body: { a: 1 } })).json()).toEqual({ a: 1 });
+});
+
+test('the fetch handler keeps the limits, and stops writing to a stream that is cancelled', async () => {
+  const log = { ...quiet, debug: vi.fn() };
+  const { fetch } = closing(toA2a(idle, { maxBodyBytes: 200, log }));
+  const post = (text) =>
+    fetch(
+      new Request('https://a.example/message:stream', {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: JSON.stringify({ message: { messageId: 'm', role: 'user', parts: [{ text }] } }),
+      }),
+    );
+  expect((await post('x'.repeat(200))).status).toBe(413);
+  await (await post('x')).body.cancel();
+  await vi.waitFor(() => expect(log.debug).toHaveBeenCalledTimes(2));
+  expect((await (await fetch(new Request('https://a.example/.well-known/agent-card.json'))).json()).url).toBe(
+    'https://a.example/',
+  );
+});
