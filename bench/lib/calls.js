@@ -24,7 +24,7 @@ export function messageCall(
   { version, binding = 'JSONRPC' },
   kind,
   parts,
-  { expect = version === '0.3' && binding === 'JSONRPC' ? '"completed"' : 'STATE_COMPLETED', ...rest } = {},
+  { expect = version === '0.3' && binding === 'JSONRPC' ? '"completed"' : 'STATE_COMPLETED', contextId, ...rest } = {},
 ) {
   const written = parts.map((part) => partOn({ version, binding }, typeof part === 'string' ? { text: part } : part));
   const isProto03 = version === '0.3' && binding !== 'JSONRPC';
@@ -32,6 +32,7 @@ export function messageCall(
     version === '1.0' || isProto03
       ? { messageId: 'ID', role: 'ROLE_USER', [isProto03 ? 'content' : 'parts']: written }
       : { kind: 'message', messageId: 'ID', role: 'user', parts: written };
+  message.contextId = contextId;
   const json =
     binding === 'JSONRPC'
       ? { jsonrpc: '2.0', id: 1, method: METHODS[version][kind], params: { message } }
@@ -53,3 +54,9 @@ export function messageCall(
 }
 
 export const SMALL = ['What will the weather be in Lisbon over the coming weekend?'];
+
+export const rpcCall = (version, method, params, expect) => ({
+  version,
+  body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
+  expect,
+});

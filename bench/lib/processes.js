@@ -44,3 +44,6 @@ export async function using(starting, work) {
     await subject.stop();
   }
 }
+
+export const serve = (store, ...flags) =>
+  start(CLI, 'serve', path('bench/subjects/echo.js'), '--store', store, '--port', 0, '--log-level', 'warn', ...flags);

@@ -69,7 +69,9 @@ export type AgentOutput =
 export type Content = string | Part | (string | Part)[];
 
 export function toParts(content: Content): Part[] {
-  return [content].flat().map((part) => (typeof part === 'string' ? { text: part } : part));
+  return (Array.isArray(content) ? content : [content]).map((part) =>
+    typeof part === 'string' ? { text: part } : part,
+  );
 }
 
 function status(state: TaskState) {
@@ -96,5 +98,5 @@ export function reply(content: Content): AgentOutput {
 
 /** A whole artifact. */
 export function artifact(content: Content, fields: Partial<Omit<Artifact, 'parts'>> = {}): AgentOutput {
-  return { artifactUpdate: { artifact: { ...fields, parts: toParts(content) }, lastChunk: true } };
+  return { artifactUpdate: { artifact: { parts: toParts(content), ...fields }, lastChunk: true } };
 }

@@ -23,48 +23,90 @@ export class EventStream<T> implements AsyncIterable<T> {
     return this.#produce(listener, signal);
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<T, void> {
-    this.#signal?.throwIfAborted();
-    const reader = new AbortController();
-    const abort = () => reader.abort(this.#signal?.reason);
-    this.#signal?.addEventListener('abort', abort);
-
-    let queue: T[] = [];
-    let ended = false;
-    let arrival = gate();
-    let room = gate();
-    const done = this.#produce((event) => {
-      arrival.open();
-      return queue.push(event) < READ_AHEAD ? undefined : room.opened;
-    }, reader.signal).finally(() => {
-      ended = true;
-      arrival.open();
-    });
-    // The failure is thrown below, after the events that came before it.
-    done.catch(() => {});
-
-    try {
-      while (!ended || queue.length > 0) {
-        if (queue.length === 0) await arrival.opened;
-        const batch = queue;
-        queue = [];
-        room.open();
-        [arrival, room] = [gate(), gate()];
-        for (const event of batch) {
-          reader.signal.throwIfAborted();
-          yield event;
-        }
-      }
-      await done;
-    } finally {
-      this.#signal?.removeEventListener('abort', abort);
-      if (!ended) reader.abort();
-      room.open();
-    }
+  [Symbol.asyncIterator](): AsyncIterableIterator<T> {
+    return new Reader(this.#produce, this.#signal);
   }
 }
 
-const READ_AHEAD = 16;
+const READ_AHEAD = 64;
+const DONE = { done: true, value: undefined } as const;
+
+/** Written out, since a generator would spend three promises on each event. */
+class Reader<T> implements AsyncIterableIterator<T> {
+  readonly #controller = new AbortController();
+  #queue: T[] = [];
+  #taken = 0;
+  #arrival: Gate | undefined;
+  #room: Gate | undefined;
+  #end: Promise<unknown> | undefined;
+  #hasEnded = false;
+
+  constructor(
+    private readonly produce: Producer<T>,
+    private readonly signal: AbortSignal | undefined,
+  ) {}
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async next(): Promise<IteratorResult<T>> {
+    this.signal?.throwIfAborted();
+    this.#end ??= this.#start();
+    while (this.#taken === this.#queue.length) {
+      // A failure comes after the events that were before it.
+      if (this.#hasEnded)
+        return this.#controller.signal.aborted && !this.signal?.aborted ? DONE : this.#end.then(() => DONE);
+      [this.#queue, this.#taken] = [[], 0];
+      this.#release();
+      this.#arrival ??= gate();
+      await this.#arrival.opened;
+    }
+    return { done: false, value: this.#queue[this.#taken++] as T };
+  }
+
+  async return(): Promise<IteratorResult<T>> {
+    if (!this.#hasEnded) this.#abort();
+    [this.#queue, this.#taken, this.#hasEnded] = [[], 0, true];
+    this.#end ??= Promise.resolve();
+    return DONE;
+  }
+
+  #start(): Promise<void> {
+    this.signal?.addEventListener('abort', this.#abort);
+    const end = this.produce(this.#take, this.#controller.signal);
+    const finish = () => {
+      this.#hasEnded = true;
+      this.signal?.removeEventListener('abort', this.#abort);
+      this.#announce();
+    };
+    end.then(finish, finish);
+    return end;
+  }
+
+  readonly #take: Listener<T> = (event) => {
+    if (this.#hasEnded) return 'stop';
+    this.#announce();
+    if (this.#queue.push(event) < READ_AHEAD) return undefined;
+    this.#room ??= gate();
+    return this.#room.opened;
+  };
+
+  readonly #abort = (): void => {
+    this.#controller.abort(this.signal?.reason);
+    this.#release();
+  };
+
+  #announce(): void {
+    this.#arrival?.open();
+    this.#arrival = undefined;
+  }
+
+  #release(): void {
+    this.#room?.open();
+    this.#room = undefined;
+  }
+}
 
 export interface Gate {
   opened: Promise<void>;

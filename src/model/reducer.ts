@@ -50,23 +50,9 @@ export class TaskReducer {
   }
 
   #snapshotOf(artifact: Artifact): Artifact {
-    const {
-      parts,
-      parts: { length },
-    } = artifact;
-    if (length <= EAGER_PARTS || this.joinsText?.(artifact.artifactId)) return { ...artifact, parts: [...parts] };
-    // Parts are only ever appended, so the first `length` stay as they are.
-    let copy: Part[] | undefined;
-    return {
-      ...artifact,
-      get parts() {
-        copy ??= parts.slice(0, length);
-        return copy;
-      },
-      set parts(value) {
-        copy = value;
-      },
-    };
+    const { parts } = artifact;
+    if (parts.length <= EAGER_PARTS || this.joinsText?.(artifact.artifactId)) return { ...artifact, parts: [...parts] };
+    return withLazyParts(artifact);
   }
 
   /** An agent may leave out history and artifacts that it has already sent. */
@@ -107,9 +93,31 @@ export class TaskReducer {
   }
 }
 
+const SOURCE = Symbol('the parts so far');
+type LazyArtifact = Artifact & { [SOURCE]: { parts: Part[]; length: number } };
+
+/** One descriptor for all snapshots, which keeps them as cheap to make as plain objects. */
+const LAZY_PARTS: PropertyDescriptor & ThisType<LazyArtifact> = {
+  enumerable: true,
+  configurable: true,
+  get() {
+    // Parts are only ever appended, so the first `length` stay as they are.
+    this.parts = this[SOURCE].parts.slice(0, this[SOURCE].length);
+    return this.parts;
+  },
+  set(value) {
+    Object.defineProperty(this, 'parts', { value, writable: true });
+  },
+};
+
+function withLazyParts({ parts, ...fields }: Artifact): Artifact {
+  Object.defineProperty(fields, SOURCE, { value: { parts, length: parts.length } });
+  return Object.defineProperty(fields, 'parts', LAZY_PARTS) as Artifact;
+}
+
 /** A copy whose lists the reducer may change. */
 function owned(task: Task): Task {
-  const copy = { ...task };
+  const copy = Object.assign({}, task);
   if (task.artifacts) copy.artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
   if (task.history) copy.history = [...task.history];
   return copy;

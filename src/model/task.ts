@@ -123,5 +123,8 @@ export function trimHistory(task: Task, historyLength: number | undefined): Task
 
 /** The text of a message or an artifact, its parts joined by `separator`. */
 export function textOf({ parts }: { parts: Part[] }, separator = '\n'): string {
-  return parts.flatMap((part) => part.text ?? []).join(separator);
+  return parts
+    .filter(({ text }) => text !== undefined)
+    .map(({ text }) => text)
+    .join(separator);
 }

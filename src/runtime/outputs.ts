@@ -20,10 +20,10 @@ export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | 
   let event: Fields;
   if (isObject(artifactUpdate) && isObject(artifactUpdate.artifact)) {
     artifactUpdate.artifact.artifactId ||= (artifactUpdate.append && lastArtifactId) || crypto.randomUUID();
-    event = { artifactUpdate: Object.assign(artifactUpdate, ids) };
+    event = { artifactUpdate: Object.assign({}, artifactUpdate, ids) };
   } else if (isObject(statusUpdate) && isObject(statusUpdate.status)) {
     Object.assign(statusUpdate.status, { timestamp: now(), message: withIds(statusUpdate.status.message, ids) });
-    event = { statusUpdate: Object.assign(statusUpdate, ids) };
+    event = { statusUpdate: Object.assign({}, statusUpdate, ids) };
   } else if (isObject(message)) {
     event = { message: withIds(message, ids) };
   } else {
@@ -74,4 +74,9 @@ export function now(): string {
 
 export function millisecondsOf(timestamp: string | undefined): number {
   return timestamp === formatted ? formattedAt : Date.parse(timestamp ?? '');
+}
+
+/** `Object.assign`, because V8 is slow to add keys to the result of a spread. */
+export function addressed(message: Message, ids: TaskIds): Message & TaskIds {
+  return Object.assign({}, message, ids);
 }

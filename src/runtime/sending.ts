@@ -1,4 +1,4 @@
-import type { Agent, RunContext } from '../model/agent.js';
+import type { Agent } from '../model/agent.js';
 import { A2aError, invalidField } from '../model/errors.js';
 import type { Listener } from '../model/event-stream.js';
 import { copyJson } from '../model/json.js';
@@ -12,18 +12,17 @@ import {
   type SendMessageResponse,
   type StreamResponse,
   type Task,
-  textOf,
   trimHistory,
 } from '../model/task.js';
 import { canonicalJson } from '../wire/canonical.js';
-import { VERSIONS } from '../wire/versions.js';
 import type { HostedCard } from './card.js';
 import type { NumberedListener } from './follower.js';
-import type { TaskIds } from './outputs.js';
+import { addressed } from './outputs.js';
 import type { Ownership } from './ownership.js';
 import { hashOf, loadRecord, type TaskRecord, taskNotFound } from './records.js';
 import type { Tasks } from './tasks.js';
 import { Turn } from './turn.js';
+import { TurnContext } from './turn-context.js';
 import type { WebhookRegistry } from './webhooks/registry.js';
 
 /** A turn that is ready to run, or the task that the same message has already begun. */
@@ -131,7 +130,7 @@ export class Sending {
       const turn = new Turn(
         this.tasks,
         this.tasks.keysOf(taskId, scope, contextId),
-        addressed(copyJson(message), taskId, contextId),
+        addressed(copyJson(message), { taskId, contextId }),
         earlier,
       );
       const webhook = push && (await this.webhooks.prepare(push, taskId, earlier?.count ?? 0, context));
@@ -141,22 +140,7 @@ export class Sending {
 
       this.tasks.begin(turn);
       context.onReply?.({ extensions });
-      const runContext: RunContext = {
-        message: addressed({ ...message }, taskId, contextId),
-        text: textOf(message),
-        task: earlier && copyJson(earlier.task),
-        taskId,
-        contextId,
-        caller: context.caller,
-        tenant: request.tenant,
-        configuration: configuration ?? {},
-        metadata: request.metadata ?? {},
-        version: context.incoming?.version ?? VERSIONS[0].id,
-        extensions,
-        get signal() {
-          return turn.signal;
-        },
-      };
+      const runContext = new TurnContext(turn, request, context, extensions, earlier?.task);
       return { turn, run: () => void turn.run(this.agent, runContext) };
     }
   }
@@ -182,10 +166,6 @@ function answerFrom({ task, isReply }: TaskRecord, historyLength: number | undef
   if (!isReply || !task.status.message) return { task: trimHistory(task, historyLength) };
   const { taskId: _, ...message } = task.status.message;
   return { message };
-}
-
-function addressed(message: Message, taskId: string, contextId: string): Message & TaskIds {
-  return Object.assign(message, { taskId, contextId });
 }
 
 /** The same for the same message, in whichever version and order of keys it comes. */

@@ -1,0 +1,53 @@
+import type { RunContext } from '../model/agent.js';
+import { copyJson } from '../model/json.js';
+import type { SendMessageRequest } from '../model/requests.js';
+import type { CallContext } from '../model/service.js';
+import { type Task, textOf } from '../model/task.js';
+import { VERSIONS } from '../wire/versions.js';
+import { addressed } from './outputs.js';
+import type { Turn } from './turn.js';
+
+/** What `run` is handed. Nothing in it is shared with the stored task, so an agent may change it. */
+export class TurnContext implements RunContext {
+  readonly message;
+  readonly text;
+  readonly task;
+  readonly taskId;
+  readonly contextId;
+  readonly caller;
+  readonly tenant;
+  readonly configuration;
+  readonly metadata;
+  readonly version;
+  declare readonly signal: AbortSignal;
+  readonly #turn: Turn;
+
+  /** A signal is costly, so it is made when asked for. It is an own property, so that spreading keeps it. */
+  static readonly #signal: PropertyDescriptor = {
+    enumerable: true,
+    get(this: TurnContext) {
+      return this.#turn.signal;
+    },
+  };
+
+  constructor(
+    turn: Turn,
+    request: SendMessageRequest,
+    context: CallContext,
+    readonly extensions: readonly string[],
+    earlier: Task | undefined,
+  ) {
+    this.#turn = turn;
+    this.message = addressed(request.message, turn.ids);
+    this.text = textOf(request.message);
+    this.task = earlier && copyJson(earlier);
+    this.taskId = turn.ids.taskId;
+    this.contextId = turn.ids.contextId;
+    this.caller = context.caller;
+    this.tenant = request.tenant;
+    this.configuration = request.configuration ?? {};
+    this.metadata = request.metadata ?? {};
+    this.version = context.incoming?.version ?? VERSIONS[0].id;
+    Object.defineProperty(this, 'signal', TurnContext.#signal);
+  }
+}
