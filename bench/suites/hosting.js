@@ -3,7 +3,7 @@ import { cpuPer, send, WARM_UP_MS } from '../lib/load.js';
 import { serve, start, using } from '../lib/processes.js';
 import { printTable } from '../lib/table.js';
 
-const measure = (starting, version, { streams = true } = {}) =>
+export const measure = (starting, version, { streams = true } = {}) =>
   using(starting, async (subject) => {
     const cost = (call, options) => cpuPer(subject, () => send(subject.url, call), options);
     const sending = messageCall({ version }, 'send', SMALL);

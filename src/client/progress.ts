@@ -16,7 +16,11 @@ export type Step =
 export class Materialiser {
   #reducer: TaskReducer | undefined;
 
-  constructor(earlier?: Task) {
+  /** `adopt` gives the form to keep of a task that has to be made up, because the stream did not begin with it. */
+  constructor(
+    earlier?: Task,
+    private readonly adopt = (task: Task) => task,
+  ) {
     this.#reducer = earlier && new TaskReducer(earlier);
   }
 
@@ -25,7 +29,9 @@ export class Materialiser {
     const id = event.task?.id ?? update?.taskId ?? this.#reducer?.task.id;
     if (id === undefined) return { message: event.message as Message };
     if (this.#reducer?.task.id !== id)
-      this.#reducer = new TaskReducer({ id, contextId: update?.contextId, status: { state: 'TASK_STATE_SUBMITTED' } });
+      this.#reducer = new TaskReducer(
+        this.adopt({ id, contextId: update?.contextId, status: { state: 'TASK_STATE_SUBMITTED' } }),
+      );
     this.#reducer.apply(event);
     const task = this.#reducer.snapshot();
     return event.task ? { task } : { task, update: event };

@@ -59,7 +59,7 @@ export class TaskReducer {
   #replace(task: Task): void {
     const { artifacts, history = [] } = this.task;
     const latest = owned(task);
-    if (artifacts && !latest.artifacts) latest.artifacts = artifacts;
+    if (artifacts && !latest.artifacts?.length) latest.artifacts = artifacts;
     const sent = new Set(latest.history?.map(({ messageId }) => messageId));
     const isComplete = history.every(({ messageId }) => sent.has(messageId));
     this.task = isComplete ? latest : { ...latest, history };

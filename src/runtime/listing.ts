@@ -7,17 +7,14 @@ import type { TaskPosition, TaskStore } from './stores/store.js';
 const DEFAULT_PAGE_SIZE = 50;
 const MAX_PAGE_SIZE = 100;
 
-/** `isAnonymous` callers cannot be told apart, so they see only a context that they can name. */
 export async function listTasks(
   store: TaskStore,
   request: ListTasksRequest,
   scope: string,
-  isAnonymous: boolean,
 ): Promise<ListTasksResponse> {
   const { contextId, pageSize = DEFAULT_PAGE_SIZE, pageToken, statusTimestampAfter, includeArtifacts } = request;
   if (pageSize < 1 || pageSize > MAX_PAGE_SIZE) throw invalidField('pageSize', `must be from 1 to ${MAX_PAGE_SIZE}`);
   const before = pageToken ? readToken(pageToken) : undefined;
-  if (isAnonymous && contextId === undefined) return { tasks: [], nextPageToken: '', pageSize, totalSize: 0 };
 
   const { page, total } = await store.list({
     scope,
@@ -47,4 +44,9 @@ function readToken(token: string): TaskPosition {
   const [, updatedAt, id] = /^(\d{1,15}) ([\da-f-]{36})$/.exec(Buffer.from(token, 'base64url').toString()) ?? [];
   if (!id) throw invalidField('pageToken', 'is not one that this server gave');
   return { updatedAt: Number(updatedAt), id };
+}
+
+/** For a caller that cannot be told from others: with no context named, the request is made to match nothing. */
+export function confinedToContext(request: ListTasksRequest): ListTasksRequest {
+  return { ...request, contextId: request.contextId ?? crypto.randomUUID() };
 }

@@ -8,7 +8,7 @@ import { isTerminal, trimHistory } from '../model/task.js';
 import type { ServedAgent } from '../server/served-agent.js';
 import { type Authenticate, enforcing } from './authentication.js';
 import { HostedCard } from './card.js';
-import { listTasks } from './listing.js';
+import { confinedToContext, listTasks } from './listing.js';
 import { Ownership } from './ownership.js';
 import { keyOf } from './records.js';
 import { Sending, untilStreamEnds } from './sending.js';
@@ -60,7 +60,8 @@ export function createRuntime(agent: Agent, options: RuntimeOptions): Runtime {
         return sending.stream(request, context, emit, signal);
       }, context.signal),
     getTask: async (request, context) => trimHistory((await load(request, context)).task, request.historyLength),
-    listTasks: (request, context) => listTasks(store, request, ownership.scopeOf(request, context), !context.caller),
+    listTasks: (request, context) =>
+      listTasks(store, context.caller ? request : confinedToContext(request), ownership.scopeOf(request, context)),
     async cancelTask(request, context) {
       const record = await load(request, context);
       if (!(await tasks.interrupt(record, 'TASK_STATE_CANCELED')))

@@ -5,7 +5,7 @@ import type { StreamResponse } from '../../model/task.js';
 import { requireVersion } from '../../wire/versions.js';
 import { eventsAfter, loadRecord } from '../records.js';
 import type { TaskStore, Webhook, WebhookKey } from '../stores/store.js';
-import type { WebhookSender } from './sender.js';
+import { isWorthRetrying, type WebhookSender } from './sender.js';
 
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5 * 60_000;
@@ -80,8 +80,7 @@ export class Courier {
 
       const { ok, status } = await this.sender.post(webhook.config, payload.body, this.#stopped.signal);
       this.#stopped.signal.throwIfAborted();
-      const mayPass = !ok && (status === undefined || status >= 500 || status === 408 || status === 429);
-      if (mayPass && ++failures < MAX_ATTEMPTS) {
+      if (isWorthRetrying({ ok, status }) && ++failures < MAX_ATTEMPTS) {
         this.onOutcome?.('retried');
         queue = [];
         await this.#backOff(failures);

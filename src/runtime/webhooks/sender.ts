@@ -148,3 +148,7 @@ function familyOf(address: string): 'ipv4' | 'ipv6' {
 function bareHost({ hostname }: URL): string {
   return hostname.replace(/^\[|\]$|\.$/g, '');
 }
+
+export function isWorthRetrying({ ok, status }: Delivery): boolean {
+  return !ok && (status === undefined || status >= 500 || status === 408 || status === 429);
+}

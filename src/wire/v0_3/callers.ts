@@ -7,8 +7,9 @@ import {
   isSettled,
   isTerminal,
   type StreamResponse,
-  type Task,
+  statusOf,
   type TaskStatusUpdateEvent,
+  updatesFor,
 } from '../../model/task.js';
 import { LAST, type MarkedLast } from '../codec.js';
 
@@ -111,17 +112,9 @@ function endingOnFinal(
   }, context.signal);
 }
 
-function statusOf({ id, contextId = '', status }: Task): TaskStatusUpdateEvent {
-  return { taskId: id, contextId, status };
-}
-
 function asUpdates(
   { task, message }: StreamResponse,
   { taskId, contextId, status }: TaskStatusUpdateEvent,
 ): StreamResponse[] {
-  if (!task) return [{ statusUpdate: { taskId, contextId, status: { state: status.state, message } } }];
-  return [
-    ...(task.artifacts ?? []).map((artifact) => ({ artifactUpdate: { taskId, contextId, artifact } })),
-    { statusUpdate: { ...statusOf(task), metadata: task.metadata } },
-  ];
+  return task ? updatesFor(task) : [{ statusUpdate: { taskId, contextId, status: { state: status.state, message } } }];
 }

@@ -1,0 +1,16 @@
+import { start } from '../lib/processes.js';
+import { printTable } from '../lib/table.js';
+import { measure } from './hosting.js';
+
+export default async function shim() {
+  for (const [major, version] of [
+    ['1', '1.0'],
+    ['0.3', '0.3'],
+  ]) {
+    const results = {
+      'Attached routes': await measure(start('bench/subjects/shim-server.js', major), version),
+      "The SDK's handlers": await measure(start(`bench/subjects/sdk-${major}-server.js`), version),
+    };
+    printTable(`The shim, under SDK ${major === '1' ? '1.3.0' : '0.3.14'}`, results, ["The SDK's handlers"]);
+  }
+}

@@ -1,0 +1,74 @@
+import { client, core, server } from '#installed-sdk';
+import { bindSdk, type Shim } from './bind.js';
+
+type Installed = Shim<{
+  core: object;
+  server: typeof import('@a2a-js/sdk/server');
+  client: typeof import('@a2a-js/sdk/client');
+}>;
+
+const shim: Installed = bindSdk({ core, server, client });
+
+// Each type is spelled out. Left to inference, the declarations would name the major that this was built beside.
+
+export const IS_A2A_V1: Installed['IS_A2A_V1'] = shim.IS_A2A_V1;
+export const ROLE_USER: Installed['ROLE_USER'] = shim.ROLE_USER;
+export const ROLE_AGENT: Installed['ROLE_AGENT'] = shim.ROLE_AGENT;
+export const TS_SUBMITTED: Installed['TS_SUBMITTED'] = shim.TS_SUBMITTED;
+export const TS_WORKING: Installed['TS_WORKING'] = shim.TS_WORKING;
+export const TS_COMPLETED: Installed['TS_COMPLETED'] = shim.TS_COMPLETED;
+export const TS_FAILED: Installed['TS_FAILED'] = shim.TS_FAILED;
+export const TS_INPUT_REQUIRED: Installed['TS_INPUT_REQUIRED'] = shim.TS_INPUT_REQUIRED;
+export const TS_AUTH_REQUIRED: Installed['TS_AUTH_REQUIRED'] = shim.TS_AUTH_REQUIRED;
+export const TS_CANCELED: Installed['TS_CANCELED'] = shim.TS_CANCELED;
+export const TS_REJECTED: Installed['TS_REJECTED'] = shim.TS_REJECTED;
+export const TP_JSONRPC: Installed['TP_JSONRPC'] = shim.TP_JSONRPC;
+export const TP_HTTP_JSON: Installed['TP_HTTP_JSON'] = shim.TP_HTTP_JSON;
+export const TP_GRPC: Installed['TP_GRPC'] = shim.TP_GRPC;
+
+export const makeTextPart: Installed['makeTextPart'] = shim.makeTextPart;
+export const isTextPart: Installed['isTextPart'] = shim.isTextPart;
+export const isFilePart: Installed['isFilePart'] = shim.isFilePart;
+export const isDataPart: Installed['isDataPart'] = shim.isDataPart;
+export const partText: Installed['partText'] = shim.partText;
+export const partMetadata: Installed['partMetadata'] = shim.partMetadata;
+export const setPartMetadata: Installed['setPartMetadata'] = shim.setPartMetadata;
+export const partKindLabel: Installed['partKindLabel'] = shim.partKindLabel;
+export const makeFilePartWithUri: Installed['makeFilePartWithUri'] = shim.makeFilePartWithUri;
+export const makeFilePartWithBytes: Installed['makeFilePartWithBytes'] = shim.makeFilePartWithBytes;
+export const makeDataPart: Installed['makeDataPart'] = shim.makeDataPart;
+export const makeDataPartFromBlob: Installed['makeDataPartFromBlob'] = shim.makeDataPartFromBlob;
+export const filePartUri: Installed['filePartUri'] = shim.filePartUri;
+export const filePartBytes: Installed['filePartBytes'] = shim.filePartBytes;
+export const filePartMimeType: Installed['filePartMimeType'] = shim.filePartMimeType;
+export const filePartName: Installed['filePartName'] = shim.filePartName;
+export const dataPartDict: Installed['dataPartDict'] = shim.dataPartDict;
+export const dataPartBlobBytes: Installed['dataPartBlobBytes'] = shim.dataPartBlobBytes;
+
+export const a2aToDict: Installed['a2aToDict'] = shim.a2aToDict;
+export const metaToDict: Installed['metaToDict'] = shim.metaToDict;
+export const metadataGet: Installed['metadataGet'] = shim.metadataGet;
+export const setStructMetadata: Installed['setStructMetadata'] = shim.setStructMetadata;
+export const setEventMetadata: Installed['setEventMetadata'] = shim.setEventMetadata;
+export const makeMessage: Installed['makeMessage'] = shim.makeMessage;
+export const makeTask: Installed['makeTask'] = shim.makeTask;
+export const makeArtifact: Installed['makeArtifact'] = shim.makeArtifact;
+export const makeTaskStatus: Installed['makeTaskStatus'] = shim.makeTaskStatus;
+export const makeTaskStatusUpdateEvent: Installed['makeTaskStatusUpdateEvent'] = shim.makeTaskStatusUpdateEvent;
+export const makeTaskArtifactUpdateEvent: Installed['makeTaskArtifactUpdateEvent'] = shim.makeTaskArtifactUpdateEvent;
+export const normalizeMessage: Installed['normalizeMessage'] = shim.normalizeMessage;
+export const roleToStr: Installed['roleToStr'] = shim.roleToStr;
+export const addActivatedExtension: Installed['addActivatedExtension'] = shim.addActivatedExtension;
+
+export const parseAgentCard: Installed['parseAgentCard'] = shim.parseAgentCard;
+export const buildAgentCard: Installed['buildAgentCard'] = shim.buildAgentCard;
+export const agentCardUrl: Installed['agentCardUrl'] = shim.agentCardUrl;
+export const makeApiKeyScheme: Installed['makeApiKeyScheme'] = shim.makeApiKeyScheme;
+
+export const makeClientConfig: Installed['makeClientConfig'] = shim.makeClientConfig;
+export const rebindClientFactoryFetch: Installed['rebindClientFactoryFetch'] = shim.rebindClientFactoryFetch;
+export const sendMessage: Installed['sendMessage'] = shim.sendMessage;
+export const streamItemKind: Installed['streamItemKind'] = shim.streamItemKind;
+export const makeStreamNormalizer: Installed['makeStreamNormalizer'] = shim.makeStreamNormalizer;
+
+export const attachA2aRoutesToApp: Installed['attachA2aRoutesToApp'] = shim.attachA2aRoutesToApp;
