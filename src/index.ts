@@ -8,6 +8,7 @@ export {
   type RemoteAgentOptions,
   type SendOptions,
 } from './client/remote-agent.js';
+export type { FrontedAgent } from './gateway/front.js';
 export { type GatewayOptions, gateway } from './gateway/gateway.js';
 export {
   type Agent,

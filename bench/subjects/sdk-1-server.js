@@ -1,13 +1,15 @@
 // SDK 1.3.0 on Express, with its 0.3 compatibility on. Usage: [SQLite file]
 import { execFileSync } from 'node:child_process';
 import { AgentCard } from 'a2a-sdk-1';
+import { LegacyA2AService, legacyGrpcService } from 'a2a-sdk-1/compat/v0_3/server/grpc';
 import { DefaultRequestHandler, InMemoryTaskStore } from 'a2a-sdk-1/server';
 import { DatabaseTaskStore } from 'a2a-sdk-1/server/database';
 import { agentCardHandler, jsonRpcHandler, restHandler, UserBuilder } from 'a2a-sdk-1/server/express';
+import { A2AService, grpcService } from 'a2a-sdk-1/server/grpc';
 import express from 'express';
 import { Kysely, SqliteDialect } from 'kysely';
 import Sqlite from 'libsql';
-import { listen } from '../../test/peers/listen.js';
+import { listen, listenGrpc } from '../../test/peers/listen.js';
 import { path } from '../lib/processes.js';
 import { CARD, executor10 } from './executors.js';
 
@@ -34,9 +36,15 @@ function databaseStore(file) {
 }
 
 const app = express();
-const { url } = await listen(app);
+const server = await listen(app);
+const grpc = await listenGrpc(server);
+const { url } = server;
 const supportedInterfaces = ['1.0', '0.3'].flatMap((protocolVersion) =>
-  ['JSONRPC', 'HTTP+JSON'].map((protocolBinding) => ({ url, protocolBinding, protocolVersion })),
+  ['JSONRPC', 'HTTP+JSON', 'GRPC'].map((protocolBinding) => ({
+    url: protocolBinding === 'GRPC' ? grpc.address : url,
+    protocolBinding,
+    protocolVersion,
+  })),
 );
 const card = AgentCard.fromJSON({
   ...CARD,
@@ -61,4 +69,6 @@ app.use(
   agentCardHandler({ agentCardProvider: requestHandler, legacyCompat: options.legacyCompat }),
 );
 app.use((request, response, next) => (request.path === '/' ? jsonRpc : rest)(request, response, next));
+grpc.server.addService(A2AService, grpcService(options));
+grpc.server.addService(LegacyA2AService, legacyGrpcService(options));
 console.log(url);

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
-import { type Authenticate, apiKeyAuth, jwtAuth } from '../runtime/authentication.js';
+import { type Authenticate, anyAuth, apiKeyAuth, jwtAuth } from '../runtime/authentication.js';
+import { requireAuthenticationOrConsent } from '../runtime/exposure.js';
 import { hashOf } from '../runtime/records.js';
-import { flag } from './flags.js';
+import { flag, UsageError } from './flags.js';
 
 export interface AuthenticationFlags {
   jwksUrl?: string;
@@ -19,20 +20,29 @@ export function addAuthenticationFlags(command: Command): Command {
 }
 
 /** Keys come from the environment alone, since a command line is visible to other users. */
-export function authenticationFrom(
-  { jwksUrl, issuer, audience }: AuthenticationFlags,
-  command: Command,
-): Authenticate[] {
+export function authenticationFrom({ jwksUrl, issuer, audience }: AuthenticationFlags): Authenticate | undefined {
   const keys = process.env.A2A_INTEROP_API_KEYS;
   if ((jwksUrl || issuer || audience) && !(jwksUrl && issuer && audience))
-    command.error('error: --jwks-url, --issuer and --audience go together');
+    throw new UsageError('--jwks-url, --issuer and --audience go together');
+  return asUsage(() => {
+    const byKey = keys === undefined ? undefined : apiKeyAuth(parseKeys(keys));
+    const byToken = jwksUrl && issuer && audience ? jwtAuth({ jwksUrl, issuer, audience }) : undefined;
+    return byKey && byToken ? anyAuth(byKey, byToken) : (byKey ?? byToken);
+  });
+}
+
+export function requireProtection(
+  { host, allowAnonymous }: AuthenticationFlags & { host?: string },
+  isAuthenticated: boolean,
+): void {
+  asUsage(() => requireAuthenticationOrConsent(host, isAuthenticated || allowAnonymous === true));
+}
+
+function asUsage<T>(work: () => T): T {
   try {
-    return [
-      ...(keys === undefined ? [] : [apiKeyAuth(parseKeys(keys))]),
-      ...(jwksUrl && issuer && audience ? [jwtAuth({ jwksUrl, issuer, audience })] : []),
-    ];
+    return work();
   } catch (error) {
-    return command.error(`error: ${(error as Error).message}`);
+    throw new UsageError((error as Error).message);
   }
 }
 

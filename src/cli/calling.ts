@@ -16,5 +16,9 @@ export function versionFlag(name: string): Option {
 }
 
 export function bindingFlag(name: string): Option {
-  return flag(`--${name} <binding>`, 'use only this binding to the agent').choices(['JSONRPC', 'HTTP+JSON']);
+  return flag(`--${name} <binding>`, 'use only this binding to the agent').choices(['JSONRPC', 'HTTP+JSON', 'GRPC']);
+}
+
+export function trustKeysFlag(): Option {
+  return flag('--trust-keys <jwks>', 'refuse a card that no key in this JWKS file or URL has signed');
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { type CardLayout, writeCard } from '../wire/convert.js';
-import { allowOriginFlag } from './calling.js';
+import { allowOriginFlag, trustKeysFlag } from './calling.js';
 import { printJson, warn } from './terminal.js';
 
 export function addCardCommand(program: Command): void {
@@ -14,6 +14,7 @@ export function addCardCommand(program: Command): void {
         .default('hybrid'),
     )
     .addOption(allowOriginFlag())
+    .addOption(trustKeysFlag())
     .addHelpText(
       'after',
       `
@@ -21,9 +22,13 @@ Examples:
   a2a-interop card agent-card.json --as 1.0 > repaired.json
   a2a-interop card https://agent.example.com`,
     )
-    .action(async (source: string, flags: { as: CardLayout; allowOrigin?: string[] }) => {
+    .action(async (source: string, flags: { as: CardLayout; allowOrigin?: string[]; trustKeys?: string }) => {
       const { discover } = await import('../client/discovery.js');
-      const { card: signed, repairs, unknownFields } = await discover(source, { allowOrigins: flags.allowOrigin });
+      const {
+        card: signed,
+        repairs,
+        unknownFields,
+      } = await discover(source, { allowOrigins: flags.allowOrigin, trustedKeys: flags.trustKeys });
       const { signatures, ...card } = signed;
       const written = writeCard(card, flags.as);
 

@@ -63,3 +63,6 @@ export function many(parse: (text: string) => string = (text) => text) {
       .map(parse),
   ];
 }
+
+/** Ends the command with status 2. */
+export class UsageError extends Error {}

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { addCardCommand } from './card.js';
-import { readSwitchesFromEnvironment } from './flags.js';
+import { readSwitchesFromEnvironment, UsageError } from './flags.js';
 import { addGatewayCommand } from './gateway.js';
 import { addServeCommand } from './serve.js';
 import { oneLine } from './terminal.js';
@@ -32,7 +32,7 @@ try {
     process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
   } else {
     process.stderr.write(`error: ${oneLine(error instanceof Error ? error.message : String(error))}\n`, () =>
-      process.exit(EXIT_FAILED),
+      process.exit(error instanceof UsageError ? EXIT_USAGE : EXIT_FAILED),
     );
   }
 }

@@ -1,6 +1,12 @@
 import type { Command } from 'commander';
 import type { TaskStore } from '../runtime/stores/store.js';
-import { type AuthenticationFlags, addAuthenticationFlags, authenticationFrom } from './authentication.js';
+import { settingsFrom } from '../server/settings.js';
+import {
+  type AuthenticationFlags,
+  addAuthenticationFlags,
+  authenticationFrom,
+  requireProtection,
+} from './authentication.js';
 import { flag } from './flags.js';
 import { addServingFlags, runServer, type ServingFlags } from './serving.js';
 
@@ -26,32 +32,22 @@ Examples:
 type ServeFlags = ServingFlags & AuthenticationFlags & { store: string };
 
 async function serve(target: string, flags: ServeFlags, command: Command): Promise<void> {
-  const [{ loadAgents }, { anyAuth }, { requireAuthenticationOrConsent }, { createRuntime }, { listen }] =
-    await Promise.all([
-      import('./agent-modules.js'),
-      import('../runtime/authentication.js'),
-      import('../runtime/exposure.js'),
-      import('../runtime/runtime.js'),
-      import('../server/listen.js'),
-    ]);
-  const builtIn = authenticationFrom(flags, command);
+  const [{ loadAgents }, { createRuntime }, { listen }] = await Promise.all([
+    import('./agent-modules.js'),
+    import('../runtime/runtime.js'),
+    import('../server/listen.js'),
+  ]);
+  const builtIn = authenticationFrom(flags);
   // The value is not repeated, since it may hold a password.
   const store =
     (await storeFrom(flags.store)) ?? command.error('error: --store must be memory, sqlite:FILE or postgres://...');
   const modules = await loadAgents(target);
-  try {
-    requireAuthenticationOrConsent(
-      flags.host,
-      flags.allowAnonymous === true || builtIn.length > 0 || modules.every(({ authenticate }) => authenticate),
-    );
-  } catch (error) {
-    command.error(`error: ${(error as Error).message}`);
-  }
+  requireProtection(flags, builtIn !== undefined || modules.every(({ authenticate }) => authenticate));
 
   await runServer(flags, async (options) => {
     const runtimes = modules.map(({ name, file, agent, authenticate: own }) => {
       // A module's own hook may be stricter than the server's keys, so they are no way around it.
-      const authenticate = own ?? (builtIn.length > 1 ? anyAuth(...builtIn) : builtIn[0]);
+      const authenticate = own ?? builtIn;
       try {
         return [
           name ? `/a2a/${encodeURIComponent(name)}` : '',
@@ -64,7 +60,7 @@ async function serve(target: string, flags: ServeFlags, command: Command): Promi
     await Promise.all(runtimes.map(([, runtime]) => runtime.ready)).catch((error) => {
       throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
     });
-    const server = await listen(new Map(runtimes), options);
+    const server = await listen(new Map(runtimes), settingsFrom(options), options);
     for (const [path] of runtimes) if (path) options.log.info({ url: server.url + path }, 'serving an agent');
     return { ...server, close: () => server.close().then(() => store.close()) };
   });

@@ -1,13 +1,17 @@
+import { readFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { type Logger, logException } from '../model/log.js';
 import type { Listening, ListenOptions } from '../server/listen.js';
 import type { ServerOptions } from '../server/served-agent.js';
 import { checkPublicUrl } from '../server/settings.js';
-import { checkedBy, flag, many, seconds, wholeNumber, yesOrNo } from './flags.js';
+import { checkedBy, flag, many, seconds, UsageError, wholeNumber, yesOrNo } from './flags.js';
 
 export interface ServingFlags extends Omit<ServerOptions & ListenOptions, 'log'> {
   allowWebhookHost?: string[];
+  tlsCert?: string;
+  tlsKey?: string;
+  signKey?: string;
   heartbeat?: number;
   drain?: number;
   logLevel: string;
@@ -18,6 +22,11 @@ export function addServingFlags(command: Command): Command {
   const flags = [
     flag('--host <address>', 'address to listen on').default('127.0.0.1'),
     flag('--port <number>', 'port to listen on; 0 picks a free one').argParser(wholeNumber(0, 65535)).default(8080),
+    flag('--grpc-port <number>', 'also serve gRPC, on this port').argParser(wholeNumber(0, 65535)),
+    flag('--grpc-public-address <host:port>', 'address at which callers reach gRPC, for the card'),
+    flag('--tls-cert <file>', 'listen with TLS, with this PEM certificate chain'),
+    flag('--tls-key <file>', 'and this PEM key'),
+    flag('--sign-key <file>', 'sign the card with this private key, a JWK or PEM'),
     flag('--public-url <url>', 'address at which callers reach this server, for its card').argParser(
       checkedBy(checkPublicUrl),
     ),
@@ -59,13 +68,19 @@ export async function runServer(
     },
     process.stderr,
   );
+  const { tlsCert, tlsKey, signKey } = flags;
+  if (!tlsCert !== !tlsKey) throw new UsageError('--tls-cert and --tls-key go together');
   const server = await start({
     ...flags,
+    tls: tlsCert && tlsKey ? { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) } : undefined,
+    signingKey: signKey && readFileSync(signKey, 'utf8'),
     heartbeatMs: flags.heartbeat || undefined,
     drainMs: flags.drain,
     allowWebhookHosts: flags.allowWebhookHost,
     log,
   }).catch((error) => {
+    if (/^ERR_(OSSL|SSL)/.test(error?.code))
+      throw new Error(`The TLS certificate and key cannot be used: ${error.reason ?? error.code}`);
     if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
     const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
     throw new Error(
@@ -85,6 +100,6 @@ export async function runServer(
     logException(log, error, {}, 'a promise was rejected with nobody waiting'),
   );
   process.on('SIGTERM', stop).on('SIGINT', stop);
-  log.info({ url: server.url, publicUrl: flags.publicUrl }, 'listening');
+  log.info({ url: server.url, grpcPort: server.grpcPort, publicUrl: flags.publicUrl }, 'listening');
   process.stdout.write(`${server.url}\n`);
 }

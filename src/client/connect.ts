@@ -13,7 +13,7 @@ import { asWebUrl, type CardSource, type Discovery, type DiscoveryOptions, disco
 import { OriginPolicy } from './origins.js';
 import { Remote } from './remote.js';
 import { WireSet } from './wire-set.js';
-import { allowedVersions, type WireChoice, wiresOf } from './wires.js';
+import { allowedVersions, isSecondShape, type WireChoice, wiresOf } from './wires.js';
 
 export interface ConnectOptions extends DiscoveryOptions, WireChoice {
   /** Whether the agent encodes 0.3 HTTP+JSON files in base64 twice. Default: if its `Server` header says Python. */
@@ -78,10 +78,7 @@ export async function openRemote(source: CardSource, discovery: Discovery, optio
         `The agent speaks A2A ${spoken}, and version ${options.version} is pinned`,
         { httpStatus: 502 },
       );
-  } else if (
-    discovery.versionInDoubt ||
-    (!discovery.cardUrl && wire.binding === 'HTTP+JSON' && wire.version.rest.codec !== wire.version.jsonRpc.codec)
-  ) {
+  } else if (discovery.versionInDoubt || (!discovery.cardUrl && isSecondShape(wire))) {
     // In the second case the answer's `Server` header is needed, to know how the agent wants files encoded.
     await wires.verify({ signal });
   }

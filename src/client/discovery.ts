@@ -11,6 +11,7 @@ import { readError } from '../wire/errors.js';
 import { parseJson } from '../wire/json.js';
 import { VERSIONS } from '../wire/versions.js';
 import { OriginPolicy } from './origins.js';
+import type { TrustedKeys } from './verification.js';
 
 /** An agent's URL, its card's URL, the path of a card file, or a card of any version. */
 export type CardSource = string | URL | object;
@@ -23,6 +24,8 @@ export interface DiscoveryOptions extends Partial<Limits> {
   /** How long to wait for an answer to begin. Default: 10 s for the card, 10 minutes for a message, 30 s for the rest. */
   timeoutMs?: number;
   signal?: AbortSignal;
+  /** Refuse a card that none of these keys has signed: a JWKS, or the URL or file of one. */
+  trustedKeys?: TrustedKeys;
 }
 
 export interface Discovery extends CardReading {
@@ -50,6 +53,13 @@ export function asWebUrl(source: CardSource): URL | undefined {
 }
 
 export async function discover(source: CardSource, options: DiscoveryOptions = {}): Promise<Discovery> {
+  const found = await find(source, options);
+  if (!options.trustedKeys) return found;
+  const { verifyCard } = await import('./verification.js');
+  return { ...found, ...(await verifyCard(found, options.trustedKeys)) };
+}
+
+async function find(source: CardSource, options: DiscoveryOptions): Promise<Discovery> {
   const url = asWebUrl(source);
   if (url) return search(url, options);
   const json = typeof source === 'string' || source instanceof URL ? await readCardFile(source) : source;

@@ -19,16 +19,41 @@ export class OriginPolicy {
   };
 
   /** The address at which to call an interface of a card that came from `cardUrl`. It throws for a foreign one. */
-  admit({ url }: AgentInterface, cardUrl: URL | undefined, warn: (warning: string) => void): string {
-    const named = new URL(url);
-    if (!this.given) this.#allowed.push(named);
-    if (this.#allowed.some(({ origin }) => origin === named.origin)) return url;
+  admit(offered: AgentInterface, cardUrl: URL | undefined, warn: (warning: string) => void): string {
+    if (!this.given) return this.trust(offered);
+    const isGrpc = offered.protocolBinding === 'GRPC';
+    const named = this.#addressOf(offered);
+    // gRPC has a port of its own, so the host is enough, provided that TLS is not given up on the way.
+    const admits = ({ origin, hostname, protocol }: URL) =>
+      origin === named.origin ||
+      (isGrpc && hostname === named.hostname && (protocol === 'http:' || named.protocol === 'https:'));
+    if (this.#allowed.some(admits)) return isGrpc ? named.origin : offered.url;
     if (!cardUrl || !(isLoopback(named.hostname) || isUnspecified(named.hostname)))
       throw refusal('The card names', named);
-    warn(
-      `The card names ${named.origin}, an address on the agent's own machine, so ${cardUrl.origin} is used in its place`,
-    );
-    return cardUrl.origin + named.pathname + named.search;
+    const origin = isGrpc
+      ? `${cardUrl.protocol}//${cardUrl.hostname}:${named.port || (named.protocol === 'https:' ? 443 : 80)}`
+      : cardUrl.origin;
+    warn(`The card names ${named.origin}, an address on the agent's own machine, so ${origin} is used in its place`);
+    return isGrpc ? origin : origin + named.pathname + named.search;
+  }
+
+  /** For an address that the user gave. */
+  trust(offered: AgentInterface): string {
+    const named = this.#addressOf(offered);
+    this.#allowed.push(named);
+    return offered.protocolBinding === 'GRPC' ? named.origin : offered.url;
+  }
+
+  /** A gRPC address is often a bare `host:port`. It has TLS if the card came with TLS, or if its port is 443. */
+  #addressOf({ url, protocolBinding }: AgentInterface): URL {
+    if (protocolBinding !== 'GRPC') return new URL(url);
+    const [, scheme, rest = ''] = /^(?:(\w+):\/\/\/?)?(.*)$/.exec(url) ?? [];
+    const isTls =
+      scheme && scheme !== 'dns' ? /s$/i.test(scheme) : this.given?.protocol === 'https:' || rest.endsWith(':443');
+    const address = `${isTls ? 'https' : 'http'}://${rest}`;
+    if (!URL.canParse(address))
+      throw new A2aError('INVALID_AGENT_CARD', 'The card names a gRPC address that is not a host and port');
+    return new URL(address);
   }
 }
 

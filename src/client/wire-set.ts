@@ -2,7 +2,7 @@ import type { Transport, TransportOptions, Wire } from '../bindings/transport.js
 import { A2aError, hasCode } from '../model/errors.js';
 import type { CallContext, Dispatcher } from '../model/service.js';
 import type { ProtocolVersion } from '../wire/codec.js';
-import { openTransport } from './wires.js';
+import { isSecondShape, openTransport } from './wires.js';
 
 export interface OpenWire extends Wire {
   transport: Transport;
@@ -39,9 +39,9 @@ export class WireSet {
     return this.#wires;
   }
 
-  /** A relayed caller gets its own version where the agent has it, since then nothing needs translating. */
+  /** A relayed caller gets its own version where the agent has it, since then nothing needs translating. A poorer shape of it would lose more than translating does. */
   pick(callerVersion?: string): OpenWire {
-    return this.#wires.find(({ version }) => version.id === callerVersion) ?? this.#wires[0];
+    return this.#wires.find((wire) => wire.version.id === callerVersion && !isSecondShape(wire)) ?? this.#wires[0];
   }
 
   /** Finds out now what the agent speaks. Resolves with false if it is known to speak none of the allowed versions. */

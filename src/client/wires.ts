@@ -2,6 +2,7 @@ import { jsonRpcTransport } from '../bindings/jsonrpc/client.js';
 import { restTransport } from '../bindings/rest/client.js';
 import type { Transport, TransportOptions, Wire } from '../bindings/transport.js';
 import { A2aError } from '../model/errors.js';
+import { EventStream } from '../model/event-stream.js';
 import type { Binding } from '../model/service.js';
 import type { ProtocolVersion } from '../wire/codec.js';
 import { findVersion, requireVersion, VERSION_IDS, VERSIONS } from '../wire/versions.js';
@@ -11,13 +12,33 @@ import type { OriginPolicy } from './origins.js';
 const TRANSPORTS: Partial<Record<string, (wire: Wire, options: TransportOptions) => Transport>> = {
   JSONRPC: jsonRpcTransport,
   'HTTP+JSON': restTransport,
+  GRPC: lazyGrpcTransport,
 };
+
+/** gRPC is slow to load, so only a call over it does that. */
+function lazyGrpcTransport(wire: Wire, options: TransportOptions): Transport {
+  let loading: Promise<Transport> | undefined;
+  const load = () =>
+    (loading ??= import('../bindings/grpc/client.js').then(({ GrpcTransport }) => new GrpcTransport(wire, options)));
+  return {
+    unary: async (operation, request, context) => (await load()).unary(operation, request, context),
+    stream: (operation, request, context) =>
+      new EventStream(
+        async (emit, signal) => (await load()).stream(operation, request, context).pipe(emit, signal),
+        context.signal,
+      ),
+  };
+}
 
 export interface WireChoice {
   /** Speak this version and no other. */
   version?: string;
   /** Use this binding and no other. */
   binding?: Binding;
+  /** Call this address in place of the card's. */
+  endpoint?: string;
+  /** Call as this tenant, in place of the card's. */
+  tenant?: string;
 }
 
 export function openTransport(wire: Wire, options: TransportOptions): Transport {
@@ -42,12 +63,17 @@ export function wiresOf(
     const binding = offered.protocolBinding as Binding;
     if (!version || !Object.hasOwn(TRANSPORTS, binding) || (choice.binding ?? binding) !== binding) continue;
     try {
-      wires.push({ version, binding, url: origins.admit(offered, cardUrl, warn), tenant: offered.tenant });
+      const url = choice.endpoint
+        ? origins.trust({ ...offered, url: choice.endpoint })
+        : origins.admit(offered, cardUrl, warn);
+      wires.push({ version, binding, url, tenant: choice.tenant ?? offered.tenant });
     } catch (error) {
       refusal ??= error;
     }
   }
-  if (wires.length > 0) return wires.sort((one, other) => rank(one) - rank(other));
+  wires.sort((one, other) => rank(one) - rank(other));
+  // One address is one binding's.
+  if (wires.length > 0) return choice.endpoint ? wires.filter(({ binding }) => binding === wires[0]?.binding) : wires;
   if (refusal) throw refusal;
 
   const offers = card.supportedInterfaces.map(
@@ -62,8 +88,12 @@ export function wiresOf(
   );
 }
 
-/** The newest version first, then the card's order, except that a binding with a poorer shape than JSON-RPC's waits. */
-function rank({ version, binding }: Wire): number {
-  const isPoorer = binding !== 'JSONRPC' && version.rest.codec !== version.jsonRpc.codec;
-  return VERSIONS.indexOf(version) * 2 + Number(isPoorer);
+/** Whether the wire has its version's poorer shape. */
+export function isSecondShape({ version, binding }: Wire): boolean {
+  return version.hasSecondShape && binding !== 'JSONRPC';
+}
+
+/** The newest version first, then the card's order, except that what loses more waits: gRPC has no big integers. */
+function rank(wire: Wire): number {
+  return VERSIONS.indexOf(wire.version) * 3 + (wire.binding === 'GRPC' ? 2 : Number(isSecondShape(wire)));
 }

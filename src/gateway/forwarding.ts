@@ -24,6 +24,7 @@ const TRACE_HEADERS = [
 const NEVER_FORWARDED = new Set([
   VERSION_HEADER,
   ...EXTENSION_HEADERS,
+  'a2a-agent',
   'host',
   'connection',
   'keep-alive',
@@ -40,13 +41,14 @@ const NEVER_FORWARDED = new Set([
 /** Adds to a call's context what the agent should see of the caller's request. */
 export type Forward = (context: CallContext) => CallContext;
 
-/** Credentials that the card names go up, with trace headers and A2A's service parameters. Nothing else does. */
-export function forwardingFor(card: AgentCard): Forward {
-  const keys = Object.values(card.securitySchemes ?? {}).flatMap((scheme) => scheme.apiKeySecurityScheme ?? []);
+/** Trace headers and A2A's service parameters go up and, if `withCredentials`, so do those that the card names. */
+export function forwardingFor(card: AgentCard, withCredentials: boolean): Forward {
+  const keys = Object.values((withCredentials && card.securitySchemes) || {}).flatMap(
+    (scheme) => scheme.apiKeySecurityScheme ?? [],
+  );
   const keysIn = (place: string) => keys.filter(({ location }) => location === place).map(({ name }) => name);
   const headerNames = new Set([
-    'authorization',
-    'dpop',
+    ...(withCredentials ? ['authorization', 'dpop'] : []),
     ...TRACE_HEADERS,
     ...keysIn('header').map((name) => name.toLowerCase()),
   ]);

@@ -1,61 +1,65 @@
-import type { ConnectOptions } from '../client/connect.js';
 import type { CardSource } from '../client/discovery.js';
-import type { AgentCard } from '../model/card.js';
-import { A2aError } from '../model/errors.js';
-import { consoleLogger, type Logger } from '../model/log.js';
-import type { SendMessageRequest } from '../model/requests.js';
-import type { A2aService } from '../model/service.js';
-import { withoutMutualTls } from '../server/cards.js';
+import type { Logger } from '../model/log.js';
+import type { Authenticate } from '../runtime/authentication.js';
+import { requireAuthenticationOrConsent } from '../runtime/exposure.js';
+import { WebhookSender } from '../runtime/webhooks/sender.js';
 import { type Listening, type ListenOptions, listen } from '../server/listen.js';
-import type { ServedAgent, ServerOptions } from '../server/served-agent.js';
-import { relayTo } from './relay.js';
-import { Upstream } from './upstream.js';
+import type { ServerOptions } from '../server/served-agent.js';
+import { settingsFrom } from '../server/settings.js';
+import { type FrontedAgent, front, holdsCredentials } from './front.js';
+import { Seal, type SecretOptions, secretFrom } from './seal.js';
 
-export type GatewayOptions = ServerOptions & ListenOptions & Omit<ConnectOptions, 'signal' | 'onWarning' | 'headers'>;
-
-/** Serves the agent at `source` on every wire. It starts whether or not the agent is up. */
-export function gateway(source: CardSource, options: GatewayOptions = {}): Promise<Listening> {
-  return listen(new Map([['', frontAgent(source, options, options.log ?? consoleLogger)]]), options);
+/** What concerns an agent applies to each that does not say otherwise. */
+export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOptions, Omit<FrontedAgent, 'source'> {
+  /** Makes the gateway itself check its callers. Their credentials then stop here. */
+  authenticate?: Authenticate;
+  /** Lets a gateway that holds credentials listen beyond loopback although nothing authenticates its callers. */
+  allowAnonymous?: boolean;
+  /** Hosts that webhooks may be on although they are loopback, private or link-local. */
+  allowWebhookHosts?: readonly string[];
 }
 
-function frontAgent(source: CardSource, options: ConnectOptions, log: Logger): ServedAgent {
-  const upstream = new Upstream(source, options, log);
-  const { service, extension } = relayTo(upstream);
-  upstream.isUp();
+/** Serves an agent, or several by their paths, on every wire. It starts whether or not they are up. */
+export async function gateway(
+  source: CardSource | Map<string, FrontedAgent>,
+  options: GatewayOptions = {},
+): Promise<Listening> {
+  const given: [string, FrontedAgent][] = source instanceof Map ? [...source] : [['', { source }]];
+  const agents = given.map(([path, agent]): [string, FrontedAgent] => [path, { ...options, ...agent }]);
+  const { authenticate, allowAnonymous, publicUrl, tls } = options;
+  requireAuthenticationOrConsent(
+    options.host,
+    !agents.some(([, agent]) => holdsCredentials(agent)) || Boolean(authenticate || allowAnonymous),
+  );
 
-  return {
-    relays: true,
-    extension,
-    service: {
-      ...refusingWebhooks(service),
-      getExtendedAgentCard: async (request, context) =>
-        honourable(await service.getExtendedAgentCard(request, context)),
-    },
-    async card(headers) {
-      const { discovery, remote, isPrivate } = await upstream.fresh(headers);
-      const versions = remote.wires.all.map(({ version }) => version.id);
-      return { card: honourable(discovery.card), unknown: { fields: discovery.unknownFields, versions }, isPrivate };
-    },
-    isReady: () => upstream.isUp(),
-  };
+  const settings = settingsFrom(options);
+  const secret = secretFrom(options);
+  const sender = new WebhookSender(options.allowWebhookHosts);
+  let server: Listening | undefined;
+  const fronted = agents.map(([path, agent]) => {
+    const log = path ? tagged(settings.log, { agent: path }) : settings.log;
+    // A certificate would not name the loopback address.
+    const addresses = () => ({
+      public: publicUrl && publicUrl.replace(/\/+$/, '') + path,
+      local: server && !tls ? server.url + path : undefined,
+    });
+    const onDelivery = (outcome: string) =>
+      outcome === 'dropped' && log.warn({}, 'a webhook did not take a notification; the agent is told');
+    return [
+      path,
+      front(
+        agent,
+        authenticate,
+        { log },
+        { seal: new Seal(secret, path), sender, addresses, onLoss: settings.onLoss, onDelivery },
+      ),
+    ] as const;
+  });
+  server = await listen(new Map(fronted), settings, options);
+  return server;
 }
 
-/** The card less what cannot pass through a gateway, such as a caller's TLS certificate. */
-function honourable(card: AgentCard): AgentCard {
-  return withoutMutualTls({ ...card, capabilities: { ...card.capabilities, pushNotifications: false } });
-}
-
-/** An agent would post to a webhook in its own version, not the caller's. */
-function refusingWebhooks(service: A2aService): A2aService {
-  const refuse = (): never => {
-    throw new A2aError('PUSH_NOTIFICATION_NOT_SUPPORTED', 'The gateway does not relay webhooks');
-  };
-  const checked = (request: SendMessageRequest) =>
-    request.configuration?.taskPushNotificationConfig ? refuse() : request;
-  return {
-    ...service,
-    sendMessage: (request, context) => service.sendMessage(checked(request), context),
-    sendStreamingMessage: (request, context) => service.sendStreamingMessage(checked(request), context),
-    createTaskPushNotificationConfig: refuse,
-  };
+function tagged(log: Logger, tags: object): Logger {
+  const at = (level: keyof Logger) => (fields: object, message: string) => log[level]({ ...tags, ...fields }, message);
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 }

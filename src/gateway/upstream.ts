@@ -1,7 +1,7 @@
 import { type ConnectOptions, openRemote } from '../client/connect.js';
 import { type CardSource, type Discovery, discover } from '../client/discovery.js';
 import type { Remote } from '../client/remote.js';
-import { hasCode } from '../model/errors.js';
+import { A2aError, hasCode } from '../model/errors.js';
 import type { Logger } from '../model/log.js';
 import type { HeaderMap } from '../model/service.js';
 import { stringifyJson } from '../wire/json.js';
@@ -33,6 +33,7 @@ export class Upstream {
   constructor(
     private readonly source: CardSource,
     private readonly options: ConnectOptions,
+    private readonly passesCredentials: boolean,
     private readonly log: Logger,
   ) {}
 
@@ -53,6 +54,7 @@ export class Upstream {
         throw error;
       }
       const { authorization } = callerHeaders ?? {};
+      if (!this.passesCredentials) throw new A2aError('UNAVAILABLE', "The agent refuses the gateway's credentials");
       if (!authorization) throw error;
       return this.#adopt(
         await discover(this.source, { ...this.options, headers: { ...this.options.headers, authorization } }),
@@ -111,7 +113,7 @@ export class Upstream {
       isSame && this.#known
         ? this.#known.remote
         : await openRemote(this.source, discovery, { ...this.options, onWarning });
-    this.#known = { discovery, remote, forward: forwardingFor(discovery.card), isPrivate };
+    this.#known = { discovery, remote, forward: forwardingFor(discovery.card, this.passesCredentials), isPrivate };
     return this.#known;
   }
 

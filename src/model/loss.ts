@@ -7,4 +7,6 @@ export type Loss =
   | 'push-auth-schemes'
   | 'timestamp'
   | 'role'
-  | 'repeated-task';
+  | 'repeated-task'
+  | 'big-integer'
+  | 'webhook-task';

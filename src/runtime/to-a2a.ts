@@ -28,7 +28,7 @@ export interface HostedAgent extends Mounts {
 /** Hosts an agent for clients of every version. */
 export function toA2a(agent: Agent, options: HostOptions = {}): HostedAgent {
   const { store = memoryStore(), prefix = '' } = options;
-  const settings = settingsFrom(options, false);
+  const settings = settingsFrom(options);
   const runtime = createRuntime(agent, { ...options, store });
   let closing: Promise<void> | undefined;
   const served = {
@@ -48,7 +48,7 @@ export function toA2a(agent: Agent, options: HostOptions = {}): HostedAgent {
       );
       await runtime.ready;
       const path = prefix.replace(/^\/*/, '/').replace(/\/+$/, '');
-      const server = await listen(new Map([[path, served]]), { ...options, ...listenOptions });
+      const server = await listen(new Map([[path, served]]), settings, listenOptions);
       servers.push(server);
       return { ...server, url: server.url + path };
     },

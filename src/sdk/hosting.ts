@@ -53,7 +53,7 @@ export function hostingHelpers(sdk: Sdk): HostingHelpers<SdkModules> {
   return {
     attachA2aRoutesToApp(app, options) {
       const isBehindProxy = Boolean((app as { settings?: Fields }).settings?.['trust proxy']);
-      const settings = settingsFrom({ trustProxy: isBehindProxy, ...options }, false);
+      const settings = settingsFrom({ trustProxy: isBehindProxy, ...options });
       const requests = new WeakMap<HeaderMap, IncomingMessage>();
       const { handler } = mountsFor(
         new Router(new Map([['', new SdkAgent(sdk, { ...options, log: settings.log }, requests)]]), settings),

@@ -1,10 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Fields } from '../model/json.js';
 import type { Logger } from '../model/log.js';
 import type { TaskPushNotificationConfig } from '../model/requests.js';
 import type { StreamResponse } from '../model/task.js';
 import { isWorthRetrying, type WebhookSender } from '../runtime/webhooks/sender.js';
 import { requireVersion } from '../wire/versions.js';
-import { fromObject } from './objects.js';
+import { fromObject, unwrapped } from './objects.js';
 
 // The SDK's store has no field for the version that a webhook was registered in, so that leads its token.
 
@@ -38,11 +39,13 @@ export class DialectSender {
   ) {}
 
   /** 0.3 gives the task, and 1.x the event. */
-  async send(published: unknown, context: unknown): Promise<void> {
+  async send(published: object, context: unknown): Promise<void> {
+    const [{ id, taskId = id } = {}] = (
+      'payload' in published ? Object.values(unwrapped(published) as Fields) : [published]
+    ) as { id?: string; taskId?: string }[];
+    const configs = ((taskId && (await this.configs.load(taskId, context))) || []) as unknown[];
+    if (!taskId || configs.length === 0) return;
     const event = fromObject('event', published);
-    const taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate)?.taskId;
-    if (taskId === undefined) return;
-    const configs = ((await this.configs.load(taskId, context)) ?? []) as unknown[];
     for (const stored of configs) {
       const { config, version } = untagged(fromObject('pushConfig', stored));
       const key = `${taskId} ${config.id}`;

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { header, items, VERSION_HEADER } from '../bindings/headers.js';
-import type { AgentCard } from '../model/card.js';
+import type { AgentCard, AgentInterface } from '../model/card.js';
 import type { ProtocolVersion } from '../wire/codec.js';
 import { stringifyJson } from '../wire/json.js';
+import { VERSIONS } from '../wire/versions.js';
 import type { Exchange } from './exchange.js';
 import type { CardSource, ServerSettings } from './served-agent.js';
 
@@ -11,12 +12,26 @@ export const CARD_PATH = '/.well-known/agent-card.json';
 export const EARLIER_CARD_PATH = '/.well-known/agent.json';
 
 /** The card with this server's interfaces in place of its own. That voids its signatures, so they go. */
-export function advertise(card: AgentCard, url: string, { versions }: ServerSettings): AgentCard {
+export function advertise(
+  card: AgentCard,
+  url: string,
+  agentPath: string,
+  { versions, grpc }: ServerSettings,
+): AgentCard {
   const { signatures: _, ...unsigned } = card;
-  const supportedInterfaces = versions.flatMap(({ id }) => [
-    { url, protocolBinding: 'JSONRPC', protocolVersion: id },
-    { url: url.replace(/\/+$/, ''), protocolBinding: 'HTTP+JSON', protocolVersion: id },
-  ]);
+  const supportedInterfaces = versions.flatMap(({ id: protocolVersion, hasTenants }) => {
+    const interfaces: AgentInterface[] = [
+      { url, protocolBinding: 'JSONRPC', protocolVersion },
+      { url: url.replace(/\/+$/, ''), protocolBinding: 'HTTP+JSON', protocolVersion },
+    ];
+    // Among several agents on one gRPC port, only a tenant can say which is meant.
+    if (!grpc || (grpc.isShared && !hasTenants)) return interfaces;
+    const address = grpc.publicAddress ?? `${new URL(url).hostname}:${grpc.port}`;
+    return [
+      ...interfaces,
+      { url: address, protocolBinding: 'GRPC', protocolVersion, tenant: grpc.isShared ? agentPath : undefined },
+    ];
+  });
   return { ...unsigned, supportedInterfaces };
 }
 
@@ -35,14 +50,17 @@ export function withoutMutualTls(card: AgentCard): AgentCard {
   return { ...without(card), securitySchemes, skills: card.skills.map(without) };
 }
 
-export function respondWithCard(
+export async function respondWithCard(
   exchange: Exchange,
   { card, unknown, isPrivate }: CardSource,
   version: ProtocolVersion,
   settings: ServerSettings,
-): void {
+): Promise<void> {
   const unknownFields = unknown?.versions.includes(version.id) ? unknown.fields : undefined;
-  const body = stringifyJson({ ...version.card.served(card), ...unknownFields });
+  const json = { ...version.card.served(card), ...unknownFields };
+  // A verifier of the newest version may turn a hybrid into its own shape first.
+  const signatures = await settings.signer?.sign([json, VERSIONS[0].card.pure(card)]);
+  const body = stringifyJson({ ...json, signatures });
   const etag = `"${createHash('sha256').update(body).digest('base64url').slice(0, 27)}"`;
   const variesByProxy = settings.trustProxy && !settings.publicUrl;
   const headers = {

@@ -1,7 +1,8 @@
-import { header, readExtensions } from '../bindings/headers.js';
-import { peerTraits } from '../bindings/peer.js';
+import { readExtensions } from '../bindings/headers.js';
+import { callerTraits } from '../bindings/peer.js';
 import { A2aError, hasCode, toA2aError } from '../model/errors.js';
 import type { Listener } from '../model/event-stream.js';
+import type { Fields } from '../model/json.js';
 import { logException } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import {
@@ -17,6 +18,7 @@ import {
 } from '../model/service.js';
 import type { Codec, ProtocolVersion, Translation } from '../wire/codec.js';
 import { readRequest, writeResult } from '../wire/operations.js';
+import { requireVersion } from '../wire/versions.js';
 import { advertise } from './cards.js';
 import type { ServedAgent, ServerSettings } from './served-agent.js';
 
@@ -39,10 +41,11 @@ export class Endpoint {
   readonly #services: Map<ProtocolVersion, A2aService>;
 
   constructor(
+    readonly path: string,
     readonly agent: ServedAgent,
     readonly settings: ServerSettings,
   ) {
-    const service = forAllCallers(agent.service, settings);
+    const service = forAllCallers(agent.service, path, settings);
     this.#services = new Map(settings.versions.map((version) => [version, version.towardsCaller(service)]));
   }
 
@@ -53,10 +56,7 @@ export class Endpoint {
     const untranslatable: Loss[] = [];
     const context = this.#contextFor(call, untranslatable);
     if (this.agent.authenticate) context.caller = await this.agent.authenticate(call);
-    const traits =
-      binding === 'JSONRPC'
-        ? undefined
-        : peerTraits(header(call.headers, 'user-agent'), this.settings.callersBase64Twice);
+    const traits = binding === 'JSONRPC' ? undefined : callerTraits(call.headers, this.settings.callersBase64Twice);
     const translation: Translation = {
       keepUnknown: this.agent.relays,
       streaming: isStreaming(operation),
@@ -113,15 +113,19 @@ export function explainFailure(
 }
 
 /** What the server adds to any service, for callers of every version. */
-function forAllCallers(service: A2aService, settings: ServerSettings): A2aService {
+function forAllCallers(service: A2aService, path: string, settings: ServerSettings): A2aService {
   return {
     ...service,
     async getExtendedAgentCard(request, context) {
-      return advertise(
+      const card = advertise(
         await service.getExtendedAgentCard(request, context),
         context.incoming?.publicUrl() ?? '',
+        path,
         settings,
       );
+      const { jsonRpc, rest } = requireVersion(context.incoming?.version ?? '');
+      const shapes = [jsonRpc, rest].map(({ codec }) => codec.writers.card(card, {}) as Fields);
+      return settings.signer ? { ...card, signatures: await settings.signer.sign(shapes) } : card;
     },
     async getTaskPushNotificationConfig(request, context) {
       if (request.id !== undefined) return service.getTaskPushNotificationConfig(request, context);

@@ -127,7 +127,7 @@ export class HttpCall implements WireCall {
 const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 
 /** A web page can post any other type across origins without asking, so nothing else is taken. */
-function toJson(body: Buffer | { parsed: unknown }, headers: HeaderMap, { maxDepth }: Limits): unknown {
+export function toJson(body: Buffer | { parsed: unknown }, headers: HeaderMap, { maxDepth }: Limits): unknown {
   const isBytes = Buffer.isBuffer(body);
   if (isBytes && body.length === 0) return undefined;
   if (!JSON_TYPE.test(header(headers, 'content-type') ?? ''))

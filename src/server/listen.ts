@@ -1,19 +1,25 @@
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 import { A2aError } from '../model/errors.js';
 import { isLoopback, isUnspecified } from '../model/hosts.js';
+import type { GrpcListening } from './grpc.js';
 import { controllerOf, NodeExchange } from './node.js';
 import { type AgentPaths, Router } from './router.js';
-import type { ServerOptions } from './served-agent.js';
-import { settingsFrom } from './settings.js';
+import type { ServerSettings } from './served-agent.js';
 
 export interface ListenOptions {
   /** Default 127.0.0.1. */
   host?: string;
   /** Default 8080. With 0, the system picks a free one. */
   port?: number;
+  /** Also serve gRPC, on this port. Default: no gRPC. */
+  grpcPort?: number;
+  /** The `host:port` at which callers reach gRPC, for the card. Default: the HTTP host and `grpcPort`. */
+  grpcPublicAddress?: string;
+  /** Listen with TLS, given this certificate chain and its key in PEM. */
+  tls?: { cert: Buffer; key: Buffer };
   /** How long `close` lets calls in flight go on. Default 20,000. */
   drainMs?: number;
 }
@@ -21,46 +27,59 @@ export interface ListenOptions {
 export interface Listening {
   /** Where the server can be reached from this machine. */
   url: string;
+  grpcPort?: number;
   /** Takes no more calls and waits for those in flight. Any left after `drainMs` end with an error. */
   close(drainMs?: number): Promise<void>;
 }
 
-export async function listen(agents: AgentPaths, options: ServerOptions & ListenOptions): Promise<Listening> {
-  const { host = '127.0.0.1', port = 8080 } = options;
-  const router = new Router(agents, settingsFrom(options, isLoopback(host)));
+export async function listen(agents: AgentPaths, settings: ServerSettings, options: ListenOptions): Promise<Listening> {
+  const { host = '127.0.0.1', port = 8080, grpcPort, tls } = options;
+  const router = new Router(agents, { ...settings, isLoopback: isLoopback(host) });
   const sockets = new Set<Socket>();
   // A load balancer commonly keeps an idle connection for 60 s, and must be the one to close it.
-  const server = createServer(
-    { keepAliveTimeout: 65_000, keepAlive: true, keepAliveInitialDelay: 60_000 },
-    (request, response) => {
-      router.handle(new NodeExchange(request, response));
-    },
-  );
-  server.on('connection', (socket) => {
+  const serverOptions = { keepAliveTimeout: 65_000, keepAlive: true, keepAliveInitialDelay: 60_000, ...tls };
+  const listener: RequestListener = (request, response) => void router.handle(new NodeExchange(request, response));
+  const server: Server = tls
+    ? (await import('node:https')).createServer(serverOptions, listener)
+    : createServer(serverOptions, listener);
+  server.on(tls ? 'secureConnection' : 'connection', (socket: Socket) => {
     sockets.add(socket);
     socket.once('close', () => sockets.delete(socket));
   });
   await once(server.listen({ host, port, backlog: 4096 }), 'listening');
 
-  const hostname = isUnspecified(host) ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
+  const bracketed = host.includes(':') ? `[${host}]` : host;
+  const urlOn = (hostname: string) =>
+    `${tls ? 'https' : 'http'}://${hostname}:${(server.address() as AddressInfo).port}`;
+  let grpc: GrpcListening | undefined;
+  if (grpcPort !== undefined) {
+    const { listenGrpc } = await import('./grpc.js');
+    grpc = await listenGrpc(router, `${bracketed}:${grpcPort}`, tls, urlOn).catch((error) => {
+      server.close();
+      throw error;
+    });
+    router.settings.grpc = { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress };
+  }
+
   const close = async (drainMs = options.drainMs ?? 20_000) => {
     const deadline = Date.now() + drainMs;
-    await drain(server, sockets, drainMs);
+    const reason = new A2aError('UNAVAILABLE', 'The server is shutting down. Connect again to go on');
+    await Promise.all([drain(server, sockets, drainMs, reason), grpc?.close(drainMs, reason)]);
     await Promise.all([...agents.values()].map((agent) => agent.close?.(deadline)));
   };
   let closing: Promise<void> | undefined;
   return {
-    url: `http://${hostname}:${(server.address() as AddressInfo).port}`,
+    url: urlOn(isUnspecified(host) ? '127.0.0.1' : bracketed),
+    grpcPort: grpc?.port,
     close: (drainMs) => (closing ??= close(drainMs)),
   };
 }
 
-const SHUTTING_DOWN = 'The server is shutting down. Connect again to go on';
 const POLL_MS = 20;
 /** Time for the errors to reach their callers. */
 const FAREWELL_MS = 1000;
 
-async function drain(server: Server, sockets: Set<Socket>, drainMs: number): Promise<void> {
+async function drain(server: Server, sockets: Set<Socket>, drainMs: number, reason: A2aError): Promise<void> {
   const waitUpTo = async (ms: number) => {
     for (const deadline = Date.now() + ms; sockets.size > 0 && Date.now() < deadline; await delay(POLL_MS)) {
       server.closeIdleConnections();
@@ -71,7 +90,6 @@ async function drain(server: Server, sockets: Set<Socket>, drainMs: number): Pro
   server.prependListener('request', (_request, response) => response.setHeader('connection', 'close'));
   server.close();
   await waitUpTo(drainMs);
-  const reason = new A2aError('UNAVAILABLE', SHUTTING_DOWN);
   for (const socket of sockets) controllerOf(socket).abort(reason);
   await waitUpTo(FAREWELL_MS);
   server.closeAllConnections();

@@ -7,12 +7,15 @@ import { checkHost, publicPath, publicUrlOf } from './address.js';
 import { advertise, CARD_PATH, EARLIER_CARD_PATH, respondWithCard, withoutMutualTls } from './cards.js';
 import { Endpoint, explainFailure } from './endpoint.js';
 import type { Exchange } from './exchange.js';
-import { HttpCall } from './http-call.js';
+import { HttpCall, toJson } from './http-call.js';
 import { nearestVersion, statedVersion } from './negotiation.js';
 import type { ServedAgent, ServerSettings } from './served-agent.js';
 
 /** Agents by the path that each is served under. The root is `''`. */
 export type AgentPaths = ReadonlyMap<string, ServedAgent>;
+
+export const RELAY_PATH = '/relay/';
+const KEYS_PATH = '/.well-known/jwks.json';
 
 /** Sends each HTTP request to a card, a health check or a call on one of the agents. */
 export class Router {
@@ -23,13 +26,17 @@ export class Router {
     agents: AgentPaths,
     readonly settings: ServerSettings,
   ) {
-    this.endpoints = [...agents].map(([path, agent]): [string, Endpoint] => [path, new Endpoint(agent, settings)]);
+    this.endpoints = [...agents].map(([path, agent]): [string, Endpoint] => [
+      path,
+      new Endpoint(path, agent, settings),
+    ]);
     this.endpoints.sort(([one], [other]) => other.length - one.length);
   }
 
   /** Whether the request is A2A's at all. Inside an application, the rest are left to its other routes. */
   recognizes({ method, url }: Exchange): boolean {
     const [path = ''] = url.split('?', 1);
+    if (path === KEYS_PATH) return this.settings.signer !== undefined;
     return (
       isCardPath(path) ||
       (method === 'POST' && path === '/') ||
@@ -47,6 +54,10 @@ export class Router {
     if (isGet && (fullPath === '/healthz' || fullPath === '/readyz'))
       return this.#guarded(exchange, query, () => this.#health(exchange, fullPath));
 
+    const { signer } = this.settings;
+    if (isGet && signer && fullPath === KEYS_PATH)
+      return this.#guarded(exchange, query, async () => respondWithJson(exchange, 200, await signer.publicKeys()));
+
     const found = this.endpoints.find(([agentPath]) => isUnder(fullPath, agentPath));
     const isRootCard = isCardPath(fullPath) && this.endpoints.length === 1;
     const [agentPath, endpoint] = found ?? (isRootCard ? this.endpoints[0] : undefined) ?? [];
@@ -56,6 +67,14 @@ export class Router {
     const path = found ? fullPath.slice(agentPath.length) || '/' : fullPath;
     if (isGet && isCardPath(path))
       return this.#guarded(exchange, query, () => this.#card(exchange, query, endpoint.agent, agentPath, path));
+    const { relayWebhook } = endpoint.agent;
+    if (relayWebhook && method === 'POST' && path.startsWith(RELAY_PATH)) {
+      const readJson = async () =>
+        toJson(await exchange.readBody(this.settings.limits.maxBodyBytes), exchange.headers, this.settings.limits);
+      return this.#guarded(exchange, query, async () =>
+        respondWithJson(exchange, await relayWebhook(path.slice(RELAY_PATH.length), exchange.headers, readJson), {}),
+      );
+    }
     const served = method === 'POST' && path === '/' ? new JsonRpcCall() : new RestCall(method, path, query);
     return new HttpCall(exchange, served, endpoint, agentPath, query).run();
   }
@@ -71,8 +90,8 @@ export class Router {
     const url = publicUrlOf(exchange, agentPath, settings);
     const source = await agent.card(exchange.headers);
     // A client that looks at the earlier path fails on a scheme that it does not know.
-    const card = advertise(path === CARD_PATH ? source.card : withoutMutualTls(source.card), url, settings);
-    respondWithCard(
+    const card = advertise(path === CARD_PATH ? source.card : withoutMutualTls(source.card), url, agentPath, settings);
+    await respondWithCard(
       exchange,
       { ...source, card },
       nearestVersion(statedVersion(exchange.headers, query), undefined),
@@ -85,8 +104,7 @@ export class Router {
     const agents =
       path === '/readyz' ? await Promise.all(this.endpoints.map(([, { agent }]) => agent.isReady?.() ?? true)) : [true];
     const isUp = agents.includes(true);
-    const headers = { 'content-type': 'application/json', 'cache-control': 'no-store' };
-    exchange.respond(isUp ? 200 : 503, headers, stringifyJson({ status: isUp ? 'ok' : 'agent unavailable' }));
+    respondWithJson(exchange, isUp ? 200 : 503, { status: isUp ? 'ok' : 'agent unavailable' });
   }
 
   #noAgent(): A2aError {
@@ -116,6 +134,10 @@ export class Router {
       exchange.respond(status, { ...headers, ...error.headers }, stringifyJson(body));
     }
   }
+}
+
+function respondWithJson(exchange: Exchange, status: number, json: unknown): void {
+  exchange.respond(status, { 'content-type': 'application/json', 'cache-control': 'no-store' }, stringifyJson(json));
 }
 
 function isUnder(path: string, prefix: string): boolean {

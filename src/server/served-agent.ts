@@ -5,6 +5,7 @@ import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import type { A2aService, Caller, ExtensionHandler, HeaderMap } from '../model/service.js';
 import type { ProtocolVersion } from '../wire/codec.js';
+import type { CardSigner } from './signing.js';
 
 /** What the server needs to put an agent on every wire. */
 export interface ServedAgent {
@@ -15,6 +16,8 @@ export interface ServedAgent {
   authenticate?(request: { headers: HeaderMap; query: string }): Promise<Caller>;
   /** Takes the calls that A2A does not define. */
   extension?: ExtensionHandler;
+  /** Answers a POST to `/relay/<key>` under the agent's path with an HTTP status. */
+  relayWebhook?(key: string, headers: HeaderMap, readJson: () => Promise<unknown>): Promise<number>;
   /** The service relays to another agent, so the fields that A2A does not define are kept for it. */
   relays?: boolean;
   /** Whether the agent can take calls now. Default: it can. */
@@ -40,6 +43,8 @@ export interface ServerOptions extends Partial<Limits> {
   heartbeatMs?: number;
   /** Whether 0.3 HTTP+JSON callers encode files in base64 twice. Default: those whose `User-Agent` says Python. */
   callersBase64Twice?: boolean;
+  /** A private key, as a JWK or PEM, with which to sign the card. Its public half is served at `/.well-known/jwks.json`. */
+  signingKey?: string | object;
   /** A pino logger, or one like it. Default: warnings and errors go to stderr. */
   log?: Logger;
 }
@@ -54,4 +59,7 @@ export interface ServerSettings extends Omit<ServerOptions, keyof Limits> {
   /** The server listens on loopback, where a foreign `Host` means that a web page is reaching in. */
   isLoopback: boolean;
   onLoss(loss: Loss): void;
+  signer?: CardSigner;
+  /** Set once gRPC is listening. `isShared` if several agents are on its port. */
+  grpc?: { port: number; isShared: boolean; publicAddress?: string };
 }

@@ -3,8 +3,9 @@ import { consoleLogger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import { VERSIONS } from '../wire/versions.js';
 import type { ServerOptions, ServerSettings } from './served-agent.js';
+import { CardSigner } from './signing.js';
 
-export function settingsFrom(options: ServerOptions, isLoopback: boolean): ServerSettings {
+export function settingsFrom(options: ServerOptions): ServerSettings {
   const { log = consoleLogger, heartbeatMs = 4000, publicUrl } = options;
   if (publicUrl !== undefined) checkPublicUrl(publicUrl);
   const losses = new Map<Loss, number>();
@@ -14,7 +15,16 @@ export function settingsFrom(options: ServerOptions, isLoopback: boolean): Serve
     // At 1, 10, 100 and so on, so that a busy server does not flood its log.
     if (Number.isInteger(Math.log10(count))) log.warn({ loss, count }, 'translation left something out');
   };
-  return { ...options, limits: limitsFrom(options), heartbeatMs, log, versions: VERSIONS, isLoopback, onLoss };
+  return {
+    ...options,
+    limits: limitsFrom(options),
+    heartbeatMs,
+    log,
+    versions: VERSIONS,
+    isLoopback: false,
+    onLoss,
+    signer: options.signingKey ? new CardSigner(options.signingKey) : undefined,
+  };
 }
 
 export function checkPublicUrl(publicUrl: string): string {

@@ -1,9 +1,10 @@
 import type { AgentCard } from '../model/card.js';
-import type { A2aError } from '../model/errors.js';
+import type { A2aError, ErrorCode } from '../model/errors.js';
 import type { Fields, JsonValue } from '../model/json.js';
 import type { Loss } from '../model/loss.js';
 import type { A2aService, Dispatcher, Operation, RequestOf, ResultOf } from '../model/service.js';
 import type { Artifact, Message, Part, StreamResponse, Task } from '../model/task.js';
+import type { GrpcService } from './protobuf.js';
 
 /** Every object that a codec reads and writes, by name. */
 export interface Shapes {
@@ -105,6 +106,8 @@ export interface ProtocolVersion {
   leadsWithTask: boolean;
   /** Whether a webhook is posted the whole Task, rather than each event. */
   webhookGetsTask: boolean;
+  /** Whether its other bindings have a poorer shape than JSON-RPC, on which the SDKs also disagree. */
+  hasSecondShape: boolean;
   /** Whether a request can name a tenant. */
   hasTenants: boolean;
   jsonRpc: {
@@ -119,8 +122,20 @@ export interface ProtocolVersion {
     routes: readonly RestRoute[];
     writeError(error: A2aError): { status: number; body: unknown };
   };
-  /** The card for a client that asks in this version, and one in this version's shape alone. */
-  card: { served(card: AgentCard): Fields; pure(card: AgentCard): Fields };
+  grpc: {
+    codec: Codec;
+    service: GrpcService;
+    /** Where its statuses differ from the model's. */
+    statuses?: Partial<Record<ErrorCode, string>>;
+  };
+  card: {
+    /** The card for a client that asks in this version. */
+    served(card: AgentCard): Fields;
+    /** The card in this version's shape alone. */
+    pure(card: AgentCard): Fields;
+    /** What this version's signers and verifiers make of a card's JSON, fullest first. */
+    signedForms(json: Fields): Fields[];
+  };
   /** Makes a service behave as callers of this version expect. */
   towardsCaller(service: A2aService): A2aService;
   /** Makes an agent of this version behave as the model expects. */

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { connect } from '../../src/index.ts';
-import { HTTP_WIRES, startStockAgent } from '../peers/index.js';
+import { startStockAgent, WIRES } from '../peers/index.js';
 import { listen } from '../peers/listen.js';
 import { scratchFolder } from '../support/cli.ts';
 import { collect, message10 } from '../support/http.ts';
@@ -104,13 +104,13 @@ describe('the choice of wire', () => {
   });
 });
 
-describe.each(HTTP_WIRES)(
+describe.each(WIRES)(
   'a stock agent of $version $binding whose card claims the other version',
   ({ version, binding }) => {
     const claimed = version === '0.3' ? '1.0' : '0.3';
     async function lyingCard() {
       const agent = closing(await startStockAgent({ version, binding }));
-      return cardFor(claimed, agent.url + (binding === 'JSONRPC' ? '/rpc' : '/rest'), binding);
+      return cardFor(claimed, (await connect(agent.url)).card.supportedInterfaces[0].url, binding);
     }
 
     test('is called in the version that it speaks', async () => {

@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { apiKeyAuth, RemoteA2aAgent } from '../../src/index.ts';
 import counter from '../fixtures/counter.js';
 import scripted from '../fixtures/scripted.js';
-import { HTTP_WIRES, startStockAgent } from '../peers/index.js';
+import { startStockAgent, WIRES } from '../peers/index.js';
 import { aborted, answerOf, ask, host, NO_WAIT, numbers } from '../support/hosting.ts';
 import { collect } from '../support/http.ts';
 import { chunk10, closing, mockAgent, status10, task10 } from '../support/mock-agent.ts';
@@ -10,7 +10,7 @@ import { stateOf, textOf } from '../support/scenarios.ts';
 
 const summary = ({ task }) => `${stateOf({ task })} ${answerOf(task) ?? ''}`.trim();
 
-describe.each(HTTP_WIRES)('with a stock agent of $version $binding', (wire) => {
+describe.each(WIRES)('with a stock agent of $version $binding', (wire) => {
   const remoteAgent = async (options) =>
     new RemoteA2aAgent(closing(await startStockAgent({ ...wire, ...options })).url);
 

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { DefaultRequestHandler, InMemoryTaskStore } from 'a2a-sdk-0.3/server';
 import { agentCardHandler, jsonRpcHandler, restHandler, UserBuilder } from 'a2a-sdk-0.3/server/express';
+import * as sdkGrpc from 'a2a-sdk-0.3/server/grpc';
 import express from 'express';
-import { listen } from './listen.js';
+import { listen, listenGrpc } from './listen.js';
 import { CARD, PATHS, script } from './script.js';
 
 const say = (text, ids) => ({
@@ -57,10 +58,12 @@ export function executor() {
 export async function startAgent({ binding = 'JSONRPC', port, card: changes } = {}) {
   const app = express();
   const server = await listen(app, port);
+  const grpc = binding === 'GRPC' && (await listenGrpc(server));
+  const url = grpc ? grpc.address : server.url + PATHS[binding];
   const card = {
     ...CARD,
     protocolVersion: '0.3.0',
-    url: server.url + PATHS[binding],
+    url,
     preferredTransport: binding,
     capabilities: { streaming: true, pushNotifications: true },
     supportsAuthenticatedExtendedCard: true,
@@ -79,6 +82,8 @@ export async function startAgent({ binding = 'JSONRPC', port, card: changes } = 
   const handler = binding === 'JSONRPC' ? jsonRpcHandler : restHandler;
   app.use(express.json({ limit: '40mb' }));
   app.use('/.well-known/agent-card.json', agentCardHandler({ agentCardProvider: requestHandler }));
-  app.use(PATHS[binding], handler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
+  const options = { requestHandler, userBuilder: UserBuilder.noAuthentication };
+  if (grpc) grpc.server.addService(sdkGrpc.A2AService, sdkGrpc.grpcService(options));
+  else app.use(PATHS[binding], handler(options));
   return server;
 }

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { AgentCard, Message, Part, Task, TaskStatusUpdateEvent } from 'a2a-sdk-1';
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from 'a2a-sdk-1/server';
 import { agentCardHandler, jsonRpcHandler, restHandler, UserBuilder } from 'a2a-sdk-1/server/express';
+import * as sdkGrpc from 'a2a-sdk-1/server/grpc';
 import express from 'express';
-import { listen } from './listen.js';
+import { listen, listenGrpc } from './listen.js';
 import { CARD, PATHS, script } from './script.js';
 
 const say = (text, ids) => ({ role: 'ROLE_AGENT', messageId: randomUUID(), parts: [{ text }], ...ids });
@@ -61,12 +62,14 @@ export function executor() {
 }
 
 /** An agent on the stock 1.x SDK that offers one binding, with no 0.3 compatibility. */
-export async function startAgent({ binding = 'JSONRPC', port, card: changes, published } = {}) {
+export async function startAgent({ binding = 'JSONRPC', port, card: changes } = {}) {
   const app = express();
   const server = await listen(app, port);
+  const grpc = binding === 'GRPC' && (await listenGrpc(server));
+  const url = grpc ? grpc.address : server.url + PATHS[binding];
   const card = AgentCard.fromJSON({
     ...CARD,
-    supportedInterfaces: [{ url: server.url + PATHS[binding], protocolBinding: binding, protocolVersion: '1.0' }],
+    supportedInterfaces: [{ url, protocolBinding: binding, protocolVersion: '1.0' }],
     capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: true },
     ...changes,
   });
@@ -82,11 +85,9 @@ export async function startAgent({ binding = 'JSONRPC', port, card: changes, pub
   );
   const handler = binding === 'JSONRPC' ? jsonRpcHandler : restHandler;
   app.use(express.json({ limit: '40mb', type: ['application/json', 'application/a2a+json'] }));
-  if (published)
-    app.get('/.well-known/agent-card.json', (_request, response) =>
-      response.json(published(server.url + PATHS[binding])),
-    );
   app.use('/.well-known/agent-card.json', agentCardHandler({ agentCardProvider: requestHandler }));
-  app.use(PATHS[binding], handler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
+  const options = { requestHandler, userBuilder: UserBuilder.noAuthentication };
+  if (grpc) grpc.server.addService(sdkGrpc.A2AService, sdkGrpc.grpcService(options));
+  else app.use(PATHS[binding], handler(options));
   return server;
 }

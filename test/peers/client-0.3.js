@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ClientFactory, ClientFactoryOptions } from 'a2a-sdk-0.3/client';
+import { GrpcTransportFactory } from 'a2a-sdk-0.3/client/grpc';
 
 // The scenarios speak 1.0 JSON. This translation is the tests' own, so that it cannot share a fault with the product's.
 
@@ -55,7 +56,10 @@ const configFrom03 = ({ taskId, pushNotificationConfig }) => ({ taskId, ...pushN
 /** The stock 0.3 client, behind the interface that the scenarios use. */
 export async function stockClient(url, binding, options) {
   const factory = new ClientFactory(
-    ClientFactoryOptions.createFrom(ClientFactoryOptions.default, { preferredTransports: [binding] }),
+    ClientFactoryOptions.createFrom(ClientFactoryOptions.default, {
+      transports: [new GrpcTransportFactory()],
+      preferredTransports: [binding],
+    }),
   );
   const client = await factory.createFromUrl(url);
   const params = ({ parts, wait = true, webhook, ...message }) => ({

@@ -7,6 +7,8 @@ export const HTTP_WIRES = ['0.3', '1.0'].flatMap((version) =>
   ['JSONRPC', 'HTTP+JSON'].map((binding) => ({ version, binding })),
 );
 
+export const WIRES = [...HTTP_WIRES, { version: '0.3', binding: 'GRPC' }, { version: '1.0', binding: 'GRPC' }];
+
 export function startStockAgent({ version, ...options }) {
   return (version === '0.3' ? agent03 : agent10).startAgent(options);
 }

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { promisify } from 'node:util';
+import { Server, ServerCredentials } from '@grpc/grpc-js';
 
 /** Starts `listener` on a loopback port. */
 export async function listen(listener, port = 0) {
@@ -11,4 +13,12 @@ export async function listen(listener, port = 0) {
     server.closeAllConnections();
   };
   return { url: `http://127.0.0.1:${boundPort}`, port: boundPort, server, close };
+}
+
+/** Starts a gRPC server on a loopback port. It closes with `httpServer`. */
+export async function listenGrpc(httpServer) {
+  const server = new Server({ 'grpc.max_receive_message_length': -1 });
+  const port = await promisify(server.bindAsync.bind(server))('127.0.0.1:0', ServerCredentials.createInsecure());
+  httpServer.server.on('close', () => server.forceShutdown());
+  return { server, address: `127.0.0.1:${port}` };
 }

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { apiKeyAuth, toA2a } from '../../src/index.ts';
 import scripted from '../fixtures/scripted.js';
-import { HTTP_WIRES, stockClient } from '../peers/index.js';
+import { stockClient, WIRES } from '../peers/index.js';
 import { quiet } from '../support/http.ts';
 import { say, scenarios, stateOf } from '../support/scenarios.ts';
 
@@ -12,14 +12,14 @@ const hosted = toA2a(
 );
 let url;
 beforeAll(async () => {
-  ({ url } = await hosted.listen(0));
+  ({ url } = await hosted.listen({ port: 0, grpcPort: 0 }));
 });
 afterAll(() => hosted.close());
 
-describe.each(HTTP_WIRES)('a stock client of $version $binding', (wire) => {
+describe.each(WIRES)('a stock client of $version $binding', (wire) => {
   scenarios(wire, () => url, { headers });
 
-  test.each(HTTP_WIRES)('continues a task begun on $version $binding', async (other) => {
+  test.each(WIRES)('continues a task begun on $version $binding', async (other) => {
     const { task } = await (await stockClient(url, other, headers)).send(say('ask'));
     const second = await (await stockClient(url, wire, headers)).send(say('Kyiv', { taskId: task.id }));
     expect([second.task.id, stateOf(second)]).toEqual([task.id, 'COMPLETED']);

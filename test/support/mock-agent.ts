@@ -97,7 +97,9 @@ export async function mockAgent(
 }
 
 export async function startGateway(source, options) {
-  return closing(await gateway(source, { port: 0, log: quiet, drainMs: 0, ...options }));
+  return closing(
+    await gateway(source, { port: 0, log: quiet, drainMs: 0, secret: 'a secret for the tests', ...options }),
+  );
 }
 
 /** A mock agent with a gateway before it. */

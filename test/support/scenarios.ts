@@ -19,8 +19,9 @@ export async function errorName(work) {
 /**
  * What a stock client on `wire` must be able to do with the scripted agent at `url()`.
  * `keepsNames` is false where the JavaScript SDK's own 0.3 proto code drops file names and part metadata.
+ * `keepsNull` is false where its 0.3 gRPC code, which cannot handle a null in data, is the agent.
  */
-export function scenarios(wire, url, { keepsNames = true, headers } = {}) {
+export function scenarios(wire, url, { keepsNames = true, keepsNull = true, headers } = {}) {
   let client;
   beforeAll(async () => {
     client = await stockClient(url(), wire, headers);
@@ -118,7 +119,16 @@ export function scenarios(wire, url, { keepsNames = true, headers } = {}) {
   });
 
   test("keeps users' data, even where it looks like the protocol", async () => {
-    const data = { kind: 'task', role: 'user', snake_case: [1.5, null, { parts: [], state: 'working' }], data: {} };
+    const data = {
+      kind: 'task',
+      role: 'user',
+      snake_case: [
+        1.5,
+        keepsNull && !(isJsProto && wire.binding === 'GRPC') ? null : 0,
+        { parts: [], state: 'working' },
+      ],
+      data: {},
+    };
     const parts = [{ data, metadata: isWhole ? { kind: 'file', message_id: 1 } : undefined }];
     const { task } = await client.send({ parts });
     expect(task.artifacts[0].parts).toEqual(parts);

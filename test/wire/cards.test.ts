@@ -3,40 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readCard, writeCard } from '../../src/wire/index.ts';
 import { json, SEEDED } from '../support/arbitraries.ts';
-import { cardFor } from '../support/mock-agent.ts';
-
-const URL = 'https://agent.example/a2a';
-const base03 = cardFor('0.3', URL);
-const base10 = cardFor('1.0', URL);
-const wire = (protocolVersion, protocolBinding = 'JSONRPC', url = URL) => ({ url, protocolBinding, protocolVersion });
-const scopes = { read: 'Read' };
-const oauth = (flows) => ({ oauth2SecurityScheme: { flows } });
-
-const everyScheme = {
-  ...base10,
-  supportedInterfaces: [wire('0.3'), wire('0.3', 'GRPC', 'agent.example:443')],
-  provider: { organization: 'Acme', url: 'https://acme.example' },
-  capabilities: {
-    streaming: true,
-    extendedAgentCard: true,
-    extensions: [{ uri: 'urn:x', required: true, params: { snake_case: 1 } }],
-  },
-  securitySchemes: {
-    api_key: { apiKeySecurityScheme: { location: 'cookie', name: 'sid', description: 'A key' } },
-    http: { httpAuthSecurityScheme: { scheme: 'bearer', bearerFormat: 'JWT' } },
-    code: oauth({
-      authorizationCode: { authorizationUrl: URL, tokenUrl: URL, refreshUrl: URL, scopes, pkceRequired: true },
-    }),
-    client: oauth({ clientCredentials: { tokenUrl: URL, scopes } }),
-    device: oauth({ deviceCode: { deviceAuthorizationUrl: URL, tokenUrl: URL, scopes } }),
-    implicit: oauth({ implicit: { authorizationUrl: URL, scopes } }),
-    password: oauth({ password: { tokenUrl: URL, scopes } }),
-    oidc: { openIdConnectSecurityScheme: { openIdConnectUrl: URL } },
-    mtls: { mtlsSecurityScheme: {} },
-  },
-  securityRequirements: [{ schemes: { code: { list: ['read'] }, oidc: { list: ['a'] } } }],
-  skills: [{ ...base10.skills[0], securityRequirements: [{ schemes: { device: { list: ['read'] } } }] }],
-};
+import { base03, base10, everyScheme, oauth, URL, wire } from '../support/cards.ts';
 
 test.each(['0.3', '1.0', 'hybrid'])('a card with every scheme survives the %s shape, needing no repair', (layout) => {
   expect(readCard(writeCard(readCard(everyScheme).card, layout))).toEqual({

@@ -1,13 +1,16 @@
 import type { AgentCard, SecurityRequirement, SecurityScheme } from '../../model/card.js';
 import type { Fields } from '../../model/json.js';
 import { SCHEME_TYPES } from '../card/security.js';
+import { mapItems, mapValues, only, pruned, without } from '../card/signed-forms.js';
+import { grpcService } from './grpc.js';
 
 /**
  * - `pure`: 0.3's fields alone.
  * - `merged`: each security scheme in both versions' forms at once, the one shape that every stock client parses.
+ * - `proto`: merged, with requirements as the proto has them.
  * - `hybrid`: merged, plus `supportedInterfaces`. It has no `securityRequirements`, which the Go client rejects.
  */
-type Layout = 'pure' | 'merged' | 'hybrid';
+type Layout = 'pure' | 'merged' | 'proto' | 'hybrid';
 
 export function writeCard(card: AgentCard, layout: Layout): Fields {
   const { supportedInterfaces, securityRequirements, securitySchemes, capabilities, skills, ...shared } = card;
@@ -30,10 +33,10 @@ export function writeCard(card: AgentCard, layout: Layout): Fields {
     capabilities: layout === 'hybrid' ? capabilities : sharedCapabilities,
     supportsAuthenticatedExtendedCard: extendedAgentCard,
     securitySchemes: securitySchemes && mapValues(securitySchemes, (scheme) => writeScheme(scheme, layout)),
-    security: writeSecurity(securityRequirements),
+    security: writeSecurity(securityRequirements, layout),
     skills: skills.map(({ securityRequirements, ...skill }) => ({
       ...skill,
-      security: writeSecurity(securityRequirements),
+      security: writeSecurity(securityRequirements, layout),
     })),
   };
 }
@@ -45,10 +48,25 @@ function writeScheme(scheme: SecurityScheme, layout: Layout): Fields {
   return layout === 'pure' ? flat : { ...flat, ...scheme };
 }
 
-function writeSecurity(requirements: SecurityRequirement[] | undefined) {
+function writeSecurity(requirements: SecurityRequirement[] | undefined, layout: Layout) {
+  if (layout === 'proto') return requirements;
   return requirements?.map(({ schemes }) => mapValues(schemes, ({ list }) => list ?? []));
 }
 
-function mapValues<From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+/** What the Python SDK signs: the fields that it knows, less those that have their default value. */
+export function signedForms(json: Fields): Fields[] {
+  const fieldsOf = (message: string, ...more: string[]) => [
+    ...Object.keys(grpcService.messages[message] ?? {}),
+    ...more,
+  ];
+  const card = only(json, fieldsOf('AgentCard'));
+  if (card.protocolVersion === '0.3.0') delete card.protocolVersion;
+  if (card.preferredTransport === 'JSONRPC') delete card.preferredTransport;
+  card.capabilities = only(card.capabilities, fieldsOf('AgentCapabilities', 'stateTransitionHistory'));
+  card.skills = mapItems(card.skills, (skill) => only(skill, fieldsOf('AgentSkill')));
+  card.securitySchemes = mapValues(without(card.securitySchemes), (scheme) => {
+    const flat = without(scheme, 'type', ...Object.keys(SCHEME_TYPES));
+    return { ...flat, flows: mapValues(without(flat.flows, 'deviceCode'), (flow) => without(flow, 'pkceRequired')) };
+  });
+  return [(pruned(card) ?? {}) as Fields];
 }

@@ -4,7 +4,8 @@ import { detailsToData } from '../error-details.js';
 import { SHARED_ROUTES } from '../routes.js';
 import { towardsAgent } from './agents.js';
 import { towardsCaller } from './callers.js';
-import { writeCard } from './card.js';
+import { signedForms, writeCard } from './card.js';
+import { grpcService } from './grpc.js';
 import { jsonCodec } from './json.js';
 import { protoCodec } from './proto.js';
 import { spellings } from './spellings.js';
@@ -35,6 +36,7 @@ export const v0_3: ProtocolVersion = {
   extensionHeaders: ['x-a2a-extensions', 'a2a-extensions'],
   leadsWithTask: false,
   webhookGetsTask: true,
+  hasSecondShape: true,
   hasTenants: false,
   jsonRpc: {
     codec: jsonCodec,
@@ -65,7 +67,12 @@ export const v0_3: ProtocolVersion = {
     ],
     writeError,
   },
-  card: { served: (card) => writeCard(card, 'hybrid'), pure: (card) => writeCard(card, 'pure') },
+  grpc: {
+    codec: { ...protoCodec, writers: { ...protoCodec.writers, card: (card) => writeCard(card, 'proto') } },
+    service: grpcService,
+    statuses: { PUSH_NOTIFICATION_NOT_SUPPORTED: 'UNIMPLEMENTED', UNSUPPORTED_OPERATION: 'UNIMPLEMENTED' },
+  },
+  card: { served: (card) => writeCard(card, 'hybrid'), pure: (card) => writeCard(card, 'pure'), signedForms },
   towardsCaller,
   towardsAgent,
 };

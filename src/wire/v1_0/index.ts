@@ -8,6 +8,8 @@ import { statusDetails } from '../errors.js';
 import type { Dialect } from '../read/dialect.js';
 import { createReaders } from '../read/readers.js';
 import { SHARED_ROUTES } from '../routes.js';
+import { grpcService } from './grpc.js';
+import { signedForms } from './signed-forms.js';
 
 /** The model is 1.0's JSON, so this version writes it as it is. `otherSpellings` are what it also reads. */
 export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): ProtocolVersion {
@@ -28,6 +30,7 @@ export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): P
     extensionHeaders: ['a2a-extensions'],
     leadsWithTask: true,
     webhookGetsTask: false,
+    hasSecondShape: false,
     hasTenants: true,
     jsonRpc: { codec, methods: methods as Record<Operation, string>, writeErrorData },
     rest: {
@@ -35,7 +38,8 @@ export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): P
       routes: [...SHARED_ROUTES, { operation: 'getExtendedAgentCard', methods: ['GET'], path: '/extendedAgentCard' }],
       writeError: writeStatus,
     },
-    card: { served: writeCard, pure: writeCard },
+    grpc: { codec, service: grpcService },
+    card: { served: writeCard, pure: writeCard, signedForms },
     towardsCaller: (service) => service,
     towardsAgent: (agent) => agent,
   };

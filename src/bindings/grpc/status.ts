@@ -1,0 +1,159 @@
+import { Metadata, type ServiceError, status } from '@grpc/grpc-js';
+import { A2aError, ERROR_KINDS, type ErrorCode } from '../../model/errors.js';
+import { type Fields, isObject, type JsonObject } from '../../model/json.js';
+import { type HeaderMap, OPERATIONS, type Operation } from '../../model/service.js';
+import { CARRY_KEY, type ProtocolVersion } from '../../wire/codec.js';
+import { ERROR_INFO, findErrorInfo, STRUCT, VALUE } from '../../wire/error-details.js';
+import { readError, statusDetails } from '../../wire/errors.js';
+import { inOrder } from '../../wire/protobuf.js';
+import { adviceHeaders } from '../headers.js';
+import { ProtoJson } from './protojson.js';
+
+const DETAILS_KEY = 'grpc-status-details-bin';
+/** Trailers are small. Past this, the details go and the name of the error stays. */
+const MAX_DETAILS_BYTES = 4096;
+const MAX_MESSAGE_CHARS = 600;
+
+const rpc = new ProtoJson({
+  enums: {},
+  messages: {
+    Status: inOrder({ code: 'int32', message: 'string', details: 'Any[]' }),
+    Any: inOrder({ typeUrl: 'string', value: 'bytes' }),
+    ErrorInfo: inOrder({ reason: 'string', domain: 'string', metadata: 'map<string>' }),
+    BadRequest: inOrder({ fieldViolations: 'FieldViolation[]' }),
+    FieldViolation: inOrder({ field: 'string', description: 'string' }),
+  },
+});
+
+const DETAIL_TYPES = new Map([
+  [ERROR_INFO, 'ErrorInfo'],
+  ['type.googleapis.com/google.rpc.BadRequest', 'BadRequest'],
+  [STRUCT, 'Struct'],
+  [VALUE, 'Value'],
+]);
+
+export function toMetadata(headers: HeaderMap): Metadata {
+  const metadata = new Metadata();
+  for (const name in headers) for (const value of [headers[name] ?? []].flat()) metadata.add(name.toLowerCase(), value);
+  return metadata;
+}
+
+export function toHeaders(metadata: Metadata): HeaderMap {
+  const headers: HeaderMap = {};
+  for (const [name, values] of Object.entries(metadata.toJSON()))
+    if (!name.endsWith('-bin')) headers[name] = values.join(', ');
+  return headers;
+}
+
+export function writeStatus(error: A2aError, version: ProtocolVersion, headers: HeaderMap): Partial<ServiceError> {
+  const code = status[(version.grpc.statuses?.[error.code] ?? ERROR_KINDS[error.code].grpc) as keyof typeof status];
+  const message = error.message.slice(0, MAX_MESSAGE_CHARS).replace(/\p{Surrogate}/gu, '\uFFFD');
+  const encode = (details: JsonObject[]) => rpc.encode('Status', { code, message, details: details.map(pack) });
+  const whole = encode(statusDetails(error));
+  const isAscii = ([, value]: [string, unknown]) => /^[ -~]*$/.test(String(value));
+  const metadata = toMetadata({
+    ...headers,
+    ...Object.fromEntries(Object.entries(error.headers ?? {}).filter(isAscii)),
+  });
+  metadata.set(
+    DETAILS_KEY,
+    whole.length <= MAX_DETAILS_BYTES
+      ? whole
+      : encode(statusDetails(new A2aError(error.code, '', { rpcCode: error.rpcCode }))),
+  );
+  return { code, details: message, metadata };
+}
+
+export function readStatus(
+  { code, details: text, metadata }: ServiceError,
+  operation: Operation,
+  hasBegun: boolean,
+): A2aError {
+  const headers = adviceHeaders(toHeaders(metadata));
+  const details = unpackAll(metadata.get(DETAILS_KEY)[0]);
+  if (findErrorInfo(details))
+    return readError({ error: { status: status[code], message: text, details } }, { operation, headers });
+  // What the channel says of itself names addresses, which a gateway's callers must not see.
+  if (code === status.UNAVAILABLE || code === status.CANCELLED || /RST_STREAM/.test(text)) {
+    if (hasBegun) return new A2aError('STREAM_CUT', "The agent's stream was cut before its end");
+    const cause = { code: /ECONNREFUSED/.test(text) ? 'ECONNREFUSED' : status[code] };
+    return new A2aError('UNAVAILABLE', `The agent cannot be reached over gRPC (${cause.code})`, { cause, headers });
+  }
+  if (code === status.DEADLINE_EXCEEDED) return new A2aError('TIMEOUT', 'The agent did not answer in time');
+  return new A2aError(byPrefix(text) ?? byStatus(code, text, operation), text.replace(/^\w+Error: /, ''), {
+    details,
+    headers,
+  });
+}
+
+/** The Python SDK leads its text with the error's class. */
+function byPrefix(text: string): ErrorCode | undefined {
+  const name = /^(\w+)Error: /
+    .exec(text)?.[1]
+    ?.replace(/\B[A-Z]/g, '_$&')
+    .toUpperCase();
+  return name && Object.hasOwn(ERROR_KINDS, name) ? (name as ErrorCode) : undefined;
+}
+
+function byStatus(code: status, text: string, operation: Operation): ErrorCode {
+  const isCard = operation === 'getExtendedAgentCard';
+  switch (code) {
+    case status.NOT_FOUND:
+      return isCard ? 'EXTENDED_AGENT_CARD_NOT_CONFIGURED' : 'TASK_NOT_FOUND';
+    case status.FAILED_PRECONDITION:
+      return operation === 'cancelTask'
+        ? 'TASK_NOT_CANCELABLE'
+        : isCard
+          ? 'EXTENDED_AGENT_CARD_NOT_CONFIGURED'
+          : 'UNSUPPORTED_OPERATION';
+    case status.UNIMPLEMENTED:
+      if (/unknown (service|method)|method not found|does not implement/i.test(text)) return 'METHOD_NOT_FOUND';
+      return OPERATIONS[operation].capability === 'pushNotifications'
+        ? 'PUSH_NOTIFICATION_NOT_SUPPORTED'
+        : 'UNSUPPORTED_OPERATION';
+    case status.INVALID_ARGUMENT:
+      return 'INVALID_PARAMS';
+    case status.UNAUTHENTICATED:
+      return 'UNAUTHENTICATED';
+    case status.PERMISSION_DENIED:
+      return 'PERMISSION_DENIED';
+    case status.RESOURCE_EXHAUSTED:
+      return /larger than max/.test(text) ? 'TOO_LARGE' : 'RATE_LIMITED';
+    default:
+      return 'INTERNAL_ERROR';
+  }
+}
+
+/** A detail of a type that we cannot encode is carried in a Struct. */
+function pack(detail: JsonObject): Fields {
+  const typeUrl = String(detail['@type']);
+  const type = DETAIL_TYPES.get(typeUrl);
+  if (!type && typeof detail.value === 'string' && Object.keys(detail).length === 2)
+    return { typeUrl, value: detail.value };
+  try {
+    const json = type === 'Struct' || type === 'Value' ? detail.value : detail;
+    if (type && json !== undefined) return { typeUrl, value: rpc.encode(type, json).toString('base64') };
+  } catch {
+    // Its fields are not what its type has.
+  }
+  return pack({ '@type': STRUCT, value: { [CARRY_KEY]: detail } });
+}
+
+function unpackAll(bytes: unknown): JsonObject[] {
+  try {
+    const { details = [] } = rpc.decode('Status', bytes as Buffer, 0) as {
+      details?: { typeUrl?: string; value?: string }[];
+    };
+    return details.map(({ typeUrl = '', value = '' }) => {
+      const type = DETAIL_TYPES.get(typeUrl);
+      const json = type ? rpc.decode(type, Buffer.from(value, 'base64'), 64) : value;
+      if (type === 'Struct' && isObject(json) && isObject(json[CARRY_KEY])) return json[CARRY_KEY] as JsonObject;
+      return {
+        '@type': typeUrl,
+        ...(type === 'ErrorInfo' || type === 'BadRequest' ? (json as Fields) : { value: json }),
+      } as JsonObject;
+    });
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,208 @@
+import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { z } from 'zod';
+import { asWebUrl } from '../client/discovery.js';
+import type { FrontedAgent } from '../gateway/front.js';
+import { isObject } from '../model/json.js';
+import { findVersion, VERSION_IDS } from '../wire/versions.js';
+import { UsageError } from './flags.js';
+
+type Path = readonly PropertyKey[];
+
+/** YAML reads an unquoted 1.0 or 007 as a number, so every scalar is taken as it was typed. */
+const text = z.string().trim().min(1, 'must not be empty');
+const yesOrNo = z.stringbool({ error: 'must be true or false' });
+const httpUrl = text.regex(/^https?:\/\/\S+$/i, 'must be a URL that starts with http:// or https://');
+const oneOrMany = <Item extends z.ZodType>(item: Item) => z.preprocess((value) => [value].flat(), z.array(item));
+
+const agentSchema = z.strictObject({
+  url: text,
+  path: text.regex(/^(\/[\w~-][\w.~-]*)*\/?$/, 'must be a path such as /agents/weather').optional(),
+  version: text
+    .transform((stated) => findVersion(stated)?.id ?? stated)
+    .pipe(z.enum(VERSION_IDS))
+    .optional(),
+  binding: text
+    .toUpperCase()
+    .pipe(z.enum(['JSONRPC', 'HTTP+JSON', 'GRPC']))
+    .optional(),
+  endpoint: text.regex(/^(\w+:\/\/\S+|[\w.-]+:\d+)$/, 'must be a URL, or host:port for gRPC').optional(),
+  tenant: text.optional(),
+  headers: z.record(z.string().regex(/^[\w-]+$/), text.regex(/^[ -~]*$/, 'must be printable ASCII')).optional(),
+  timeout: text.regex(/^\d{1,6}(\.\d+)?$/, 'must be a number of seconds').optional(),
+  base64Twice: yesOrNo.optional(),
+  allowOrigin: oneOrMany(httpUrl).optional(),
+  trustKeys: text.optional(),
+});
+
+const FILE_SETTINGS = ['tlsCert', 'tlsKey', 'signKey', 'secretFile', 'trustKeys'];
+
+/** Reads a gateway's YAML or JSON file. Its top-level keys set the command's flags, unless those were given. */
+export function readConfig(file: string, command: Command): Map<string, FrontedAgent> {
+  const config = new ConfigFile(file);
+  const { agents, ...settings } = config.read();
+  for (const [key, value] of Object.entries(settings)) applySetting(command, config, key, value);
+  if (!isObject(agents) || Object.keys(agents).length === 0)
+    throw config.mistake(['agents'], 'must hold at least one agent, each under its name');
+
+  const byPath = new Map<string, FrontedAgent>();
+  for (const [name, given] of Object.entries(agents)) {
+    const parsed = agentSchema.safeParse(typeof given === 'string' ? { url: given } : (given ?? {}), {
+      error: wording,
+    });
+    const [issue] = parsed.error?.issues.toSorted((issue) => (issue.code === 'unrecognized_keys' ? -1 : 0)) ?? [];
+    if (issue)
+      throw config.mistake(
+        ['agents', name, ...issue.path, ...(issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])],
+        issue.message,
+      );
+
+    const {
+      url,
+      path = `/a2a/${encodeURIComponent(name)}`,
+      timeout,
+      allowOrigin,
+      trustKeys,
+      ...rest
+    } = parsed.data as z.output<typeof agentSchema>;
+    const ownPath = path.replace(/\/$/, '');
+    if (byPath.has(ownPath)) throw config.mistake(['agents', name, 'path'], "is another agent's too");
+    const source = config.urlOrFile(url, ['agents', name, 'url']);
+    const agent = {
+      ...rest,
+      source,
+      timeoutMs: timeout && Number(timeout) * 1000,
+      allowOrigins: allowOrigin,
+      trustedKeys: trustKeys && config.urlOrFile(trustKeys, ['agents', name, 'trustKeys']),
+    };
+    byPath.set(
+      ownPath,
+      Object.fromEntries(Object.entries(agent).filter(([, value]) => value !== undefined)) as unknown as FrontedAgent,
+    );
+  }
+  return byPath;
+}
+
+function wording(issue: z.core.$ZodRawIssue): string {
+  if (issue.code === 'unrecognized_keys')
+    return `is not a setting of an agent. Those are ${Object.keys(agentSchema.shape).join(', ')}`;
+  if (issue.code === 'invalid_value') return `must be one of ${issue.values.join(', ')}`;
+  if (issue.code !== 'invalid_type') return 'is not valid here';
+  return issue.input === undefined
+    ? 'is required'
+    : `must be ${issue.expected === 'string' ? 'a single value' : 'a set of keys and values'}`;
+}
+
+function applySetting(command: Command, config: ConfigFile, key: string, value: unknown): void {
+  const option = command.options.find(
+    (candidate) => candidate.name() !== 'config' && (candidate.attributeName() === key || candidate.name() === key),
+  );
+  if (!option)
+    throw config.mistake(
+      [key],
+      'is not a setting. The top-level keys are agents and the names of the flags, such as port and publicUrl',
+    );
+  const name = option.attributeName();
+  if (['cli', 'env'].includes(command.getOptionValueSource(name) ?? '')) return;
+  const items = [value].flat();
+  let parsed: unknown;
+  try {
+    for (const item of items) {
+      if (typeof item !== 'string' || (items.length > 1 && !name.startsWith('allow')))
+        throw new Error('It must be a single value.');
+      if (option.isBoolean() && !yesOrNo.safeParse(item).success) throw new Error('It must be true or false.');
+      parsed = option.isBoolean() ? yesOrNo.parse(item) : (option.parseArg?.(item, parsed) ?? item);
+    }
+  } catch (error) {
+    throw config.mistake([key], `is not valid. ${(error as Error).message}`);
+  }
+  command.setOptionValueWithSource(
+    name,
+    FILE_SETTINGS.includes(name) ? config.urlOrFile(String(parsed), [key], name !== 'secretFile') : parsed,
+    'config',
+  );
+}
+
+class ConfigFile {
+  readonly #lines = new LineCounter();
+  readonly #document;
+
+  constructor(private readonly file: string) {
+    let source: string;
+    try {
+      source = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      throw new UsageError(
+        `${file} ${code === 'ENOENT' ? 'does not exist' : code?.includes('ENCODING') ? 'is not UTF-8 text' : `cannot be read (${code})`}`,
+      );
+    }
+    this.#document = parseDocument(source, {
+      lineCounter: this.#lines,
+      schema: 'failsafe',
+      merge: true,
+      prettyErrors: false,
+    });
+    const [error] = this.#document.errors;
+    if (error) throw new UsageError(`${file}, line ${this.#lines.linePos(error.pos[0]).line}: ${error.message}`);
+  }
+
+  /** The file's content, with each `${NAME}` replaced from the environment and each empty value left out. */
+  read(): Record<string, unknown> {
+    const expand = (value: unknown, path: Path): unknown => {
+      if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
+      if (isObject(value))
+        return Object.fromEntries(
+          Object.entries(value)
+            .filter(([key]) => !this.#isNull([...path, key]))
+            .map(([key, item]) => [key, expand(item, [...path, key])]),
+        );
+      return String(value).replace(/\$\{(\w+)\}/g, (_, name: string) => {
+        if (!process.env[name]) throw this.mistake(path, `needs the environment variable ${name}, which is not set`);
+        return process.env[name];
+      });
+    };
+    let content: unknown;
+    try {
+      content = this.#document.toJS();
+    } catch (error) {
+      throw new UsageError(`${this.file}: ${(error as Error).message}`);
+    }
+    if (!isObject(content))
+      throw new UsageError(`${this.file} must hold keys and values, with the agents under "agents"`);
+    return expand(content, []) as Record<string, unknown>;
+  }
+
+  /** A file is looked for beside this one. */
+  urlOrFile(given: string, path: Path, mustExist = true): string {
+    const file = resolve(dirname(this.file), given);
+    try {
+      if (asWebUrl(given)) return given;
+      if (mustExist) readFileSync(file);
+      return file;
+    } catch {
+      throw this.mistake(path, 'is neither a valid http(s) URL with no credentials in it, nor a file that can be read');
+    }
+  }
+
+  /** It never quotes a value, which may be a secret. */
+  mistake(path: Path, problem: string): UsageError {
+    let node: unknown = this.#document.contents;
+    let offset = 0;
+    for (const key of path) {
+      const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.value === key) : undefined;
+      node = isSeq(node) ? node.items[Number(key)] : pair?.value;
+      const marker = pair?.key ?? node;
+      offset = (isNode(marker) ? marker.range?.[0] : undefined) ?? offset;
+    }
+    return new UsageError(`${this.file}, line ${this.#lines.linePos(offset).line}: ${path.join('.')} ${problem}`);
+  }
+
+  /** A setting with no value is unset. An agent with none is a mistake. */
+  #isNull(path: Path): boolean {
+    const node = this.#document.getIn(path, true);
+    return path.length !== 2 && isScalar(node) && node.type === 'PLAIN' && /^(|~|null)$/.test(String(node.value));
+  }
+}

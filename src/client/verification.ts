@@ -1,0 +1,79 @@
+import { readFile } from 'node:fs/promises';
+import {
+  createLocalJWKSet,
+  createRemoteJWKSet,
+  type FlattenedVerifyGetKey,
+  flattenedVerify,
+  type JSONWebKeySet,
+} from 'jose';
+import { type Fields, isObject } from '../model/json.js';
+import { unusable } from '../wire/card/interfaces.js';
+import { type CardReading, readCard } from '../wire/card/read.js';
+import { signedPayloads } from '../wire/card/signatures.js';
+import { pruned } from '../wire/card/signed-forms.js';
+import { parseJson } from '../wire/json.js';
+
+/** A JWKS or one JWK, or the URL or file of either. A key that a card itself points to is never trusted. */
+export type TrustedKeys = string | URL | object;
+
+const MAX_SIGNATURES = 64;
+
+/** The card as far as a trusted key vouches for it. It throws if none does. */
+export async function verifyCard(
+  { json, card, cardUrl }: CardReading & { json: unknown; cardUrl?: URL },
+  trusted: TrustedKeys,
+): Promise<CardReading> {
+  if (!card.signatures) throw unusable('it is not signed');
+  const keys = await keySetOf(trusted);
+  for (const [text, form] of signedPayloads(json as Fields)) {
+    const payload = Buffer.from(text).toString('base64url');
+    for (const signature of card.signatures.slice(0, MAX_SIGNATURES)) {
+      if (await verifies({ ...signature, payload }, keys)) return covered(json as Fields, form, cardUrl);
+    }
+  }
+  throw unusable('none of its signatures verifies with a trusted key');
+}
+
+async function keySetOf(trusted: TrustedKeys): Promise<FlattenedVerifyGetKey> {
+  try {
+    if (/^https?:\/\//.test(String(trusted))) {
+      const remote = createRemoteJWKSet(new URL(String(trusted)));
+      await remote.reload();
+      return remote;
+    }
+    const json = typeof trusted === 'string' || trusted instanceof URL ? parseJson(await readFile(trusted)) : trusted;
+    return createLocalJWKSet((isObject(json) && 'kty' in json ? { keys: [json] } : json) as JSONWebKeySet);
+  } catch (error) {
+    throw unusable(`the trusted keys cannot be read (${(error as { code?: string }).code ?? 'not a JWKS'})`);
+  }
+}
+
+function verifies(jws: Parameters<typeof flattenedVerify>[0], keys: FlattenedVerifyGetKey): Promise<boolean> {
+  // A trusted key need not have the id that the signer gave it.
+  const withAnyId: FlattenedVerifyGetKey = async (header, token) =>
+    Promise.resolve(keys(header, token)).catch(() => keys({ alg: header?.alg }, { ...token, header: undefined }));
+  return flattenedVerify(jws, withAnyId).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** Most forms leave some fields out. Anyone could have added those, so they go, unless they can lead nowhere. */
+function covered(json: Fields, form: Fields, cardUrl: URL | undefined): CardReading {
+  const isHarmless = (key: string) =>
+    ['signatures', 'protocolVersion', 'preferredTransport', 'security', 'securitySchemes'].includes(key);
+  const [kept, dropped] = [true, false].map((wanted) =>
+    Object.entries(json).filter(
+      ([key, value]) => (key in form || isHarmless(key) || pruned(value) === undefined) === wanted,
+    ),
+  );
+  const reading = readCard(Object.fromEntries(kept ?? []), { baseUrl: cardUrl?.href });
+  const schemes = form.securitySchemes ? [] : Object.entries(reading.card.securitySchemes ?? {});
+  const withUrls = schemes.filter(([, scheme]) => scheme.oauth2SecurityScheme || scheme.openIdConnectSecurityScheme);
+  for (const [name] of withUrls) delete reading.card.securitySchemes?.[name];
+  const unsigned = [...(dropped ?? []).map(([key]) => key), ...withUrls.map(([name]) => `securitySchemes.${name}`)];
+  return {
+    ...reading,
+    repairs: [...reading.repairs, ...unsigned.map((key) => `${key} is not covered by the signature, and is left out`)],
+  };
+}

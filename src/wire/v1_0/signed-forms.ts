@@ -1,0 +1,40 @@
+import { type Fields, isObject } from '../../model/json.js';
+import { mapItems, mapValues, pruned, without } from '../card/signed-forms.js';
+import { grpcService } from './grpc.js';
+
+/** The lists that stay even when they are empty, because the proto requires them. */
+const REQUIRED_LISTS = ['skills', 'tags', 'defaultInputModes', 'defaultOutputModes'];
+
+export function signedForms(json: Fields): Fields[] {
+  const card = asMessage(json, 'AgentCard') as Fields;
+  // The SDKs drop every empty value, against the spec's own example.
+  const bySdks = (pruned(card) ?? {}) as Fields;
+  const bySpec =
+    isObject(card.securitySchemes) && Object.keys(card.securitySchemes).length === 0
+      ? without(card, 'securitySchemes')
+      : card;
+  // The JavaScript SDK loses the schemes of a card that it has already parsed.
+  return [bySdks, bySpec, without(bySdks, 'securitySchemes')];
+}
+
+/** What is left of `json` after parsing it as a message and writing it again. */
+function asMessage(json: unknown, name: string): unknown {
+  const fields = grpcService.messages[name];
+  if (!fields || !isObject(json)) return json;
+  const choice = Object.values(json).find((value) => isObject(value) && '$case' in value) as Fields | undefined;
+  const given =
+    choice && (name === 'SecurityScheme' || name === 'OAuthFlows') ? { [String(choice.$case)]: choice.value } : json;
+  const entries = Object.entries(fields).flatMap(([key, [, type]]) => {
+    const value = given[key];
+    const inner = /\w+(?=>|\[|\?|$)/.exec(type)?.[0] ?? '';
+    const isEmptyList = Array.isArray(value) && value.length === 0 && !REQUIRED_LISTS.includes(key);
+    const isDefault =
+      isEmptyList ||
+      (type === 'bool' && value === false) ||
+      (type === 'string' && value === '' && (key !== 'description' || !/^Agent(Card|Skill)$/.test(name)));
+    if (value == null || isDefault) return [];
+    if (type.startsWith('map<') && isObject(value)) return [[key, mapValues(value, (item) => asMessage(item, inner))]];
+    return [[key, mapItems(value, (item) => asMessage(item, inner)) ?? asMessage(value, inner)]];
+  });
+  return Object.fromEntries(entries);
+}
