@@ -22,7 +22,8 @@ export function callerTraits(headers: HeaderMap, base64Twice: boolean | undefine
   return peerTraits(userAgent, base64Twice ?? (isGo03 || undefined));
 }
 
-/** `notFoundText` is how the agent words an unknown task. Python and Go each have their own way. */
+/** `notFoundText` is how the agent words an unknown task, if it gives no details as later SDKs do.
+ * Python and Go each have their own way. */
 export function grpcAgentTraits(cardServer: string | undefined, notFoundText: string): PeerTraits {
   return {
     base64Twice: PYTHON.test(cardServer ?? '') || /^TaskNotFoundError: |(^|: )task not found$/.test(notFoundText),

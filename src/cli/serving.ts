@@ -84,7 +84,7 @@ export async function runServer(
     if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
     const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
     throw new Error(
-      `Cannot listen on ${flags.host} port ${error.port ?? flags.port}: ${cause}. Choose another with --host or --port`,
+      `Cannot listen on ${flags.host} port ${error.port ?? flags.port}: ${cause}. Choose another with --host, --port or --grpc-port`,
     );
   });
 

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { header, items, VERSION_HEADER } from '../bindings/headers.js';
 import type { AgentCard, AgentInterface } from '../model/card.js';
+import { mapValues } from '../wire/card/signed-forms.js';
 import type { ProtocolVersion } from '../wire/codec.js';
 import { stringifyJson } from '../wire/json.js';
 import { VERSIONS } from '../wire/versions.js';
@@ -57,7 +58,13 @@ export async function respondWithCard(
   settings: ServerSettings,
 ): Promise<void> {
   const unknownFields = unknown?.versions.includes(version.id) ? unknown.fields : undefined;
-  const json = { ...version.card.served(card), ...unknownFields };
+  const served = version.card.served(card);
+  const forGo = requirementsForGo(card, served);
+  const json = {
+    ...served,
+    ...unknownFields,
+    ...(header(exchange.headers, 'user-agent')?.startsWith('Go-http-client') && forGo),
+  };
   // A verifier of the newest version may turn a hybrid into its own shape first.
   const signatures = await settings.signer?.sign([json, VERSIONS[0].card.pure(card)]);
   const body = stringifyJson({ ...json, signatures });
@@ -65,13 +72,32 @@ export async function respondWithCard(
   const variesByProxy = settings.trustProxy && !settings.publicUrl;
   const headers = {
     [VERSION_HEADER]: version.id,
-    vary: variesByProxy
-      ? 'A2A-Version, Forwarded, X-Forwarded-Host, X-Forwarded-Port, X-Forwarded-Prefix, X-Forwarded-Proto'
-      : 'A2A-Version',
+    vary: ['A2A-Version', ...(forGo ? ['User-Agent'] : []), ...(variesByProxy ? FORWARDED_HEADERS : [])].join(', '),
     etag,
     'cache-control': isPrivate ? 'private, no-cache' : 'public, max-age=60',
   };
   const held = items(header(exchange.headers, 'if-none-match') ?? '');
   if (held.some((tag) => tag === '*' || tag.replace(/^W\//, '') === etag)) exchange.respond(304, headers);
   else exchange.respond(200, { ...headers, 'content-type': 'application/json' }, body);
+}
+
+const FORWARDED_HEADERS = [
+  'Forwarded',
+  'X-Forwarded-Host',
+  'X-Forwarded-Port',
+  'X-Forwarded-Prefix',
+  'X-Forwarded-Proto',
+];
+
+/**
+ * The Go client of 1.0 asks for the card with no version, sends no credentials unless it finds `securityRequirements`,
+ * and reads their scopes only as bare arrays. That form is not the spec's, so nobody else gets it.
+ */
+function requirementsForGo({ securityRequirements }: AgentCard, served: object): object | undefined {
+  if (!securityRequirements || 'securityRequirements' in served) return undefined;
+  return {
+    securityRequirements: securityRequirements.map(({ schemes }) => ({
+      schemes: mapValues(schemes, ({ list = [] }) => list),
+    })),
+  };
 }

@@ -1,21 +1,15 @@
-import { promisify } from 'node:util';
-import {
-  Server,
-  ServerCredentials,
-  type ServerUnaryCall,
-  type ServerWritableStream,
-  type sendUnaryData,
-} from '@grpc/grpc-js';
-import { asBytes, methodOf } from '../bindings/grpc/methods.js';
-import { toHeaders, toMetadata, writeStatus } from '../bindings/grpc/status.js';
+import { once } from 'node:events';
+import { createSecureServer, createServer, type Http2Session, type ServerHttp2Stream } from 'node:http2';
+import type { AddressInfo } from 'node:net';
+import { methodOf } from '../bindings/grpc/methods.js';
+import { GrpcCall, timeoutOf } from '../bindings/grpc/server.js';
+import { writeStatus } from '../bindings/grpc/status.js';
 import { header, VERSION_HEADER, writeExtensions } from '../bindings/headers.js';
 import { A2aError } from '../model/errors.js';
-import { type Gate, gate } from '../model/event-stream.js';
 import type { Fields } from '../model/json.js';
-import { type HeaderMap, isStreaming, OPERATION_NAMES, type Operation } from '../model/service.js';
-import type { ProtocolVersion } from '../wire/codec.js';
+import { type HeaderMap, isStreaming, OPERATION_NAMES } from '../model/service.js';
 import { requireVersion, VERSIONS } from '../wire/versions.js';
-import { type Endpoint, explainFailure, type WireCall } from './endpoint.js';
+import { type Endpoint, explainFailure } from './endpoint.js';
 import { statedVersion } from './negotiation.js';
 import { CALLER_LEFT } from './node.js';
 import type { Router } from './router.js';
@@ -26,59 +20,59 @@ export interface GrpcListening {
   close(drainMs: number, reason: A2aError): Promise<void>;
 }
 
-type Call = ServerUnaryCall<Buffer, Buffer> | ServerWritableStream<Buffer, Buffer>;
+export interface GrpcOptions {
+  host: string;
+  port: number;
+  tls: { cert: Buffer; key: Buffer } | undefined;
+  /** The HTTP address on a host name, for the extended card. */
+  httpUrl(hostname: string): string;
+}
 
-/** Serves every version's gRPC service on one port. `httpUrl` gives the HTTP address for a host name, for cards. */
-export async function listenGrpc(
-  router: Router,
-  address: string,
-  tls: { cert: Buffer; key: Buffer } | undefined,
-  httpUrl: (hostname: string) => string,
-): Promise<GrpcListening> {
+const METHODS = new Map(
+  VERSIONS.flatMap((version) =>
+    OPERATION_NAMES.map((operation) => ({ version, operation, ...methodOf(version, operation) })),
+  ).map((method) => [method.path, method]),
+);
+
+const DEADLINE_PASSED = new A2aError('TIMEOUT', "The call's deadline has passed");
+/** In megabytes. Node's default resets streams on a connection that is relaying a few large files. */
+const SESSION_MEMORY = 1024;
+
+/** Serves every version's gRPC service on one port. */
+export async function listenGrpc(router: Router, { host, port, tls, httpUrl }: GrpcOptions): Promise<GrpcListening> {
   const { settings } = router;
+  const sessions = new Set<Http2Session>();
   const open = new Set<AbortController>();
-  const server = new Server({
-    'grpc.max_receive_message_length': settings.limits.maxBodyBytes,
-    'grpc.enable_channelz': 0,
-  });
 
-  async function serve(
-    version: ProtocolVersion,
-    operation: Operation,
-    call: Call,
-    respond?: sendUnaryData<Buffer>,
-  ): Promise<void> {
-    const method = methodOf(version, operation);
-    const headers = toHeaders(call.metadata);
-    const replyHeaders: HeaderMap = { [VERSION_HEADER]: version.id };
+  async function serve(stream: ServerHttp2Stream, headers: HeaderMap): Promise<void> {
+    const call = new GrpcCall(stream, headers);
+    const method = METHODS.get(String(headers[':path']));
+    if (!method)
+      return call.end(
+        undefined,
+        writeStatus(new A2aError('METHOD_NOT_FOUND', 'Unknown service or method'), VERSIONS[0]),
+      );
+    const { version, operation, proto } = method;
     const controller = new AbortController();
-    const stream = call as ServerWritableStream<Buffer, Buffer>;
-    let room: Gate | undefined;
-    let hasSentHeaders = false;
-    const makeRoom = () => {
-      room?.open();
-      room = undefined;
-    };
-    const encode = (json: unknown) => {
-      if (!hasSentHeaders) call.sendMetadata(toMetadata(replyHeaders));
-      hasSentHeaders = true;
-      return method.proto.encode(method.response, json, settings.onLoss);
-    };
+    const timeoutMs = timeoutOf(headers);
+    const deadline =
+      timeoutMs === undefined ? undefined : setTimeout(() => controller.abort(DEADLINE_PASSED), timeoutMs);
     open.add(controller);
-    // A deadline that passes cancels the call too.
-    call.on('cancelled', () => {
-      if (open.has(controller)) controller.abort(CALLER_LEFT);
-      makeRoom();
-    });
-    if (!respond) stream.on('drain', makeRoom);
+    stream.on('close', () => open.has(controller) && controller.abort(CALLER_LEFT));
+    call.replyHeaders[VERSION_HEADER] = version.id;
 
     try {
-      // The service fixes the dialect. Metadata can only name a version that nobody here speaks.
+      const params = proto.decode(
+        method.request,
+        await call.read(settings.limits.maxBodyBytes),
+        settings.limits.maxDepth,
+      );
+      // The service fixes the dialect. Metadata matters only if it names a version that nobody here speaks.
       requireVersion(version.id, settings.versions);
       requireVersion(statedVersion(headers, '') ?? version.id);
-      const params = method.proto.decode(method.request, call.request, settings.limits.maxDepth);
-      const [agentPath, endpoint] = route(router, params, headers);
-      const wireCall: WireCall = {
+      const endpoint = route(router, params, headers);
+      const encode = (json: unknown) => proto.encode(method.response, json, settings.onLoss);
+      const result = await endpoint.call(operation, params, {
         binding: 'GRPC',
         version,
         codec: version.grpc.codec,
@@ -86,76 +80,74 @@ export async function listenGrpc(
         query: '',
         signal: controller.signal,
         publicUrl: () =>
-          (settings.publicUrl ?? httpUrl(call.getHost().replace(/:\d+$/, ''))).replace(/\/+$/, '') + agentPath,
-        onReply: ({ extensions }) => writeExtensions(replyHeaders, extensions, version),
-        emit(event) {
-          if (!stream.write(encode(event)) && !call.cancelled) room ??= gate();
-          return room?.opened;
-        },
-      };
-      const result = await endpoint.call(operation, params, wireCall);
-      if (respond) respond(null, encode(result));
-      else stream.end();
-    } catch (failure) {
-      const error = explainFailure(failure, controller.signal, settings, {
-        version: version.id,
-        binding: 'GRPC',
-        operation,
+          (settings.publicUrl ?? httpUrl(String(headers[':authority']).replace(/:\d+$/, ''))).replace(/\/+$/, '') +
+          endpoint.path,
+        onReply: ({ extensions }) => writeExtensions(call.replyHeaders, extensions, version),
+        emit: (event) => call.write(encode(event)),
       });
-      const status = writeStatus(error, version, hasSentHeaders ? {} : replyHeaders);
-      if (respond) respond(status);
-      else stream.emit('error', status);
+      call.end(isStreaming(operation) ? undefined : encode(result));
+    } catch (failure) {
+      call.end(
+        undefined,
+        writeStatus(
+          explainFailure(failure, controller.signal, settings, { version: version.id, binding: 'GRPC', operation }),
+          version,
+        ),
+      );
     } finally {
       open.delete(controller);
+      clearTimeout(deadline);
     }
   }
 
-  for (const version of VERSIONS) {
-    for (const operation of OPERATION_NAMES) {
-      const handler = (call: Call, respond?: sendUnaryData<Buffer>) => void serve(version, operation, call, respond);
-      server.register(
-        methodOf(version, operation).path,
-        handler,
-        asBytes,
-        asBytes,
-        isStreaming(operation) ? 'serverStream' : 'unary',
-      );
-    }
-  }
-
-  const credentials = tls
-    ? ServerCredentials.createSsl(null, [{ cert_chain: tls.cert, private_key: tls.key }])
-    : ServerCredentials.createInsecure();
-  const port = await promisify(server.bindAsync.bind(server))(address, credentials).catch((cause: Error) => {
-    throw new Error(
-      `Cannot listen for gRPC on ${address}: ${/EADDRINUSE/.test(cause.message) ? 'the port is in use' : cause.message}. Choose another with --grpc-port`,
-    );
+  const options = {
+    maxSessionMemory: SESSION_MEMORY,
+    noDelay: true,
+    keepAlive: true,
+    keepAliveInitialDelay: 60_000,
+    ...tls,
+  };
+  const server = tls ? createSecureServer(options) : createServer(options);
+  server.on('session', (session) => {
+    sessions.add(session);
+    session.once('close', () => sessions.delete(session));
   });
+  server.on('stream', (stream: ServerHttp2Stream, headers: HeaderMap) => {
+    // A stream that fails also closes, which is what ends its call.
+    stream.on('error', () => {});
+    // A web page cannot send this type across origins without asking.
+    if (header(headers, 'content-type')?.startsWith('application/grpc'))
+      serve(stream, headers).catch(() => stream.destroy());
+    else if (!stream.destroyed) stream.respond({ ':status': 415 }, { endStream: true });
+  });
+  await once(server.listen({ host, port }), 'listening');
+
   return {
-    port,
+    port: (server.address() as AddressInfo).port,
     async close(drainMs, reason) {
+      const closed = Promise.all([...sessions].map((session) => once(session, 'close').catch(() => {})));
+      const abortAll = () => [...open].map((controller) => controller.abort(reason));
       const timers = [
-        setTimeout(() => {
-          for (const controller of open) controller.abort(reason);
-        }, drainMs),
-        setTimeout(() => server.forceShutdown(), drainMs + 1000),
+        setTimeout(abortAll, drainMs),
+        setTimeout(() => [...sessions].map((session) => session.destroy()), drainMs + 1000),
       ];
-      await new Promise((resolve) => server.tryShutdown(resolve));
+      server.close();
+      for (const session of sessions) session.close();
+      await closed;
       for (const timer of timers) clearTimeout(timer);
     },
   };
 }
 
 /** gRPC has no path to tell agents apart by. Among several, the tenant or the metadata `a2a-agent` gives the path. */
-function route({ endpoints }: Router, params: Fields, headers: HeaderMap): [string, Endpoint] {
-  if (endpoints.length === 1 && endpoints[0]) return endpoints[0];
-  const named = header(headers, 'a2a-agent');
-  const found = endpoints.find(([path]) => path === (named ?? params.tenant));
-  if (!found)
+function route({ endpoints }: Router, params: Fields, headers: HeaderMap): Endpoint {
+  const path = header(headers, 'a2a-agent') ?? params.tenant ?? '';
+  const [, endpoint] = (endpoints.length === 1 ? endpoints[0] : endpoints.find(([own]) => own === path)) ?? [];
+  if (!endpoint)
     throw new A2aError(
       'INVALID_PARAMS',
       "This server has several agents. Send the tenant of the agent's gRPC interface, or its path in the metadata a2a-agent",
     );
-  if (params.tenant === found[0]) delete params.tenant;
-  return found;
+  if (params.tenant === endpoint.path) delete params.tenant;
+  return endpoint;
 }

@@ -54,7 +54,7 @@ export async function listen(agents: AgentPaths, settings: ServerSettings, optio
   let grpc: GrpcListening | undefined;
   if (grpcPort !== undefined) {
     const { listenGrpc } = await import('./grpc.js');
-    grpc = await listenGrpc(router, `${bracketed}:${grpcPort}`, tls, urlOn).catch((error) => {
+    grpc = await listenGrpc(router, { host, port: grpcPort, tls, httpUrl: urlOn }).catch((error) => {
       server.close();
       throw error;
     });

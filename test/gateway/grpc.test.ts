@@ -131,6 +131,16 @@ test('a caller that does not read holds the agent back', async () => {
   expect(await collect(stream)).toHaveLength(2002);
 });
 
+test('a compressed request is read, and an unknown method is unimplemented', async () => {
+  const { stub } = await frontedOnGrpc((answer) => answer.result({ task: task10() }));
+  expect(
+    (await call(stub(service10, { 'grpc.default_compression_algorithm': 2 }), 'sendMessage', hello())).payload.value.id,
+  ).toBe('t');
+  expect(
+    (await call(stub({ other: { ...service10.sendMessage, path: '/other.Service/Method' } }), 'other', hello())).code,
+  ).toBe(status.UNIMPLEMENTED);
+});
+
 test('bad input is refused with the cause', async () => {
   const { stub } = await frontedOnGrpc(() => {}, {}, { maxBodyBytes: 10_000 });
   const raw = stub({ send: { ...service10.sendMessage, requestSerialize: (bytes) => bytes } });

@@ -1,15 +1,17 @@
+import { createSecureContext } from 'node:tls';
 import {
   Client,
   type ClientReadableStream,
   type ClientUnaryCall,
   credentials,
-  type Metadata,
+  Metadata,
   type ServiceError,
 } from '@grpc/grpc-js';
 import { A2aError, hasCode } from '../../model/errors.js';
 import { EventStream, type Listener } from '../../model/event-stream.js';
 import type {
   CallContext,
+  HeaderMap,
   Operation,
   RequestOf,
   ResultOf,
@@ -24,7 +26,7 @@ import { grpcAgentTraits, type PeerTraits } from '../peer.js';
 import { agentTranslation } from '../translation.js';
 import { type Transport, type TransportOptions, timeoutFor, type Wire } from '../transport.js';
 import { asBytes, methodOf } from './methods.js';
-import { readStatus, toHeaders, toMetadata } from './status.js';
+import { DETAILS_KEY, readStatus, type Status } from './status.js';
 
 /** A channel holds a connection, so those to one address are shared. An idle one does not keep the process alive. */
 const channels = new Map<string, Client>();
@@ -36,7 +38,7 @@ function channelTo(url: URL, maxBytes: number): Client {
     channels.get(key) ??
     new Client(
       `${url.hostname}:${url.port || (isTls ? 443 : 80)}`,
-      isTls ? credentials.createSsl() : credentials.createInsecure(),
+      isTls ? credentials.createFromSecureContext(createSecureContext()) : credentials.createInsecure(),
       {
         'grpc.primary_user_agent': USER_AGENT,
         'grpc.max_receive_message_length': maxBytes,
@@ -79,7 +81,7 @@ export class GrpcTransport implements Transport {
         translation,
       );
     } catch (error) {
-      throw isServiceError(error) ? readStatus(error, operation, false) : error;
+      throw isServiceError(error) ? readStatus(statusOf(error), operation, false) : error;
     }
   }
 
@@ -108,8 +110,11 @@ export class GrpcTransport implements Transport {
   async #identify({ signal, headers }: CallContext): Promise<PeerTraits> {
     const probe = this.#write('getTask', { id: crypto.randomUUID() }, {});
     const failure: unknown = await this.#call('getTask', probe, { signal, headers }).catch((error) => error);
-    const traits = grpcAgentTraits(this.options.server, isServiceError(failure) ? failure.details : '');
-    const error = isServiceError(failure) ? readStatus(failure, 'getTask', false) : undefined;
+    const traits = grpcAgentTraits(
+      this.options.server,
+      isServiceError(failure) && !statusOf(failure).details ? failure.details : '',
+    );
+    const error = isServiceError(failure) ? readStatus(statusOf(failure), 'getTask', false) : undefined;
     if (hasCode(error, 'UNAVAILABLE', 'TIMEOUT')) throw error;
     if (!signal?.aborted && error?.httpStatus === undefined) this.#traits = traits;
     return traits;
@@ -200,7 +205,7 @@ function pump(
     call.on('error', (error: ServiceError) => {
       failure = error;
     });
-    call.on('end', () => isOver || finish(failure && readStatus(failure, operation, hasBegun)));
+    call.on('end', () => isOver || finish(failure && readStatus(statusOf(failure), operation, hasBegun)));
     call.on('data', (bytes: Buffer) => {
       if (isOver) return;
       hasBegun = true;
@@ -217,4 +222,18 @@ function pump(
 
 function isServiceError(error: unknown): error is ServiceError {
   return error instanceof Error && 'metadata' in error && !(error instanceof A2aError);
+}
+
+function statusOf({ code, details: text, metadata }: ServiceError): Status {
+  return { code, text, details: metadata.get(DETAILS_KEY)[0] as Buffer | undefined, headers: toHeaders(metadata) };
+}
+
+function toMetadata(headers: HeaderMap): Metadata {
+  const metadata = new Metadata();
+  for (const name in headers) for (const value of [headers[name] ?? []].flat()) metadata.add(name, value);
+  return metadata;
+}
+
+function toHeaders(metadata: Metadata): HeaderMap {
+  return Object.fromEntries(Object.entries(metadata.toJSON()).map(([name, values]) => [name, values.join(', ')]));
 }

@@ -1,4 +1,3 @@
-import { Metadata, type ServiceError, status } from '@grpc/grpc-js';
 import { A2aError, ERROR_KINDS, type ErrorCode } from '../../model/errors.js';
 import { type Fields, isObject, type JsonObject } from '../../model/json.js';
 import { type HeaderMap, OPERATIONS, type Operation } from '../../model/service.js';
@@ -9,7 +8,22 @@ import { inOrder } from '../../wire/protobuf.js';
 import { adviceHeaders } from '../headers.js';
 import { ProtoJson } from './protojson.js';
 
-const DETAILS_KEY = 'grpc-status-details-bin';
+/** How a call ended. */
+export interface Status {
+  code: number;
+  text: string;
+  /** A `google.rpc.Status`. */
+  details: Buffer | undefined;
+  headers: HeaderMap;
+}
+
+/** In the order of their numbers. */
+const NAMES =
+  'OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED'.split(
+    ' ',
+  );
+
+export const DETAILS_KEY = 'grpc-status-details-bin';
 /** Trailers are small. Past this, the details go and the name of the error stays. */
 const MAX_DETAILS_BYTES = 4096;
 const MAX_MESSAGE_CHARS = 600;
@@ -32,54 +46,32 @@ const DETAIL_TYPES = new Map([
   [VALUE, 'Value'],
 ]);
 
-export function toMetadata(headers: HeaderMap): Metadata {
-  const metadata = new Metadata();
-  for (const name in headers) for (const value of [headers[name] ?? []].flat()) metadata.add(name.toLowerCase(), value);
-  return metadata;
-}
-
-export function toHeaders(metadata: Metadata): HeaderMap {
-  const headers: HeaderMap = {};
-  for (const [name, values] of Object.entries(metadata.toJSON()))
-    if (!name.endsWith('-bin')) headers[name] = values.join(', ');
-  return headers;
-}
-
-export function writeStatus(error: A2aError, version: ProtocolVersion, headers: HeaderMap): Partial<ServiceError> {
-  const code = status[(version.grpc.statuses?.[error.code] ?? ERROR_KINDS[error.code].grpc) as keyof typeof status];
+export function writeStatus(error: A2aError, version: ProtocolVersion): Status {
+  const code = NAMES.indexOf(version.grpc.statuses?.[error.code] ?? ERROR_KINDS[error.code].grpc);
   const message = error.message.slice(0, MAX_MESSAGE_CHARS).replace(/\p{Surrogate}/gu, '\uFFFD');
   const encode = (details: JsonObject[]) => rpc.encode('Status', { code, message, details: details.map(pack) });
   const whole = encode(statusDetails(error));
-  const isAscii = ([, value]: [string, unknown]) => /^[ -~]*$/.test(String(value));
-  const metadata = toMetadata({
-    ...headers,
-    ...Object.fromEntries(Object.entries(error.headers ?? {}).filter(isAscii)),
-  });
-  metadata.set(
-    DETAILS_KEY,
+  const details =
     whole.length <= MAX_DETAILS_BYTES
       ? whole
-      : encode(statusDetails(new A2aError(error.code, '', { rpcCode: error.rpcCode }))),
-  );
-  return { code, details: message, metadata };
+      : encode(statusDetails(new A2aError(error.code, '', { rpcCode: error.rpcCode })));
+  return { code, text: message, details, headers: error.headers ?? {} };
 }
 
-export function readStatus(
-  { code, details: text, metadata }: ServiceError,
-  operation: Operation,
-  hasBegun: boolean,
-): A2aError {
-  const headers = adviceHeaders(toHeaders(metadata));
-  const details = unpackAll(metadata.get(DETAILS_KEY)[0]);
+export function readStatus(status: Status, operation: Operation, hasBegun: boolean): A2aError {
+  const { text } = status;
+  const code = NAMES[status.code];
+  const headers = adviceHeaders(status.headers);
+  const details = unpackAll(status.details);
   if (findErrorInfo(details))
-    return readError({ error: { status: status[code], message: text, details } }, { operation, headers });
+    return readError({ error: { status: code, message: text, details } }, { operation, headers });
   // What the channel says of itself names addresses, which a gateway's callers must not see.
-  if (code === status.UNAVAILABLE || code === status.CANCELLED || /RST_STREAM/.test(text)) {
+  if (code === 'UNAVAILABLE' || code === 'CANCELLED' || /RST_STREAM/.test(text)) {
     if (hasBegun) return new A2aError('STREAM_CUT', "The agent's stream was cut before its end");
-    const cause = { code: /ECONNREFUSED/.test(text) ? 'ECONNREFUSED' : status[code] };
+    const cause = { code: /ECONNREFUSED/.test(text) ? 'ECONNREFUSED' : code };
     return new A2aError('UNAVAILABLE', `The agent cannot be reached over gRPC (${cause.code})`, { cause, headers });
   }
-  if (code === status.DEADLINE_EXCEEDED) return new A2aError('TIMEOUT', 'The agent did not answer in time');
+  if (code === 'DEADLINE_EXCEEDED') return new A2aError('TIMEOUT', 'The agent did not answer in time');
   return new A2aError(byPrefix(text) ?? byStatus(code, text, operation), text.replace(/^\w+Error: /, ''), {
     details,
     headers,
@@ -95,29 +87,29 @@ function byPrefix(text: string): ErrorCode | undefined {
   return name && Object.hasOwn(ERROR_KINDS, name) ? (name as ErrorCode) : undefined;
 }
 
-function byStatus(code: status, text: string, operation: Operation): ErrorCode {
+function byStatus(code: string | undefined, text: string, operation: Operation): ErrorCode {
   const isCard = operation === 'getExtendedAgentCard';
   switch (code) {
-    case status.NOT_FOUND:
+    case 'NOT_FOUND':
       return isCard ? 'EXTENDED_AGENT_CARD_NOT_CONFIGURED' : 'TASK_NOT_FOUND';
-    case status.FAILED_PRECONDITION:
+    case 'FAILED_PRECONDITION':
       return operation === 'cancelTask'
         ? 'TASK_NOT_CANCELABLE'
         : isCard
           ? 'EXTENDED_AGENT_CARD_NOT_CONFIGURED'
           : 'UNSUPPORTED_OPERATION';
-    case status.UNIMPLEMENTED:
+    case 'UNIMPLEMENTED':
       if (/unknown (service|method)|method not found|does not implement/i.test(text)) return 'METHOD_NOT_FOUND';
       return OPERATIONS[operation].capability === 'pushNotifications'
         ? 'PUSH_NOTIFICATION_NOT_SUPPORTED'
         : 'UNSUPPORTED_OPERATION';
-    case status.INVALID_ARGUMENT:
+    case 'INVALID_ARGUMENT':
       return 'INVALID_PARAMS';
-    case status.UNAUTHENTICATED:
+    case 'UNAUTHENTICATED':
       return 'UNAUTHENTICATED';
-    case status.PERMISSION_DENIED:
+    case 'PERMISSION_DENIED':
       return 'PERMISSION_DENIED';
-    case status.RESOURCE_EXHAUSTED:
+    case 'RESOURCE_EXHAUSTED':
       return /larger than max/.test(text) ? 'TOO_LARGE' : 'RATE_LIMITED';
     default:
       return 'INTERNAL_ERROR';
