@@ -23,6 +23,7 @@ export default async function hosting() {
   const results = {
     'serve, memory': await measure(serve('memory'), '1.0'),
     'serve, as 0.3': await measure(serve('memory'), '0.3'),
+    'serve, counting': await measure(serve('memory', '--admin-port', 0), '1.0'),
     toA2a: await measure(start('bench/subjects/library-server.js'), '1.0'),
     'SDK 1.3.0': await measure(start('bench/subjects/sdk-1-server.js'), '1.0'),
     'SDK 0.3.14': await measure(start('bench/subjects/sdk-0.3-server.js'), '0.3'),

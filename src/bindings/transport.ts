@@ -25,6 +25,8 @@ export interface TransportOptions {
   base64Twice?: boolean;
   /** The `Server` header that came with the agent's card. */
   server?: string;
+  /** Told of each request, answer and event, without headers. */
+  onTraffic?(line: string, json?: unknown): void;
   /** Throws if credentials may not go to `url`. */
   checkOrigin(url: URL): void;
 }

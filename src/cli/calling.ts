@@ -1,5 +1,6 @@
-import type { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { parseOrigin } from '../client/origins.js';
+import { BINDINGS } from '../model/service.js';
 import { VERSION_IDS } from '../wire/versions.js';
 import { checkedBy, flag, many } from './flags.js';
 
@@ -16,9 +17,19 @@ export function versionFlag(name: string): Option {
 }
 
 export function bindingFlag(name: string): Option {
-  return flag(`--${name} <binding>`, 'use only this binding to the agent').choices(['JSONRPC', 'HTTP+JSON', 'GRPC']);
+  return flag(`--${name} <binding>`, 'use only this binding to the agent').choices(BINDINGS);
 }
 
 export function trustKeysFlag(): Option {
   return flag('--trust-keys <jwks>', 'refuse a card that no key in this JWKS file or URL has signed');
+}
+
+export function headerFlag(): Option {
+  return new Option('-H, --header <"Name: value">', 'send this header, such as credentials; may be repeated').argParser(
+    (text, earlier: object = {}) => {
+      const [, name, value] = /^([\w-]+):\s*([ -~]*)$/.exec(text) ?? [];
+      if (!name) throw new InvalidArgumentError('It must be like "Authorization: Bearer abc".');
+      return { ...earlier, [name.toLowerCase()]: value };
+    },
+  );
 }

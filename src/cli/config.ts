@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { asWebUrl } from '../client/discovery.js';
 import type { FrontedAgent } from '../gateway/front.js';
 import { isObject } from '../model/json.js';
+import { BINDINGS } from '../model/service.js';
 import { findVersion, VERSION_IDS } from '../wire/versions.js';
 import { UsageError } from './flags.js';
 
@@ -24,10 +25,7 @@ const agentSchema = z.strictObject({
     .transform((stated) => findVersion(stated)?.id ?? stated)
     .pipe(z.enum(VERSION_IDS))
     .optional(),
-  binding: text
-    .toUpperCase()
-    .pipe(z.enum(['JSONRPC', 'HTTP+JSON', 'GRPC']))
-    .optional(),
+  binding: text.toUpperCase().pipe(z.enum(BINDINGS)).optional(),
   endpoint: text.regex(/^(\w+:\/\/\S+|[\w.-]+:\d+)$/, 'must be a URL, or host:port for gRPC').optional(),
   tenant: text.optional(),
   headers: z.record(z.string().regex(/^[\w-]+$/), text.regex(/^[ -~]*$/, 'must be printable ASCII')).optional(),
@@ -110,7 +108,7 @@ function applySetting(command: Command, config: ConfigFile, key: string, value: 
   let parsed: unknown;
   try {
     for (const item of items) {
-      if (typeof item !== 'string' || (items.length > 1 && !name.startsWith('allow')))
+      if (typeof item !== 'string' || (items.length > 1 && !/^(allow|versions)/.test(name)))
         throw new Error('It must be a single value.');
       if (option.isBoolean() && !yesOrNo.safeParse(item).success) throw new Error('It must be true or false.');
       parsed = option.isBoolean() ? yesOrNo.parse(item) : (option.parseArg?.(item, parsed) ?? item);

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { requireVersion, VERSION_IDS } from '../wire/versions.js';
 
 /** A flag that can also be set as `A2A_INTEROP_<NAME>`. */
 export function flag(syntax: string, description: string): Option {
@@ -66,3 +67,9 @@ export function many(parse: (text: string) => string = (text) => text) {
 
 /** Ends the command with status 2. */
 export class UsageError extends Error {}
+
+export function versionsFlag(description: string): Option {
+  return flag('--versions <list>', `${description} (default: ${VERSION_IDS.join(',')})`).argParser(
+    many((stated) => requireVersion(checkedBy(requireVersion)(stated)).id),
+  );
+}

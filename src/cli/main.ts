@@ -2,8 +2,10 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { addCardCommand } from './card.js';
+import { addCheckCommand } from './check.js';
 import { readSwitchesFromEnvironment, UsageError } from './flags.js';
 import { addGatewayCommand } from './gateway.js';
+import { addSendCommand } from './send.js';
 import { addServeCommand } from './serve.js';
 import { oneLine } from './terminal.js';
 
@@ -15,11 +17,22 @@ const program = new Command('a2a-interop')
   .version(createRequire(import.meta.url)('../../package.json').version)
   .enablePositionalOptions()
   .showHelpAfterError('(add --help for usage and examples)')
+  .addHelpText(
+    'after',
+    `
+Examples:
+  a2a-interop check http://localhost:9999          who can connect to this agent?
+  a2a-interop gateway http://localhost:9999        let every client connect to it
+  a2a-interop send http://localhost:8080 "Hello"   talk to it
+  a2a-interop serve agent.ts                       host an agent of your own`,
+  )
   .exitOverride()
   .hook('preAction', (_program, command) => readSwitchesFromEnvironment(command));
 
 addGatewayCommand(program);
 addServeCommand(program);
+addCheckCommand(program);
+addSendCommand(program);
 addCardCommand(program);
 
 // A reader such as `head` may leave early, which is no failure.

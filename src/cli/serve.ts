@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { TaskStore } from '../runtime/stores/store.js';
+import type { WebhookOutcome } from '../server/admin/metrics.js';
 import { settingsFrom } from '../server/settings.js';
 import {
   type AuthenticationFlags,
@@ -45,14 +46,14 @@ async function serve(target: string, flags: ServeFlags, command: Command): Promi
   requireProtection(flags, builtIn !== undefined || modules.every(({ authenticate }) => authenticate));
 
   await runServer(flags, async (options) => {
+    const settings = settingsFrom(options);
     const runtimes = modules.map(({ name, file, agent, authenticate: own }) => {
       // A module's own hook may be stricter than the server's keys, so they are no way around it.
       const authenticate = own ?? builtIn;
       try {
-        return [
-          name ? `/a2a/${encodeURIComponent(name)}` : '',
-          createRuntime(agent, { ...options, id: name, store, authenticate }),
-        ] as const;
+        const path = name ? `/a2a/${encodeURIComponent(name)}` : '';
+        const onDelivery = (outcome: WebhookOutcome) => settings.metrics?.recordWebhook(path, outcome);
+        return [path, createRuntime(agent, { ...options, id: name, store, authenticate }, onDelivery)] as const;
       } catch (error) {
         throw new Error(`${file}: ${(error as Error).message}`);
       }
@@ -60,7 +61,7 @@ async function serve(target: string, flags: ServeFlags, command: Command): Promi
     await Promise.all(runtimes.map(([, runtime]) => runtime.ready)).catch((error) => {
       throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
     });
-    const server = await listen(new Map(runtimes), settingsFrom(options), options);
+    const server = await listen(new Map(runtimes), settings, options);
     for (const [path] of runtimes) if (path) options.log.info({ url: server.url + path }, 'serving an agent');
     return { ...server, close: () => server.close().then(() => store.close()) };
   });

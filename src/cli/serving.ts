@@ -5,7 +5,7 @@ import { type Logger, logException } from '../model/log.js';
 import type { Listening, ListenOptions } from '../server/listen.js';
 import type { ServerOptions } from '../server/served-agent.js';
 import { checkPublicUrl } from '../server/settings.js';
-import { checkedBy, flag, many, seconds, UsageError, wholeNumber, yesOrNo } from './flags.js';
+import { checkedBy, flag, many, seconds, UsageError, versionsFlag, wholeNumber, yesOrNo } from './flags.js';
 
 export interface ServingFlags extends Omit<ServerOptions & ListenOptions, 'log'> {
   allowWebhookHost?: string[];
@@ -24,6 +24,9 @@ export function addServingFlags(command: Command): Command {
     flag('--port <number>', 'port to listen on; 0 picks a free one').argParser(wholeNumber(0, 65535)).default(8080),
     flag('--grpc-port <number>', 'also serve gRPC, on this port').argParser(wholeNumber(0, 65535)),
     flag('--grpc-public-address <host:port>', 'address at which callers reach gRPC, for the card'),
+    flag('--admin-port <number>', 'serve the status page and /metrics on this port').argParser(wholeNumber(0, 65535)),
+    flag('--admin-host <address>', 'address for that port').default('127.0.0.1'),
+    versionsFlag('the versions to serve; 1.0 retires 0.3'),
     flag('--tls-cert <file>', 'listen with TLS, with this PEM certificate chain'),
     flag('--tls-key <file>', 'and this PEM key'),
     flag('--sign-key <file>', 'sign the card with this private key, a JWK or PEM'),
@@ -84,7 +87,7 @@ export async function runServer(
     if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
     const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
     throw new Error(
-      `Cannot listen on ${flags.host} port ${error.port ?? flags.port}: ${cause}. Choose another with --host, --port or --grpc-port`,
+      `Cannot listen on ${flags.host} port ${error.port ?? flags.port}: ${cause}. Choose another with --host, --port, --grpc-port or --admin-port`,
     );
   });
 
@@ -100,6 +103,9 @@ export async function runServer(
     logException(log, error, {}, 'a promise was rejected with nobody waiting'),
   );
   process.on('SIGTERM', stop).on('SIGINT', stop);
-  log.info({ url: server.url, grpcPort: server.grpcPort, publicUrl: flags.publicUrl }, 'listening');
+  log.info(
+    { url: server.url, grpcPort: server.grpcPort, adminUrl: server.adminUrl, publicUrl: flags.publicUrl },
+    'listening',
+  );
   process.stdout.write(`${server.url}\n`);
 }

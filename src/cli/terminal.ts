@@ -1,3 +1,4 @@
+import { styleText } from 'node:util';
 import { stringifyJson } from '../wire/json.js';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it is there to find
@@ -18,5 +19,17 @@ export function printJson(json: unknown): void {
 }
 
 export function warn(text: string): void {
-  process.stderr.write(`warning: ${oneLine(text)}\n`);
+  process.stderr.write(`${paint(process.stderr, 'yellow', 'warning:')} ${oneLine(text)}\n`);
+}
+
+/** A line of progress, on stderr. */
+export function note(text: string): void {
+  process.stderr.write(`${paint(process.stderr, 'dim', oneLine(text))}\n`);
+}
+
+export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'dim';
+
+/** Colour is for a terminal alone. */
+export function paint(stream: NodeJS.WriteStream, colour: Colour, text: string): string {
+  return stream.isTTY && stream.hasColors() ? styleText(colour, text, { validateStream: false }) : text;
 }

@@ -1,3 +1,4 @@
+import type { TransportOptions } from '../bindings/transport.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
@@ -20,6 +21,8 @@ export interface ConnectOptions extends DiscoveryOptions, WireChoice {
   base64Twice?: boolean;
   /** Told of each repair to the card, and of each way in which the agent differs from it. */
   onWarning?(warning: string): void;
+  /** Told of each request, answer and event, without headers. */
+  onTraffic?: TransportOptions['onTraffic'];
 }
 
 /** A remote agent's eleven operations, in the shapes of 1.0, whatever it speaks. */
@@ -64,6 +67,7 @@ export async function openRemote(source: CardSource, discovery: Discovery, optio
     timeoutMs,
     base64Twice,
     server: discovery.server,
+    onTraffic: options.onTraffic,
     checkOrigin: origins.check,
   };
   const wires = new WireSet(offered, versions, transportOptions, warn);

@@ -43,8 +43,10 @@ export async function gateway(
       public: publicUrl && publicUrl.replace(/\/+$/, '') + path,
       local: server && !tls ? server.url + path : undefined,
     });
-    const onDelivery = (outcome: string) =>
-      outcome === 'dropped' && log.warn({}, 'a webhook did not take a notification; the agent is told');
+    const onDelivery = (outcome: 'delivered' | 'dropped') => {
+      settings.metrics?.recordWebhook(path, outcome);
+      if (outcome === 'dropped') log.warn({}, 'a webhook did not take a notification; the agent is told');
+    };
     return [
       path,
       front(

@@ -16,7 +16,8 @@ import type {
 } from './requests.js';
 import type { SendMessageResponse, StreamResponse, Task } from './task.js';
 
-export type Binding = 'JSONRPC' | 'HTTP+JSON' | 'GRPC';
+export const BINDINGS = ['JSONRPC', 'HTTP+JSON', 'GRPC'] as const;
+export type Binding = (typeof BINDINGS)[number];
 
 /** Names are lower case. */
 export type HeaderMap = Record<string, string | string[] | undefined>;

@@ -107,9 +107,13 @@ export function enforcing(authenticate: Authenticate, log: Logger) {
     const caller = typeof verdict === 'string' ? { id: verdict } : verdict || undefined;
     if (typeof caller?.id === 'string' && caller.id !== '') return caller;
     if (verdict) log.error({}, 'the authenticate hook must return an id or { id }, so the call is refused');
-    throw new A2aError('UNAUTHENTICATED', "Credentials are missing or wrong. The agent's card says which it takes", {
-      headers: { 'www-authenticate': 'Bearer' },
-    });
+    throw new A2aError(
+      'UNAUTHENTICATED',
+      "Authentication failed: credentials are missing or wrong. The agent's card says which it takes",
+      {
+        headers: { 'www-authenticate': 'Bearer' },
+      },
+    );
   };
 }
 

@@ -5,6 +5,7 @@ import { consoleLogger, type Logger } from '../model/log.js';
 import type { SubscribeToTaskRequest } from '../model/requests.js';
 import type { A2aService, CallContext } from '../model/service.js';
 import { isTerminal, trimHistory } from '../model/task.js';
+import type { WebhookOutcome } from '../server/admin/metrics.js';
 import type { ServedAgent } from '../server/served-agent.js';
 import { type Authenticate, enforcing } from './authentication.js';
 import { HostedCard } from './card.js';
@@ -36,7 +37,11 @@ export interface Runtime extends ServedAgent {
 }
 
 /** Makes the eleven operations of an agent's `run`. */
-export function createRuntime(agent: Agent, options: RuntimeOptions): Runtime {
+export function createRuntime(
+  agent: Agent,
+  options: RuntimeOptions,
+  onDelivery: (outcome: WebhookOutcome) => void,
+): Runtime {
   if (typeof agent?.run !== 'function' || typeof agent.card?.name !== 'string' || agent.card.name === '') {
     throw new TypeError('An agent must be an object with a run function and a card that has a name');
   }
@@ -45,7 +50,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions): Runtime {
   const card = new HostedCard(agent, authenticate, log);
   const store = guarded(options.store, log);
   const sender = new WebhookSender(options.allowWebhookHosts);
-  const tasks = new Tasks(id, store, log, new Courier(store, sender, log));
+  const tasks = new Tasks(id, store, log, new Courier(store, sender, log, onDelivery));
   const ownership = new Ownership(id, store);
   const webhooks = new WebhookRegistry(card, tasks, ownership, sender);
   const sending = new Sending(agent, card, tasks, ownership, webhooks);

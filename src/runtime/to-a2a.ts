@@ -1,7 +1,7 @@
 import type { Agent } from '../model/agent.js';
 import type { A2aService } from '../model/service.js';
 import { type Listening, type ListenOptions, listen } from '../server/listen.js';
-import { type Mounts, mountsFor } from '../server/mounts.js';
+import { asMountPath, type Mounts, mountsFor } from '../server/mounts.js';
 import { Router } from '../server/router.js';
 import type { ServerOptions } from '../server/served-agent.js';
 import { settingsFrom } from '../server/settings.js';
@@ -28,8 +28,11 @@ export interface HostedAgent extends Mounts {
 /** Hosts an agent for clients of every version. */
 export function toA2a(agent: Agent, options: HostOptions = {}): HostedAgent {
   const { store = memoryStore(), prefix = '' } = options;
+  const path = asMountPath(prefix);
   const settings = settingsFrom(options);
-  const runtime = createRuntime(agent, { ...options, store });
+  const runtime = createRuntime(agent, { ...options, store }, (outcome) =>
+    settings.metrics?.recordWebhook(path, outcome),
+  );
   let closing: Promise<void> | undefined;
   const served = {
     ...runtime,
@@ -47,7 +50,6 @@ export function toA2a(agent: Agent, options: HostOptions = {}): HostedAgent {
         options.authenticate !== undefined || options.allowAnonymous === true,
       );
       await runtime.ready;
-      const path = prefix.replace(/^\/*/, '/').replace(/\/+$/, '');
       const server = await listen(new Map([[path, served]]), settings, listenOptions);
       servers.push(server);
       return { ...server, url: server.url + path };

@@ -6,6 +6,7 @@ import type { ProtocolVersion } from '../wire/codec.js';
 import { stringifyJson } from '../wire/json.js';
 import { VERSIONS } from '../wire/versions.js';
 import type { Exchange } from './exchange.js';
+import { nearestVersion } from './negotiation.js';
 import type { CardSource, ServerSettings } from './served-agent.js';
 
 export const CARD_PATH = '/.well-known/agent-card.json';
@@ -54,12 +55,14 @@ export function withoutMutualTls(card: AgentCard): AgentCard {
 export async function respondWithCard(
   exchange: Exchange,
   { card, unknown, isPrivate }: CardSource,
-  version: ProtocolVersion,
+  stated: string | undefined,
   settings: ServerSettings,
 ): Promise<void> {
+  const nearest = nearestVersion(stated, undefined);
+  const version = settings.versions.includes(nearest) ? nearest : (settings.versions[0] as ProtocolVersion);
   const unknownFields = unknown?.versions.includes(version.id) ? unknown.fields : undefined;
   const served = version.card.served(card);
-  const forGo = requirementsForGo(card, served);
+  const forGo = stated === undefined ? requirementsForGo(card) : undefined;
   const json = {
     ...served,
     ...unknownFields,
@@ -93,8 +96,8 @@ const FORWARDED_HEADERS = [
  * The Go client of 1.0 asks for the card with no version, sends no credentials unless it finds `securityRequirements`,
  * and reads their scopes only as bare arrays. That form is not the spec's, so nobody else gets it.
  */
-function requirementsForGo({ securityRequirements }: AgentCard, served: object): object | undefined {
-  if (!securityRequirements || 'securityRequirements' in served) return undefined;
+function requirementsForGo({ securityRequirements }: AgentCard): object | undefined {
+  if (!securityRequirements) return undefined;
   return {
     securityRequirements: securityRequirements.map(({ schemes }) => ({
       schemes: mapValues(schemes, ({ list = [] }) => list),

@@ -1,9 +1,8 @@
 import { readExtensions } from '../bindings/headers.js';
 import { callerTraits } from '../bindings/peer.js';
-import { A2aError, hasCode, toA2aError } from '../model/errors.js';
+import { A2aError } from '../model/errors.js';
 import type { Listener } from '../model/event-stream.js';
 import type { Fields } from '../model/json.js';
-import { logException } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import {
   type A2aService,
@@ -95,21 +94,6 @@ export class Endpoint {
       incoming: { version: version.id, binding, headers, query, untranslatable, publicUrl },
     };
   }
-}
-
-/** What the caller may be told of a failure. An exception that nobody expected is logged. */
-export function explainFailure(
-  failure: unknown,
-  signal: AbortSignal,
-  { log }: ServerSettings,
-  fields: object,
-): A2aError {
-  const error = toA2aError(signal.aborted ? signal.reason : failure);
-  if (signal.aborted) return error;
-  if (error !== failure) logException(log, failure, fields, 'a call failed unexpectedly');
-  else if (hasCode(error, 'INVALID_AGENT_RESPONSE', 'TIMEOUT', 'STREAM_CUT', 'UNAVAILABLE'))
-    log.warn({ ...fields, code: error.code }, 'the agent failed a call');
-  return error;
 }
 
 /** What the server adds to any service, for callers of every version. */

@@ -1,6 +1,6 @@
 import { type Gate, gate } from '../model/event-stream.js';
 import type { HeaderMap } from '../model/service.js';
-import { type Exchange, type TextSink, tooLarge } from './exchange.js';
+import { CALLER_LEFT, type Exchange, type TextSink, tooLarge } from './exchange.js';
 
 const STREAM_BUFFER_BYTES = 64 * 1024;
 
@@ -26,7 +26,7 @@ export class FetchExchange implements Exchange {
     this.response = new Promise((resolve) => {
       this.#resolve = resolve;
     });
-    request.signal.addEventListener('abort', () => this.#controller.abort(), { once: true });
+    request.signal.addEventListener('abort', () => this.#controller.abort(CALLER_LEFT), { once: true });
   }
 
   get signal(): AbortSignal {
@@ -67,7 +67,7 @@ export class FetchExchange implements Exchange {
       pull: makeRoom,
       cancel: () => {
         isCancelled = true;
-        this.#controller.abort();
+        this.#controller.abort(CALLER_LEFT);
         makeRoom();
       },
     };

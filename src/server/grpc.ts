@@ -9,9 +9,10 @@ import { A2aError } from '../model/errors.js';
 import type { Fields } from '../model/json.js';
 import { type HeaderMap, isStreaming, OPERATION_NAMES } from '../model/service.js';
 import { requireVersion, VERSIONS } from '../wire/versions.js';
-import { type Endpoint, explainFailure } from './endpoint.js';
+import { CallReport, explainFailure } from './call-report.js';
+import type { Endpoint } from './endpoint.js';
+import { CALLER_LEFT } from './exchange.js';
 import { statedVersion } from './negotiation.js';
-import { CALLER_LEFT } from './node.js';
 import type { Router } from './router.js';
 
 export interface GrpcListening {
@@ -60,6 +61,8 @@ export async function listenGrpc(router: Router, { host, port, tls, httpUrl }: G
     open.add(controller);
     stream.on('close', () => open.has(controller) && controller.abort(CALLER_LEFT));
     call.replyHeaders[VERSION_HEADER] = version.id;
+    const report = new CallReport(settings, { agent: '', version: version.id, binding: 'GRPC', operation });
+    let error: A2aError | undefined;
 
     try {
       const params = proto.decode(
@@ -67,10 +70,12 @@ export async function listenGrpc(router: Router, { host, port, tls, httpUrl }: G
         await call.read(settings.limits.maxBodyBytes),
         settings.limits.maxDepth,
       );
+      const endpoint = route(router, params, headers);
+      report.labels.agent = endpoint.path;
+      report.identified(headers);
       // The service fixes the dialect. Metadata matters only if it names a version that nobody here speaks.
       requireVersion(version.id, settings.versions);
       requireVersion(statedVersion(headers, '') ?? version.id);
-      const endpoint = route(router, params, headers);
       const encode = (json: unknown) => proto.encode(method.response, json, settings.onLoss);
       const result = await endpoint.call(operation, params, {
         binding: 'GRPC',
@@ -87,14 +92,10 @@ export async function listenGrpc(router: Router, { host, port, tls, httpUrl }: G
       });
       call.end(isStreaming(operation) ? undefined : encode(result));
     } catch (failure) {
-      call.end(
-        undefined,
-        writeStatus(
-          explainFailure(failure, controller.signal, settings, { version: version.id, binding: 'GRPC', operation }),
-          version,
-        ),
-      );
+      error = explainFailure(failure, controller.signal, settings, report.labels);
+      call.end(undefined, writeStatus(error, version));
     } finally {
+      report.ended(error);
       open.delete(controller);
       clearTimeout(deadline);
     }

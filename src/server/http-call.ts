@@ -4,11 +4,13 @@ import type { ServedCall } from '../bindings/http/served-call.js';
 import { EVENT_STREAM, errorFrame } from '../bindings/http/sse.js';
 import { A2aError } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
-import { type HeaderMap, isStreaming, type Operation, type Reply } from '../model/service.js';
+import { type HeaderMap, isStreaming, type Reply } from '../model/service.js';
 import type { Codec, ProtocolVersion } from '../wire/codec.js';
 import { parseJson, stringifyJson } from '../wire/json.js';
+import { findVersion } from '../wire/versions.js';
 import { checkHost, publicUrlOf } from './address.js';
-import { type Endpoint, explainFailure, type WireCall } from './endpoint.js';
+import { CallReport, explainFailure } from './call-report.js';
+import type { Endpoint, WireCall } from './endpoint.js';
 import { EventWriter } from './event-writer.js';
 import type { Exchange } from './exchange.js';
 import { nearestVersion, negotiate, statedVersion } from './negotiation.js';
@@ -23,7 +25,7 @@ export class HttpCall implements WireCall {
   readonly signal: AbortSignal;
   version: ProtocolVersion;
   readonly #stated: string | undefined;
-  #operation: Operation | undefined;
+  readonly #report: CallReport;
   #activated: readonly string[] | undefined;
   #events: EventWriter | undefined;
 
@@ -31,7 +33,6 @@ export class HttpCall implements WireCall {
     private readonly exchange: Exchange,
     private readonly served: ServedCall,
     private readonly endpoint: Endpoint,
-    private readonly agentPath: string,
     readonly query: string,
   ) {
     this.binding = served.binding;
@@ -39,13 +40,19 @@ export class HttpCall implements WireCall {
     this.signal = exchange.signal;
     this.#stated = statedVersion(exchange.headers, query);
     this.version = nearestVersion(this.#stated, served.impliedVersion);
+    this.#report = new CallReport(endpoint.settings, {
+      agent: endpoint.path,
+      version: this.version.id,
+      binding: this.binding,
+      operation: undefined,
+    });
   }
 
   get codec(): Codec {
     return this.served.codec(this.version);
   }
 
-  readonly publicUrl = () => publicUrlOf(this.exchange, this.agentPath, this.endpoint.settings);
+  readonly publicUrl = () => publicUrlOf(this.exchange, this.endpoint.path, this.endpoint.settings);
 
   readonly onReply = ({ extensions }: Reply) => {
     this.#activated = extensions;
@@ -69,18 +76,20 @@ export class HttpCall implements WireCall {
       if (this.#events) this.#events.end();
       else exchange.respond(200, this.#headers('application/json'), jsonBody(served.wrap(result)));
     } catch (failure) {
-      error = explainFailure(failure, this.signal, settings, this.#describe());
+      error = explainFailure(failure, this.signal, settings, this.#report.labels);
       this.#fail(error);
     }
-    settings.log.debug({ ...this.#describe(), error: error?.code }, 'call');
+    this.#report.ended(error);
   }
 
   /** Apart from `run`, so that an open stream does not hold on to its request's bytes. */
   #dispatch(body: unknown): Promise<unknown> {
     const { endpoint } = this;
     const asked = this.served.decode(body);
-    this.#operation = asked.operation;
     this.version = nearestVersion(this.#stated, asked.impliedVersion);
+    this.#report.labels.operation = asked.operation;
+    this.#report.labels.version = this.#stated === undefined || findVersion(this.#stated) ? this.version.id : 'other';
+    this.#report.identified(this.headers);
     if (asked.operation && isStreaming(asked.operation)) this.#stream();
     this.version = negotiate(this.#stated, asked.impliedVersion, endpoint.settings.versions);
     return asked.operation
@@ -117,10 +126,6 @@ export class HttpCall implements WireCall {
     if (this.exchange.method === 'GET') headers['cache-control'] = 'no-store';
     writeExtensions(headers, this.#activated, this.version);
     return headers;
-  }
-
-  #describe() {
-    return { version: this.version.id, binding: this.binding, operation: this.#operation };
   }
 }
 

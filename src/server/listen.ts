@@ -18,6 +18,10 @@ export interface ListenOptions {
   grpcPort?: number;
   /** The `host:port` at which callers reach gRPC, for the card. Default: the HTTP host and `grpcPort`. */
   grpcPublicAddress?: string;
+  /** Serve the status page and Prometheus metrics on this port. Default: neither. */
+  adminPort?: number;
+  /** Default 127.0.0.1. */
+  adminHost?: string;
   /** Listen with TLS, given this certificate chain and its key in PEM. */
   tls?: { cert: Buffer; key: Buffer };
   /** How long `close` lets calls in flight go on. Default 20,000. */
@@ -28,12 +32,13 @@ export interface Listening {
   /** Where the server can be reached from this machine. */
   url: string;
   grpcPort?: number;
+  adminUrl?: string;
   /** Takes no more calls and waits for those in flight. Any left after `drainMs` end with an error. */
   close(drainMs?: number): Promise<void>;
 }
 
 export async function listen(agents: AgentPaths, settings: ServerSettings, options: ListenOptions): Promise<Listening> {
-  const { host = '127.0.0.1', port = 8080, grpcPort, tls } = options;
+  const { host = '127.0.0.1', port = 8080, grpcPort, adminPort, adminHost = '127.0.0.1', tls } = options;
   const router = new Router(agents, { ...settings, isLoopback: isLoopback(host) });
   const sockets = new Set<Socket>();
   // A load balancer commonly keeps an idle connection for 60 s, and must be the one to close it.
@@ -48,17 +53,27 @@ export async function listen(agents: AgentPaths, settings: ServerSettings, optio
   });
   await once(server.listen({ host, port, backlog: 4096 }), 'listening');
 
-  const bracketed = host.includes(':') ? `[${host}]` : host;
   const urlOn = (hostname: string) =>
     `${tls ? 'https' : 'http'}://${hostname}:${(server.address() as AddressInfo).port}`;
   let grpc: GrpcListening | undefined;
-  if (grpcPort !== undefined) {
-    const { listenGrpc } = await import('./grpc.js');
-    grpc = await listenGrpc(router, { host, port: grpcPort, tls, httpUrl: urlOn }).catch((error) => {
-      server.close();
-      throw error;
-    });
-    router.settings.grpc = { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress };
+  let admin: Server | undefined;
+  try {
+    if (adminPort !== undefined) {
+      const [{ listenAdmin }, { Metrics }] = await Promise.all([
+        import('./admin/admin.js'),
+        import('./admin/metrics.js'),
+      ]);
+      settings.metrics = router.settings.metrics = new Metrics();
+      admin = await listenAdmin(router, settings.metrics, adminHost, adminPort);
+    }
+    if (grpcPort !== undefined) {
+      grpc = await (await import('./grpc.js')).listenGrpc(router, { host, port: grpcPort, tls, httpUrl: urlOn });
+      router.settings.grpc = { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress };
+    }
+  } catch (error) {
+    server.close();
+    admin?.close();
+    throw error;
   }
 
   const close = async (drainMs = options.drainMs ?? 20_000) => {
@@ -66,13 +81,19 @@ export async function listen(agents: AgentPaths, settings: ServerSettings, optio
     const reason = new A2aError('UNAVAILABLE', 'The server is shutting down. Connect again to go on');
     await Promise.all([drain(server, sockets, drainMs, reason), grpc?.close(drainMs, reason)]);
     await Promise.all([...agents.values()].map((agent) => agent.close?.(deadline)));
+    admin?.close().closeAllConnections();
   };
   let closing: Promise<void> | undefined;
   return {
-    url: urlOn(isUnspecified(host) ? '127.0.0.1' : bracketed),
+    url: urlOn(reachableAt(host)),
+    adminUrl: admin && `http://${reachableAt(adminHost)}:${(admin.address() as AddressInfo).port}`,
     grpcPort: grpc?.port,
     close: (drainMs) => (closing ??= close(drainMs)),
   };
+}
+
+function reachableAt(host: string): string {
+  return isUnspecified(host) ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
 }
 
 const POLL_MS = 20;

@@ -32,7 +32,7 @@ export interface Mounts {
 
 /** `prefix` is the path to serve under, where the framework does not say. */
 export function mountsFor(router: Router, prefix = ''): Mounts {
-  const ownPrefix = prefix.replace(/^\/*/, '/').replace(/\/+$/, '');
+  const ownPrefix = asMountPath(prefix);
   return {
     handler(request: IncomingMessage & { baseUrl?: string }, response, next) {
       const { url = '/', baseUrl = '' } = request;
@@ -62,4 +62,9 @@ export function mountsFor(router: Router, prefix = ''): Mounts {
       }
     },
   };
+}
+
+/** With one slash before it and none after. The root is `''`. */
+export function asMountPath(prefix: string): string {
+  return prefix.replace(/^\/*/, '/').replace(/\/+$/, '');
 }

@@ -1,10 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { A2aError } from '../model/errors.js';
 import type { HeaderMap } from '../model/service.js';
-import { type Exchange, type TextSink, tooLarge } from './exchange.js';
+import { CALLER_LEFT, type Exchange, type TextSink, tooLarge } from './exchange.js';
 
-export const CALLER_LEFT = new A2aError('UNAVAILABLE', 'The caller left');
 const controllers = new WeakMap<Socket, AbortController>();
 
 /** Over HTTP/1.1 a caller leaves by closing its socket, so one signal serves all the calls on it. */

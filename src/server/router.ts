@@ -4,8 +4,9 @@ import { isRestPath, RestCall } from '../bindings/rest/server.js';
 import { A2aError } from '../model/errors.js';
 import { stringifyJson } from '../wire/json.js';
 import { checkHost, publicPath, publicUrlOf } from './address.js';
+import { explainFailure } from './call-report.js';
 import { advertise, CARD_PATH, EARLIER_CARD_PATH, respondWithCard, withoutMutualTls } from './cards.js';
-import { Endpoint, explainFailure } from './endpoint.js';
+import { Endpoint } from './endpoint.js';
 import type { Exchange } from './exchange.js';
 import { HttpCall, toJson } from './http-call.js';
 import { nearestVersion, statedVersion } from './negotiation.js';
@@ -35,7 +36,7 @@ export class Router {
 
   /** Whether the request is A2A's at all. Inside an application, the rest are left to its other routes. */
   recognizes({ method, url }: Exchange): boolean {
-    const [path = ''] = url.split('?', 1);
+    const path = pathOf(url);
     if (path === KEYS_PATH) return this.settings.signer !== undefined;
     return (
       isCardPath(path) ||
@@ -49,7 +50,7 @@ export class Router {
     const { method, url } = exchange;
     const mark = url.indexOf('?');
     const query = mark === -1 ? '' : url.slice(mark + 1);
-    const fullPath = this.#withoutPublicPath(mark === -1 ? url : url.slice(0, mark), exchange);
+    const fullPath = this.#withoutPublicPath(pathOf(url), exchange);
     const isGet = method === 'GET' || method === 'HEAD';
     if (isGet && (fullPath === '/healthz' || fullPath === '/readyz'))
       return this.#guarded(exchange, query, () => this.#health(exchange, fullPath));
@@ -76,7 +77,7 @@ export class Router {
       );
     }
     const served = method === 'POST' && path === '/' ? new JsonRpcCall() : new RestCall(method, path, query);
-    return new HttpCall(exchange, served, endpoint, agentPath, query).run();
+    return new HttpCall(exchange, served, endpoint, query).run();
   }
 
   /** A proxy may pass the public path on or take it off. Both work. */
@@ -91,12 +92,7 @@ export class Router {
     const source = await agent.card(exchange.headers);
     // A client that looks at the earlier path fails on a scheme that it does not know.
     const card = advertise(path === CARD_PATH ? source.card : withoutMutualTls(source.card), url, agentPath, settings);
-    await respondWithCard(
-      exchange,
-      { ...source, card },
-      nearestVersion(statedVersion(exchange.headers, query), undefined),
-      settings,
-    );
+    await respondWithCard(exchange, { ...source, card }, statedVersion(exchange.headers, query), settings);
   }
 
   /** `/healthz` says that this process is up. `/readyz` says that one of its agents is, too. */
@@ -146,4 +142,10 @@ function isUnder(path: string, prefix: string): boolean {
 
 function isCardPath(path: string): boolean {
   return path === CARD_PATH || path === EARLIER_CARD_PATH;
+}
+
+/** A client that adds a route to a URL that ends in a slash asks for `//route`. */
+function pathOf(url: string): string {
+  const mark = url.indexOf('?');
+  return url.slice(url.startsWith('//') ? 1 : 0, mark === -1 ? undefined : mark);
 }

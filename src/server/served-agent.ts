@@ -5,6 +5,7 @@ import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import type { A2aService, Caller, ExtensionHandler, HeaderMap } from '../model/service.js';
 import type { ProtocolVersion } from '../wire/codec.js';
+import type { Metrics } from './admin/metrics.js';
 import type { CardSigner } from './signing.js';
 
 /** What the server needs to put an agent on every wire. */
@@ -43,6 +44,8 @@ export interface ServerOptions extends Partial<Limits> {
   heartbeatMs?: number;
   /** Whether 0.3 HTTP+JSON callers encode files in base64 twice. Default: those whose `User-Agent` says Python. */
   callersBase64Twice?: boolean;
+  /** The protocol versions to serve. Callers of any other are told which these are. Default: all. */
+  versions?: readonly string[];
   /** A private key, as a JWK or PEM, with which to sign the card. Its public half is served at `/.well-known/jwks.json`. */
   signingKey?: string | object;
   /** A pino logger, or one like it. Default: warnings and errors go to stderr. */
@@ -50,7 +53,7 @@ export interface ServerOptions extends Partial<Limits> {
 }
 
 /** The options with their defaults filled in. */
-export interface ServerSettings extends Omit<ServerOptions, keyof Limits> {
+export interface ServerSettings extends Omit<ServerOptions, keyof Limits | 'versions'> {
   limits: Limits;
   heartbeatMs: number;
   log: Logger;
@@ -60,6 +63,8 @@ export interface ServerSettings extends Omit<ServerOptions, keyof Limits> {
   isLoopback: boolean;
   onLoss(loss: Loss): void;
   signer?: CardSigner;
+  /** Set once an admin port is listening. Until then nothing is counted. */
+  metrics?: Metrics;
   /** Set once gRPC is listening. `isShared` if several agents are on its port. */
   grpc?: { port: number; isShared: boolean; publicAddress?: string };
 }

@@ -1,7 +1,7 @@
 import { limitsFrom } from '../model/limits.js';
 import { consoleLogger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
-import { VERSIONS } from '../wire/versions.js';
+import { requireVersion, VERSIONS } from '../wire/versions.js';
 import type { ServerOptions, ServerSettings } from './served-agent.js';
 import { CardSigner } from './signing.js';
 
@@ -12,19 +12,23 @@ export function settingsFrom(options: ServerOptions): ServerSettings {
   const onLoss = (loss: Loss) => {
     const count = (losses.get(loss) ?? 0) + 1;
     losses.set(loss, count);
+    settings.metrics?.recordLoss(loss);
     // At 1, 10, 100 and so on, so that a busy server does not flood its log.
     if (Number.isInteger(Math.log10(count))) log.warn({ loss, count }, 'translation left something out');
   };
-  return {
+  const wanted = options.versions?.map((id) => requireVersion(id)) ?? VERSIONS;
+  if (wanted.length === 0) throw new TypeError('At least one version must be served');
+  const settings: ServerSettings = {
     ...options,
     limits: limitsFrom(options),
     heartbeatMs,
     log,
-    versions: VERSIONS,
+    versions: VERSIONS.filter((version) => wanted.includes(version)),
     isLoopback: false,
     onLoss,
     signer: options.signingKey ? new CardSigner(options.signingKey) : undefined,
   };
+  return settings;
 }
 
 export function checkPublicUrl(publicUrl: string): string {

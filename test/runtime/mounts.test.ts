@@ -7,7 +7,8 @@ import { toA2a } from '../../src/index.ts';
 import { gate } from '../../src/model/event-stream.ts';
 import { HTTP_WIRES, stockClient } from '../peers/index.js';
 import { listen } from '../peers/listen.js';
-import { collect, http, quiet } from '../support/http.ts';
+import { host } from '../support/hosting.ts';
+import { collect, http, message10, quiet, V1 } from '../support/http.ts';
 import { closing } from '../support/mock-agent.ts';
 import { say, stateOf, textOf } from '../support/scenarios.ts';
 
@@ -90,4 +91,10 @@ test('the fetch handler keeps the limits, and stops writing to a stream that is 
   expect((await (await fetch(new Request('https://a.example/.well-known/agent-card.json'))).json()).url).toBe(
     'https://a.example/',
   );
+});
+
+test('a route that is added to a URL with a closing slash is served', async () => {
+  const { url } = await host(async () => 'Hi');
+  const { json } = await http(`${url}//message:send`, { headers: V1, body: { message: message10() } });
+  expect(json.task.status.state).toBe('TASK_STATE_COMPLETED');
 });

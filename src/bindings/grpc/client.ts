@@ -162,11 +162,9 @@ export class GrpcTransport implements Transport {
   #write<O extends Operation>(operation: O, request: RequestOf<O>, translation: Translation): Buffer {
     const { version } = this.wire;
     const method = methodOf(version, operation);
-    return method.proto.encode(
-      method.request,
-      writeRequest(version.grpc.codec, operation, request, translation),
-      translation.onLoss,
-    );
+    const json = writeRequest(version.grpc.codec, operation, request, translation);
+    this.options.onTraffic?.(`> gRPC ${this.wire.url}${method.path}`, json);
+    return method.proto.encode(method.request, json, translation.onLoss);
   }
 
   #read<O extends Operation>(operation: O, bytes: Buffer, translation: Translation): ResultOf<O> {
@@ -178,6 +176,7 @@ export class GrpcTransport implements Transport {
     } catch (error) {
       throw new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer cannot be read: ${(error as Error).message}`);
     }
+    this.options.onTraffic?.('< message', json);
     return readResult(version.grpc.codec, operation, json, translation);
   }
 }

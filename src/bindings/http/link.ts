@@ -55,7 +55,8 @@ export class HttpLink {
     { operation, method, path, query, body, signal, onEvent }: JsonRequest,
     context: CallContext,
   ): Promise<unknown> {
-    const { limits, checkOrigin } = this.options;
+    const { limits, checkOrigin, onTraffic } = this.options;
+    onTraffic?.(`> ${method} ${this.url.origin}${path} (A2A-Version: ${this.wire.version.id})`, body);
     const events = onEvent && new RepeatParser(this.#parse);
     const answer = await httpRequest({
       origin: this.url.origin,
@@ -78,9 +79,17 @@ export class HttpLink {
         this.server = header(headers, 'server') ?? this.server;
         context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id });
       },
-      onEvent: events && ((data, name) => (isFiller(data, name) ? undefined : onEvent(events.parse(data), name))),
+      onEvent:
+        events &&
+        ((data, name) => {
+          if (isFiller(data, name)) return undefined;
+          const json = events.parse(data);
+          onTraffic?.('< event', json);
+          return onEvent(json, name);
+        }),
     });
 
+    if (answer.body) onTraffic?.(`< ${answer.status}`, parseIfJson(answer.body));
     if (answer.status <= 299) return answer.body?.length ? this.#parse(answer.body) : undefined;
     this.server = header(answer.headers, 'server') ?? this.server;
     throw readError(parseIfJson(answer.body), {

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from '../../model/log.js';
 import type { StreamResponse } from '../../model/task.js';
+import type { WebhookOutcome } from '../../server/admin/metrics.js';
 import { requireVersion } from '../../wire/versions.js';
 import { eventsAfter, loadRecord } from '../records.js';
 import type { TaskStore, Webhook, WebhookKey } from '../stores/store.js';
@@ -11,8 +12,6 @@ const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5 * 60_000;
 /** About an hour in all. */
 const MAX_ATTEMPTS = 22;
-
-export type DeliveryOutcome = 'delivered' | 'retried' | 'dropped';
 
 /**
  * Brings each webhook up to date with its task's log, in order. Progress is kept in the store, so delivery goes on
@@ -28,7 +27,7 @@ export class Courier {
     private readonly store: TaskStore,
     private readonly sender: WebhookSender,
     private readonly log: Logger,
-    private readonly onOutcome?: (outcome: DeliveryOutcome) => void,
+    private readonly onOutcome: (outcome: WebhookOutcome) => void,
   ) {
     setMaxListeners(0, this.#stopped.signal);
   }
@@ -81,7 +80,7 @@ export class Courier {
       const { ok, status } = await this.sender.post(webhook.config, payload.body, this.#stopped.signal);
       this.#stopped.signal.throwIfAborted();
       if (isWorthRetrying({ ok, status }) && ++failures < MAX_ATTEMPTS) {
-        this.onOutcome?.('retried');
+        this.onOutcome('retried');
         queue = [];
         await this.#backOff(failures);
         continue;
@@ -89,7 +88,7 @@ export class Courier {
       // Once an hour has gone by, each event gets one try, until one gets through.
       if (ok) failures = 0;
       else this.log.warn({ taskId: key.taskId, status }, 'a webhook did not take a notification, which is dropped');
-      this.onOutcome?.(ok ? 'delivered' : 'dropped');
+      this.onOutcome(ok ? 'delivered' : 'dropped');
       await this.store.advanceWebhook(key, payload.upTo, queue.length > 0);
     }
   }

@@ -137,7 +137,7 @@ const externalOnly: LookupFunction = (hostname, options, callback) => {
   });
 };
 
-function isInternal(host: string): boolean {
+export function isInternal(host: string): boolean {
   return isIP(host) ? INTERNAL.check(host, familyOf(host)) : isLoopback(host);
 }
 

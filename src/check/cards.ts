@@ -1,0 +1,153 @@
+import { header, items } from '../bindings/headers.js';
+import { parseIfJson } from '../bindings/http/link.js';
+import type { Discovery } from '../client/discovery.js';
+import { type TrustedKeys, verifyCard } from '../client/verification.js';
+import { type Fields, isObject } from '../model/json.js';
+import { canonicalJson } from '../wire/canonical.js';
+import { readCard } from '../wire/card/read.js';
+import type { Prober } from './prober.js';
+import type { Findings } from './report.js';
+import { isWrapped, type StockSdk, unreadableScheme } from './stock-sdks.js';
+
+/** The card as one SDK would get it, or why it would not. */
+export type SeenCard = { json: Fields; problem?: undefined } | { json?: undefined; problem: string };
+
+/** Fetches the card as each SDK does, and reports what is wrong with what they get. */
+export async function examineCards(
+  sdks: readonly StockSdk[],
+  { cardUrl }: Required<Pick<Discovery, 'cardUrl'>>,
+  prober: Prober,
+  findings: Findings,
+  trustedKeys: TrustedKeys | undefined,
+): Promise<Map<StockSdk, SeenCard>> {
+  const stockUrl = new URL(cardUrl.href.replace('/.well-known/agent.json', '/.well-known/agent-card.json'));
+  const fetchWith = async (headers: Record<string, string>) => {
+    const answer = await prober.get(stockUrl, headers);
+    const json = answer.status === 200 ? parseIfJson(answer.body) : undefined;
+    return { ...answer, json: isObject(json) ? json : undefined };
+  };
+  const [plain, newest] = await Promise.all([fetchWith({}), fetchWith({ 'a2a-version': '1.0' })]);
+
+  const varies = items(header(plain.headers, 'vary')?.toLowerCase() ?? '').some(
+    (name) => name === 'a2a-version' || name === '*',
+  );
+  if (
+    plain.json &&
+    newest.json &&
+    !varies &&
+    canonicalJson({ ...plain.json, signatures: null }) !== canonicalJson({ ...newest.json, signatures: null })
+  ) {
+    findings.add(
+      'warning',
+      'missing-vary',
+      "The card depends on A2A-Version but has no Vary header for it, so a cache can give one version the other's card",
+      'Send Vary: A2A-Version with the card.',
+    );
+  }
+  for (const json of [plain.json, newest.json])
+    if (json?.signatures) await examineSignatures(json, stockUrl, findings, trustedKeys);
+
+  const seen = new Map<StockSdk, SeenCard>();
+  for (const sdk of sdks) {
+    const { json, status } =
+      'user-agent' in sdk.cardHeaders
+        ? await fetchWith(sdk.cardHeaders)
+        : 'a2a-version' in sdk.cardHeaders
+          ? newest
+          : plain;
+    const where =
+      stockUrl.href === cardUrl.href
+        ? `a client of ${sdk.version} gets HTTP ${status} or no JSON for the card`
+        : 'the card is only at /.well-known/agent.json, where stock clients do not look';
+    seen.set(
+      sdk,
+      json
+        ? parse(sdk, json, findings)
+        : {
+            problem: findings.add(
+              'error',
+              'card-not-found',
+              where,
+              `Serve it to all at ${stockUrl.pathname}, or run: ${findings.gateway}`,
+            ),
+          },
+    );
+  }
+  return seen;
+}
+
+function parse(sdk: StockSdk, json: Fields, findings: Findings): SeenCard {
+  // A card with nothing for this version has a plainer problem than how it parses.
+  if (!sdk.bindings.some((binding) => sdk.addressIn(json, binding))) return { json };
+  const fault = sdk.faultIn(json);
+  const fix = `Serve what "a2a-interop card --as hybrid" makes of the card, or run: ${findings.gateway}`;
+  if (fault) {
+    const code = fault.about === 'security' ? 'security-unreadable' : 'card-unparseable';
+    return {
+      problem: findings.add(
+        fault.isSdksOwn ? 'warning' : 'error',
+        code,
+        `${sdk.name} cannot parse the card: ${fault.reason}`,
+        fault.isSdksOwn ? `Run: ${findings.gateway}` : fix,
+      ),
+    };
+  }
+  // These parse any scheme, and then cannot use one of the other version's.
+  const unusable =
+    !sdk.name.startsWith('Python a2a-sdk 1') &&
+    unreadableScheme(
+      json,
+      (scheme) =>
+        sdk.version === '1.0' ? isWrapped(scheme) || ('scheme' in scheme && isObject(scheme.scheme)) : 'type' in scheme,
+      "is in the other version's form",
+    );
+  if (unusable)
+    findings.add(
+      'warning',
+      'security-unreadable',
+      `${sdk.name} cannot tell how to authenticate: ${unusable.reason}`,
+      fix,
+    );
+  return { json };
+}
+
+async function examineSignatures(
+  json: Fields,
+  cardUrl: URL,
+  findings: Findings,
+  trustedKeys: TrustedKeys | undefined,
+): Promise<void> {
+  const reading = await Promise.resolve()
+    .then(() => readCard(json, { baseUrl: cardUrl.href }))
+    .catch(() => undefined);
+  if (!reading?.card.signatures) return;
+  // With no keys to trust, the agent's own at least show whether the card was changed after signing.
+  const own = reading.card.signatures.flatMap((signature): TrustedKeys[] => {
+    const { jku, jwk } = {
+      ...(parseIfJson(Buffer.from(signature.protected, 'base64url')) as Fields),
+      ...signature.header,
+    } as Fields;
+    return isObject(jwk)
+      ? [jwk]
+      : typeof jku === 'string' && URL.canParse(jku) && new URL(jku).origin === cardUrl.origin
+        ? [jku]
+        : [];
+  });
+  const keys = trustedKeys ?? own[0] ?? new URL('/.well-known/jwks.json', cardUrl);
+  await verifyCard({ ...reading, json, cardUrl }, keys).catch(({ message }: Error) => {
+    if (trustedKeys || !message.includes('keys cannot be read'))
+      findings.add(
+        'error',
+        'signature-invalid',
+        `The card's signature fails: ${message.replace(/^.*?: /, '')}`,
+        'Sign the card after its last change, or remove the signature.',
+      );
+    else
+      findings.add(
+        'warning',
+        'signature-unverified',
+        'The card is signed, but no key was found to verify the signature with',
+        'Pass --trust-keys with the JWKS of its signer.',
+      );
+  });
+}

@@ -1,0 +1,143 @@
+import { lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../bindings/headers.js';
+import { parseIfJson } from '../bindings/http/link.js';
+import { type HttpAnswer, httpRequest } from '../bindings/http/request.js';
+import type { TransportOptions, Wire } from '../bindings/transport.js';
+import { openTransport } from '../client/wires.js';
+import { A2aError, toA2aError } from '../model/errors.js';
+import type { Flow } from '../model/event-stream.js';
+import { isObject } from '../model/json.js';
+import { type HeaderMap, isStreaming, type RequestOf } from '../model/service.js';
+import { readError } from '../wire/errors.js';
+import { stringifyJson } from '../wire/json.js';
+import { writeRequest } from '../wire/operations.js';
+import { UNSTATED_VERSION } from '../wire/versions.js';
+
+type Probed = 'getTask' | 'cancelTask' | 'sendMessage' | 'sendStreamingMessage';
+
+export interface ProbeOptions {
+  /** What to state in place of what a stock client would. */
+  stated?: { inHeader?: string; inQuery?: string };
+  onEvent?(json: unknown): Flow;
+  signal?: AbortSignal;
+}
+
+export interface Probe {
+  /** As it came, except on gRPC, where it has been read into the model. */
+  result?: unknown;
+  error?: A2aError;
+  headers: HeaderMap;
+}
+
+/** Makes requests as a stock client would, and keeps the answers as they are, where the library's client would mend them. */
+export class Prober {
+  constructor(private readonly options: TransportOptions & { timeoutMs: number }) {}
+
+  get(url: URL, headers: HeaderMap): Promise<HttpAnswer> {
+    return this.#request(url, 'GET', headers);
+  }
+
+  /** It never rejects. */
+  async call<O extends Probed>(
+    wire: Wire,
+    operation: O,
+    request: RequestOf<O>,
+    options: ProbeOptions = {},
+  ): Promise<Probe> {
+    try {
+      const given = { ...request, tenant: wire.tenant };
+      return await (wire.binding === 'GRPC'
+        ? this.#overGrpc(wire, operation, given, options)
+        : this.#overHttp(wire, operation, given, options));
+    } catch (error) {
+      return {
+        error: options.signal?.aborted
+          ? new A2aError('TIMEOUT', 'The agent did not answer in time')
+          : toA2aError(error),
+        headers: {},
+      };
+    }
+  }
+
+  async #overGrpc(wire: Wire, operation: Probed, request: object, { onEvent, signal }: ProbeOptions): Promise<Probe> {
+    const transport = openTransport(wire, { ...this.options, base64Twice: false });
+    if (isStreaming(operation))
+      await transport.stream(operation, request as never, { signal }).pipe((event) => onEvent?.(event));
+    return {
+      result: isStreaming(operation) ? undefined : await transport.unary(operation, request as never, { signal }),
+      headers: {},
+    };
+  }
+
+  async #overHttp<O extends Probed>(
+    { version, binding, url: address, tenant }: Wire,
+    operation: O,
+    request: RequestOf<O>,
+    { stated, onEvent, signal }: ProbeOptions,
+  ): Promise<Probe> {
+    const isRpc = binding === 'JSONRPC';
+    const params = writeRequest(version[isRpc ? 'jsonRpc' : 'rest'].codec, operation, request, {});
+    const route = version.rest.routes.find((candidate) => candidate.operation === operation);
+    const url = new URL(address);
+    if (!isRpc)
+      url.pathname =
+        url.pathname.replace(/\/+$/, '') +
+        (tenant ? `/${encodeURIComponent(tenant)}` : '') +
+        route?.path.replace('{id}', () => encodeURIComponent((request as { id?: string }).id ?? ''));
+    if (stated?.inQuery) url.searchParams.set('A2A-Version', stated.inQuery);
+    const method = isRpc ? 'POST' : (route?.methods[0] ?? 'GET');
+    const body = isRpc
+      ? { jsonrpc: '2.0', id: 1, method: version.jsonRpc.methods[operation], params }
+      : method === 'POST'
+        ? params
+        : undefined;
+    const headers = {
+      [VERSION_HEADER]: stated ? stated.inHeader : version === UNSTATED_VERSION ? undefined : version.id,
+      accept: onEvent ? 'text/event-stream' : 'application/json',
+      'content-type': body === undefined ? undefined : 'application/json',
+    };
+
+    const unwrap = (json: unknown, httpStatus?: number) => {
+      if (httpStatus !== undefined || (isObject(json) && json.error)) throw readError(json, { operation, httpStatus });
+      if (!isObject(json) || (isRpc && !json.result))
+        throw new A2aError('INVALID_AGENT_RESPONSE', 'The answer is not A2A');
+      return isRpc ? json.result : json;
+    };
+    const take =
+      onEvent &&
+      ((data: string) =>
+        data.trimStart().startsWith('{') ? onEvent(unwrap(parseIfJson(Buffer.from(data)))) : undefined);
+    const answer = await this.#request(url, method, headers, {
+      body: body === undefined ? undefined : stringifyJson(body),
+      onEvent: take,
+      signal,
+    });
+    try {
+      return {
+        result: answer.body && unwrap(parseIfJson(answer.body), answer.status > 299 ? answer.status : undefined),
+        headers: answer.headers,
+      };
+    } catch (error) {
+      return { error: error as A2aError, headers: answer.headers };
+    }
+  }
+
+  #request(
+    url: URL,
+    method: string,
+    headers: HeaderMap,
+    more: Pick<Parameters<typeof httpRequest>[0], 'body' | 'onEvent' | 'signal'> = {},
+  ): Promise<HttpAnswer> {
+    const { timeoutMs, limits, checkOrigin } = this.options;
+    const all = { 'user-agent': `${USER_AGENT} check`, ...lowerCaseNames(this.options.headers ?? {}), ...headers };
+    return httpRequest({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method,
+      headers: all,
+      timeoutMs,
+      maxBytes: limits.maxBodyBytes,
+      checkOrigin,
+      ...more,
+    });
+  }
+}

@@ -1,0 +1,175 @@
+import type { Wire } from '../bindings/transport.js';
+import { hasCode } from '../model/errors.js';
+import { type Fields, isObject } from '../model/json.js';
+import { isSettled, isTerminal, type StreamResponse } from '../model/task.js';
+import { LAST } from '../wire/codec.js';
+import { readResult } from '../wire/operations.js';
+import { lowerFirst } from './endpoints.js';
+import type { Prober } from './prober.js';
+import type { Findings, Verdict } from './report.js';
+
+interface Arrival {
+  json: Fields;
+  event: StreamResponse;
+  /** Since the request. */
+  ms: number;
+}
+
+/** How long a stream may stay open after its task has settled. */
+const CLOSE_WAIT_MS = 1500;
+/** Events that were written this far apart, and arrive together, were held up on the way. */
+const BUFFERED_MS = 200;
+
+/** Runs real tasks: one that is waited for and, if `streams`, one that is streamed. Any that is left open is cancelled. */
+export class SendExaminer {
+  readonly #name: string;
+
+  constructor(
+    private readonly wire: Wire,
+    private readonly prober: Prober,
+    private readonly findings: Findings,
+    private readonly timeoutMs: number,
+  ) {
+    this.#name = `${wire.version.id} ${wire.binding}`;
+  }
+
+  async examine(streams: boolean): Promise<Verdict> {
+    const { wire, prober } = this;
+    const { result, error } = await prober.call(wire, 'sendMessage', hello());
+    if (hasCode(error, 'CONTENT_TYPE_NOT_SUPPORTED', 'EXTENSION_SUPPORT_REQUIRED'))
+      return { ok: true, problem: `it does not take a plain text message: ${lowerFirst(error)}` };
+    if (error) return this.#failed('send-failed', `a message over ${this.#name} fails: ${lowerFirst(error)}`);
+    const event = this.#read(result);
+    if (!event) return this.#failed('send-failed', `the answer to a message over ${this.#name} is not valid A2A`);
+    await this.#tidy(event);
+    if (
+      wire.binding !== 'GRPC' &&
+      isObject(result) &&
+      'kind' in result !== (wire.version.hasSecondShape && wire.binding === 'JSONRPC')
+    ) {
+      return this.#failed(
+        wire.version.hasSecondShape ? 'version-misstated' : 'quiet-downgrade',
+        `a message over ${this.#name} is answered in another version's shape, a quiet ${wire.version.hasSecondShape ? 'upgrade' : 'downgrade'}`,
+      );
+    }
+    if (streams) await this.#examineStream();
+    return { ok: true, problem: null };
+  }
+
+  async #examineStream(): Promise<void> {
+    const { wire, findings } = this;
+    const arrivals: Arrival[] = [];
+    const controller = new AbortController();
+    const began = performance.now();
+    let timer = setTimeout(() => controller.abort(), this.timeoutMs);
+    const { error, result } = await this.prober.call(wire, 'sendStreamingMessage', hello(), {
+      signal: controller.signal,
+      onEvent: (json) => {
+        const event = this.#read(json) ?? {};
+        arrivals.push({ json: json as Fields, event, ms: performance.now() - began });
+        if (!isSettled(statusOf(event)?.state ?? 'TASK_STATE_WORKING')) return undefined;
+        clearTimeout(timer);
+        timer = setTimeout(() => controller.abort(), CLOSE_WAIT_MS);
+      },
+    });
+    clearTimeout(timer);
+
+    const [first, last] = [arrivals[0], arrivals.at(-1)];
+    const lastStatus = arrivals.findLast(({ event }) => statusOf(event));
+    const useGateway = `Run: ${findings.gateway}`;
+    await this.#tidy(lastStatus?.event);
+    if (!first || !last || (error && !controller.signal.aborted)) {
+      findings.add(
+        'error',
+        'stream-failed',
+        `A stream over ${this.#name} fails: ${result ? 'the answer is not an event stream' : lowerFirst(error) || 'it is empty'}`,
+        'Mend it, or turn capabilities.streaming off.',
+      );
+      return;
+    }
+
+    if (!first.event.task && !first.event.message) {
+      findings.add(
+        wire.version.leadsWithTask ? 'error' : 'warning',
+        'stream-no-leading-task',
+        `A stream over ${this.#name} has no leading Task`,
+        `Publish the Task first. Or run: ${findings.gateway}`,
+      );
+    }
+    const hasSettled = isSettled(statusOf(lastStatus?.event)?.state ?? 'TASK_STATE_WORKING');
+    const update = isObject(last.json.statusUpdate) ? last.json.statusUpdate : last.json;
+    const saysFinal = update.final === true || LAST in update || last.event.message !== undefined;
+    if (!hasSettled && controller.signal.aborted)
+      findings.add(
+        'warning',
+        'stream-unfinished',
+        `A stream over ${this.#name} did not end within ${this.timeoutMs / 1000} s`,
+        'Raise --timeout.',
+      );
+    else if (!wire.version.leadsWithTask && !saysFinal)
+      findings.add(
+        last.event.task && !error ? 'warning' : 'error',
+        'stream-never-final',
+        `A stream over ${this.#name} never says final`,
+        useGateway,
+      );
+    else if (!hasSettled && !saysFinal)
+      findings.add(
+        'error',
+        'stream-cut',
+        `A stream over ${this.#name} ends before its task does`,
+        'Keep it open until the task has finished or paused.',
+      );
+
+    const written = arrivals.map(({ event }) => Date.parse(statusOf(event)?.timestamp ?? '')).filter(Number.isFinite);
+    const writtenOver = written.length > 1 ? Math.max(...written) - Math.min(...written) : first.ms;
+    if (arrivals.length > 1 && writtenOver > BUFFERED_MS && last.ms - first.ms < writtenOver / 10) {
+      findings.add(
+        'warning',
+        'stream-buffered',
+        `A stream over ${this.#name} is buffered: its events all arrive at the end`,
+        'Turn off buffering and compression for text/event-stream in the proxy (nginx: proxy_buffering off).',
+      );
+    }
+  }
+
+  #read(json: unknown): StreamResponse | undefined {
+    const { version, binding } = this.wire;
+    try {
+      return binding === 'GRPC'
+        ? (json as StreamResponse)
+        : readResult(version[binding === 'JSONRPC' ? 'jsonRpc' : 'rest'].codec, 'sendStreamingMessage', json, {
+            fromAgent: true,
+          });
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #tidy(event: StreamResponse | undefined): Promise<void> {
+    const id = event?.task?.id ?? event?.statusUpdate?.taskId;
+    if (id && !isTerminal(statusOf(event)?.state ?? 'TASK_STATE_WORKING'))
+      await this.prober.call(this.wire, 'cancelTask', { id }, { signal: AbortSignal.timeout(CLOSE_WAIT_MS) });
+  }
+
+  #failed(code: string, message: string): Verdict {
+    return {
+      ok: false,
+      problem: this.findings.add('error', code, message, `Mend the agent, or try: ${this.findings.gateway}`),
+    };
+  }
+}
+
+function hello() {
+  return {
+    message: {
+      messageId: crypto.randomUUID(),
+      role: 'ROLE_USER' as const,
+      parts: [{ text: 'Hello. This is a connection check.' }],
+    },
+  };
+}
+
+function statusOf(event: StreamResponse | undefined) {
+  return (event?.task ?? event?.statusUpdate)?.status;
+}
