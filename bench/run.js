@@ -1,7 +1,7 @@
 // Usage: npm run bench [-- suite ...]. QUICK=1 shortens the warm-ups, and PROFILE=dir saves CPU profiles.
 import { cpus } from 'node:os';
 
-const SUITES = ['gateway', 'hosting', 'grpc', 'stores', 'client', 'shim'];
+const SUITES = ['gateway', 'hosting', 'grpc', 'stores', 'client', 'shim', 'notary'];
 const asked = process.argv.slice(2);
 
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);

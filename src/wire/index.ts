@@ -1,4 +1,5 @@
 export * from '../model/index.js';
+export { canonicalJson } from './canonical.js';
 export { type CardReading, readCard } from './card/read.js';
 export type { Shape, Shapes } from './codec.js';
 export {
@@ -13,4 +14,5 @@ export {
 } from './convert.js';
 export { readError } from './errors.js';
 export { parseJson, stringifyJson } from './json.js';
+export { wasRounded } from './rounding.js';
 export { parseWebhook } from './webhook.js';

@@ -1,6 +1,7 @@
 import { A2aError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
 import { isBase64 } from './base64.js';
+import { keepsDigits, markRounded } from './rounding.js';
 
 /** Begins a string that holds the place of another value. It is random, so no user's text has it. */
 const MARK = `~${crypto.randomUUID()}`;
@@ -12,6 +13,8 @@ const MAX_DIGITS = 1000;
 /** From this length on, base64 goes around the JSON parser and writer, which would copy it several times. */
 const LONG_TEXT = 16_384;
 
+const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
+
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /**
@@ -22,10 +25,13 @@ export function parseJson(source: string | Uint8Array, maxDepth = limitsFrom().m
   const text = typeof source === 'string' ? source : decode(source);
   const lifted: unknown[] = [];
   const rest = liftOut(text, maxDepth, lifted);
-  const putBack = (key: string, value: unknown) => {
+  function putBack(this: object, key: string, value: unknown) {
     if (key.startsWith(MARK)) throw new SyntaxError();
-    return typeof value === 'string' && value.startsWith(MARK) ? lifted[Number(value.slice(MARK.length))] : value;
-  };
+    if (typeof value !== 'string' || !value.startsWith(MARK)) return value;
+    const original = lifted[Number(value.slice(MARK.length))];
+    if (typeof original === 'number') markRounded(this);
+    return original;
+  }
   try {
     return lifted.length === 0 ? JSON.parse(text) : JSON.parse(rest, putBack);
   } catch (error) {
@@ -66,7 +72,7 @@ function decode(bytes: Uint8Array): string {
 }
 
 /**
- * Checks the limits before `JSON.parse` spends anything, and moves unsafe integers and long base64 to `lifted`.
+ * Checks the limits before `JSON.parse` spends anything, and moves inexact numbers and long base64 to `lifted`.
  * Returns the text with marks in their places.
  */
 function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
@@ -76,7 +82,7 @@ function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
   for (let at = 0; at < text.length; at++) {
     const char = text.charCodeAt(at);
     const start = at;
-    let value: string | bigint | undefined;
+    let value: string | bigint | number | undefined;
     if (char === QUOTE) {
       at = endOfString(text, at);
       const isLongValue = at - start > LONG_TEXT && /^"\s*[,\]}]/.test(text.slice(at, at + 80));
@@ -91,7 +97,7 @@ function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
       for (let next = text.charCodeAt(at + 1); continuesNumber(next); next = text.charCodeAt(++at + 1)) {
         hasExponent ||= next > NINE;
       }
-      if (at - start >= SAFE_DIGITS || hasExponent) value = unsafeInteger(text.slice(start, at + 1), start);
+      if (at - start >= SAFE_DIGITS || hasExponent) value = inexactNumber(text.slice(start, at + 1), start);
     }
     if (value === undefined) continue;
     rest += `${text.slice(copied, start)}"${MARK}${lifted.push(value) - 1}"`;
@@ -123,13 +129,15 @@ function endOfString(text: string, start: number): number {
   return text.length;
 }
 
-/** Throws for a number that could be kept neither as a double nor as a bigint. */
-function unsafeInteger(literal: string, position: number): bigint | undefined {
+/** A bigint for an unsafe integer, the nearest double for another number that has too many digits, or else nothing. */
+function inexactNumber(literal: string, position: number): bigint | number | undefined {
   const isInteger = /^-?[1-9]\d*$/.test(literal);
-  if (literal.length > MAX_DIGITS || (!isInteger && Math.abs(Number(literal)) === Infinity)) {
+  const number = Number(literal);
+  if (literal.length > MAX_DIGITS || (!isInteger && Math.abs(number) === Infinity)) {
     throw new A2aError('INVALID_REQUEST', `The number at position ${position} is too large to keep`);
   }
-  return isInteger && !Number.isSafeInteger(Number(literal)) ? BigInt(literal) : undefined;
+  if (isInteger) return Number.isSafeInteger(number) ? undefined : BigInt(literal);
+  return keepsDigits(literal, number) || !JSON_NUMBER.test(literal) ? undefined : number;
 }
 
 function needsSplicing(value: unknown): boolean {
