@@ -2,8 +2,22 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    exclude: ['test/interop/**'],
+    projects: [
+      {
+        extends: true,
+        test: { name: 'product', include: ['test/**/*.test.ts'], exclude: ['test/{interop,faults}/**'] },
+      },
+      // After the rest, since one stops the shared PostgreSQL. The cap makes a reader that eats memory fail.
+      {
+        extends: true,
+        test: {
+          name: 'faults',
+          include: ['test/faults/*.test.ts'],
+          sequence: { groupOrder: 1 },
+          execArgv: ['--max-old-space-size=512'],
+        },
+      },
+    ],
     // Generous, because many tests start real processes. No test asserts a speed.
     testTimeout: 30_000,
     hookTimeout: 60_000,

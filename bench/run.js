@@ -1,7 +1,8 @@
 // Usage: npm run bench [-- suite ...]. QUICK=1 shortens the warm-ups, and PROFILE=dir saves CPU profiles.
 import { cpus } from 'node:os';
 
-const SUITES = ['gateway', 'hosting', 'grpc', 'stores', 'client', 'shim', 'notary'];
+// `soak` takes ten minutes, and runs only when it is named.
+const SUITES = ['gateway', 'hosting', 'stores', 'client', 'shim', 'operations', 'inputs', 'load', 'startup', 'notary'];
 const asked = process.argv.slice(2);
 
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);

@@ -24,7 +24,12 @@ export function messageCall(
   { version, binding = 'JSONRPC' },
   kind,
   parts,
-  { expect = version === '0.3' && binding === 'JSONRPC' ? '"completed"' : 'STATE_COMPLETED', contextId, ...rest } = {},
+  {
+    expect = version === '0.3' && binding === 'JSONRPC' ? '"completed"' : 'STATE_COMPLETED',
+    contextId,
+    taskId,
+    ...rest
+  } = {},
 ) {
   const written = parts.map((part) => partOn({ version, binding }, typeof part === 'string' ? { text: part } : part));
   const isProto03 = version === '0.3' && binding !== 'JSONRPC';
@@ -32,7 +37,7 @@ export function messageCall(
     version === '1.0' || isProto03
       ? { messageId: 'ID', role: 'ROLE_USER', [isProto03 ? 'content' : 'parts']: written }
       : { kind: 'message', messageId: 'ID', role: 'user', parts: written };
-  message.contextId = contextId;
+  Object.assign(message, { contextId, taskId });
   const json =
     binding === 'JSONRPC'
       ? { jsonrpc: '2.0', id: 1, method: METHODS[version][kind], params: { message } }

@@ -1,4 +1,4 @@
-const round = (value) => (value === undefined ? '' : Number(value.toPrecision(3)).toLocaleString('en-US'));
+const round = (value) => (value == null ? '' : Number(value.toPrecision(3)).toLocaleString('en-US'));
 
 /**
  * Prints Markdown. `results` has a column for each subject, ours first, each with a figure for each row.
@@ -13,7 +13,7 @@ export function printTable(title, results, peers) {
   line(['---', ...[...subjects, ...peers].map(() => '--:')]);
   for (const row of Object.keys(ours)) {
     const ratios = peers.map((peer) =>
-      results[peer][row] === undefined ? '' : `${(results[peer][row] / ours[row]).toFixed(1)}x`,
+      !results[peer][row] || !ours[row] ? '' : `${(results[peer][row] / ours[row]).toFixed(1)}x`,
     );
     line([row, ...subjects.map((subject) => round(results[subject][row])), ...ratios]);
   }

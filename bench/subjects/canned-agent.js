@@ -1,5 +1,6 @@
 // A cheap agent for the gateway and the clients to call, so that it is never the bottleneck. Usage: <version>
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { text as readText } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { listen } from '../../test/peers/listen.js';
@@ -44,8 +45,11 @@ const { url } = await listen(async (request, response) => {
   emit(task('working'));
   if (command === 'idle') return;
   for (let index = 0; index < Number(count); index++) {
+    if (command === 'heavy' && response.writableNeedDrain) await once(response, 'drain');
     if (command === 'paced') await delay(10);
-    const parts = [{ kind: isV1 ? undefined : 'text', text: `token ${index} ` }];
+    const parts = [
+      { kind: isV1 ? undefined : 'text', text: command === 'heavy' ? 'a b '.repeat(16_384) : `token ${index} ` },
+    ];
     emit(
       wrap('artifactUpdate', 'artifact-update', {
         ...ids,

@@ -9,7 +9,11 @@ const [core, server, client] = await Promise.all(
 );
 const shim = bindSdk({ core, server, client });
 const app = express();
-const agentCard = shim.buildAgentCard({ ...CARD, url: 'http://localhost', capabilities: { pushNotifications: true } });
+const agentCard = shim.buildAgentCard({
+  ...CARD,
+  url: 'http://localhost',
+  capabilities: { streaming: true, pushNotifications: true },
+});
 shim.attachA2aRoutesToApp(app, {
   agentCard,
   agentExecutor: shim.IS_A2A_V1 ? executor10 : executor03,

@@ -5,19 +5,13 @@ import { statusPage } from '../../src/server/admin/status-page.ts';
 import { VersionUse } from '../../src/server/admin/version-use.ts';
 import { startStockAgent } from '../peers/index.js';
 import { CHROMIUM, visit } from '../support/browser.ts';
-import { ROOT, startServer } from '../support/cli.ts';
+import { ROOT, startServer, startWithAdmin } from '../support/cli.ts';
 import { webhook } from '../support/hosting.ts';
 import { http, message03, message10, open, rpc, rpcBody, V1 } from '../support/http.ts';
 import { closing } from '../support/mock-agent.ts';
 
 const DAY_MS = 86_400_000;
 const SERVE = ['serve', join(ROOT, 'test/fixtures/scripted.js'), '--store', 'memory'];
-
-async function startWithAdmin(args) {
-  const server = await startServer([...args, '--admin-port', '0']);
-  const [, admin] = await server.printed(/"adminUrl":"(.*?)"/, 'stderr');
-  return { ...server, admin, metrics: async () => (await http(new URL('/metrics', admin))).text };
-}
 
 test('counts calls, errors, latency, open streams and webhook posts', async () => {
   const { url, admin, metrics } = await startWithAdmin([...SERVE, '--allow-webhook-host', '127.0.0.1']);

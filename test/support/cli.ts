@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
+import { http } from './http.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(ROOT, 'dist/cli/main.js');
@@ -51,4 +52,10 @@ export async function startServer(args, options) {
   const started = startCli(args.includes('--port') ? args : [...args, '--port', '0'], options);
   const [url] = await started.printed(/https?:\S+(?=\n)/);
   return { ...started, url };
+}
+
+export async function startWithAdmin(args) {
+  const server = await startServer([...args, '--admin-port', '0']);
+  const [, admin] = await server.printed(/"adminUrl":"(.*?)"/, 'stderr');
+  return { ...server, admin, metrics: async () => (await http(new URL('/metrics', admin))).text };
 }

@@ -1,0 +1,238 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { methodOf } from '../../src/bindings/grpc/methods.ts';
+import { readStatus } from '../../src/bindings/grpc/status.ts';
+import { readConfig } from '../../src/cli/config.ts';
+import { UsageError } from '../../src/cli/flags.ts';
+import { A2aError } from '../../src/model/errors.ts';
+import { OPERATION_NAMES } from '../../src/model/service.ts';
+import { SIGNATURES } from '../../src/wire/codec.ts';
+import {
+  decode,
+  encode,
+  parseJson,
+  parseWebhook,
+  readCard,
+  readError,
+  stringifyJson,
+  writeCard,
+  writeError,
+} from '../../src/wire/index.ts';
+import { readRequest, readResult, writeRequest, writeResult } from '../../src/wire/operations.ts';
+import { VERSIONS } from '../../src/wire/versions.ts';
+import { json, SEEDED, shapes10 } from '../support/arbitraries.ts';
+import { everyScheme } from '../support/cards.ts';
+import { scratchFolder } from '../support/cli.ts';
+
+// Valid input, damaged. For a longer hunt: FUZZ_RUNS=100000 FUZZ_SEED=1 npx vitest run test/faults/fuzz --testTimeout 0
+const RUNS = { seed: Number(process.env.FUZZ_SEED ?? SEEDED.seed), numRuns: Number(process.env.FUZZ_RUNS ?? 2000) };
+const DIALECTS = ['1.0', '0.3', '0.3-proto'];
+const ODD = [
+  null,
+  '',
+  0,
+  -1,
+  1e300,
+  2n ** 70n,
+  true,
+  [],
+  [null],
+  [[]],
+  {},
+  { toString: 1 },
+  '__proto__',
+  'constructor',
+  '\ud800',
+  '%',
+  '+275760-09-13T00:00:00Z',
+];
+
+/** Up to four values replaced, moved, renamed or removed, anywhere inside. */
+const damage = fc
+  .array(fc.tuple(fc.nat(), fc.nat(), fc.nat(4), fc.oneof({ weight: 3, arbitrary: fc.constantFrom(...ODD) }, json)), {
+    minLength: 1,
+    maxLength: 4,
+  })
+  .map((steps) => (value) => {
+    const root = { value: parseJson(stringifyJson(value ?? null)) };
+    const slotsIn = (holder) =>
+      Object.keys(holder).flatMap((key) => [
+        [holder, key],
+        ...(typeof holder[key] === 'object' && holder[key] ? slotsIn(holder[key]) : []),
+      ]);
+    const put = (holder, key, item) =>
+      Object.defineProperty(holder, key, { value: structuredClone(item), enumerable: true, configurable: true });
+    for (const [where, from, kind, odd] of steps) {
+      const slots = slotsIn(root);
+      const [[holder, key], [otherHolder, otherKey]] = [slots[where % slots.length], slots[from % slots.length]];
+      if (kind === 0 && holder !== root) delete holder[key];
+      else if (kind === 1) put(holder, key, otherHolder[otherKey]);
+      else if (kind === 2 && !Array.isArray(holder)) put(holder, typeof odd === 'string' ? odd : otherKey, holder[key]);
+      else put(holder, key, odd);
+    }
+    return parseJson(stringifyJson(root.value ?? null));
+  });
+
+/** Up to four runs of bytes replaced. */
+const corruption = (pieces) =>
+  fc.array(fc.tuple(fc.nat(), fc.nat(3), pieces), { minLength: 1, maxLength: 4 }).map(
+    (steps) => (given) =>
+      steps.reduce((bytes, [where, count, piece]) => {
+        const at = where % (bytes.length + 1);
+        return Buffer.concat([bytes.subarray(0, at), Buffer.from(piece), bytes.subarray(at + count)]);
+      }, Buffer.from(given)),
+  );
+const anyBytes = corruption(fc.uint8Array({ maxLength: 3 }));
+
+const fuzz = (...args) => fc.assert(fc.property(...args), RUNS);
+function typedOnly(work, Type = A2aError) {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof Type)) throw error;
+  }
+}
+
+const shaped = fc
+  .constantFrom(...Object.keys(shapes10))
+  .chain((shape) => fc.tuple(fc.constant(shape), shapes10[shape]));
+const SIDES = { request: [writeRequest, readRequest], response: [writeResult, readResult] };
+const calls = fc
+  .tuple(fc.constantFrom(...VERSIONS), fc.constantFrom(...OPERATION_NAMES), fc.constantFrom('request', 'response'))
+  .chain(([version, operation, side]) => {
+    const shape = SIGNATURES[operation][side === 'request' ? 'request' : 'result'];
+    return (shapes10[shape] ?? fc.constant(shape === 'card' ? everyScheme : {})).map((value) => ({
+      version,
+      operation,
+      side,
+      value,
+    }));
+  });
+
+/** What one wire has read, every other must be able to write. */
+function writeEverywhere({ operation, side }, value) {
+  for (const version of VERSIONS) {
+    const write = ({ codec }) => SIDES[side][0](codec, operation, value, {});
+    const method = methodOf(version, operation);
+    typedOnly(() => stringifyJson(write(version.jsonRpc) ?? null));
+    typedOnly(() => method.proto.encode(method[side], write(version.grpc)));
+  }
+}
+
+test('JSON text is read as JSON.parse reads it, or refused', () => {
+  const pieces = fc.constantFrom(
+    '"',
+    '\\',
+    '-',
+    '0',
+    'e',
+    '.',
+    '1e999',
+    '12345678901234567890',
+    '[',
+    '}',
+    ',',
+    ':',
+    '',
+  );
+  const rounded = (value) => JSON.stringify(value, (_, item) => (typeof item === 'bigint' ? Number(item) : item));
+  fuzz(json, corruption(pieces), (value, corrupt) => {
+    const text = corrupt(stringifyJson(value)).toString();
+    const read = typedOnly(() => parseJson(text));
+    if (read !== undefined) expect(rounded(read)).toBe(rounded(JSON.parse(text)));
+  });
+});
+
+test('damaged requests and answers give only typed errors', () => {
+  fuzz(calls, fc.constantFrom('jsonRpc', 'rest'), damage, (call, binding, spoil) => {
+    const [{ codec }, [write, read]] = [call.version[binding], SIDES[call.side]];
+    const spoiled = spoil(write(codec, call.operation, call.value, {}));
+    const value = typedOnly(() => read(codec, call.operation, spoiled, { fromAgent: call.side === 'response' }));
+    if (value) writeEverywhere(call, value);
+  });
+});
+
+test('damaged objects, read in any dialect or as a webhook, give only typed errors', () => {
+  fuzz(
+    shaped,
+    fc.constantFrom(...DIALECTS),
+    fc.constantFrom(...DIALECTS),
+    damage,
+    ([shape, value], written, read, spoil) => {
+      const spoiled = spoil(encode(shape, value, written));
+      typedOnly(() => DIALECTS.map((dialect) => encode(shape, decode(shape, spoiled, read), dialect)));
+      typedOnly(() => parseWebhook(spoiled));
+    },
+  );
+});
+
+test('damaged protobuf gives only typed errors', () => {
+  fuzz(calls, anyBytes, (call, corrupt) => {
+    const { version, operation, side } = call;
+    const [method, [write, read]] = [methodOf(version, operation), SIDES[side]];
+    const bytes = corrupt(method.proto.encode(method[side], write(version.grpc.codec, operation, call.value, {})));
+    const value = typedOnly(() =>
+      read(version.grpc.codec, operation, method.proto.decode(method[side], bytes, 128), {}),
+    );
+    if (value) writeEverywhere(call, value);
+    expect(readStatus({ code: 9, text: '', details: bytes, headers: {} }, operation, false)).toBeInstanceOf(A2aError);
+  });
+});
+
+test('damaged cards give only typed errors', () => {
+  const layouts = ['1.0', '0.3', 'hybrid'];
+  const supportedInterfaces = VERSIONS.map(({ id }) => ({
+    url: 'https://agent.example/',
+    protocolBinding: 'JSONRPC',
+    protocolVersion: id,
+  }));
+  fuzz(fc.constantFrom(...layouts), damage, (layout, spoil) => {
+    const spoiled = spoil(writeCard({ ...everyScheme, supportedInterfaces }, layout));
+    const reading = typedOnly(() => readCard(spoiled, { baseUrl: 'https://agent.example/' }));
+    if (!reading) return;
+    for (const other of layouts) typedOnly(() => stringifyJson(writeCard(reading.card, other)));
+    writeEverywhere({ operation: 'getExtendedAgentCard', side: 'response' }, reading.card);
+  });
+});
+
+test('a damaged error is still read as an error', () => {
+  fuzz(fc.constantFrom('0.3', '1.0'), fc.constantFrom('JSONRPC', 'HTTP+JSON'), damage, (version, binding, spoil) => {
+    const error = readError(spoil(writeError(new A2aError('TASK_NOT_FOUND', 'No such task'), version, binding)));
+    for (const { id } of VERSIONS) expect(writeError(error, id).code).toBeTypeOf('number');
+  });
+});
+
+test('a damaged configuration gives only errors of usage', () => {
+  const file = join(scratchFolder(), 'gateway.yaml');
+  const sample = `port: 8080
+agents:
+  one: &one
+    url: https://one.example
+    version: 1.0
+    headers: { X-Key: "k" }
+    allowOrigin: [https://two.example]
+  two:
+    <<: *one
+    path: /two
+`;
+  const pieces = fc.constantFrom(
+    ...'\n\t :-[]{}&*!|>#"?%',
+    '  ',
+    '*one',
+    '<<: ',
+    '${',
+    '__proto__',
+    '!!binary ',
+    '!!set ',
+    '"\\ud800": ',
+    '---\n',
+    '',
+  );
+  fuzz(corruption(pieces), (corrupt) => {
+    writeFileSync(file, corrupt(sample));
+    typedOnly(() => readConfig(file, new Command().option('--port <number>')), UsageError);
+  });
+});
