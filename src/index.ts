@@ -28,6 +28,11 @@ export {
 export * from './model/index.js';
 export { type AdkOptions, fromAdk } from './runtime/adapters/adk.js';
 export { fromAiSdk } from './runtime/adapters/ai-sdk.js';
+export { type MemoryStoreOptions, memoryStore } from './runtime/stores/memory.js';
+export { postgresStore } from './runtime/stores/postgres.js';
+export { sqliteStore } from './runtime/stores/sqlite.js';
+export type { TaskStore } from './runtime/stores/store.js';
+export { type HostedAgent, type HostOptions, toA2a } from './runtime/to-a2a.js';
 export {
   type Authenticate,
   type AuthenticationRequest,
@@ -35,10 +40,5 @@ export {
   apiKeyAuth,
   type JwtOptions,
   jwtAuth,
-} from './runtime/authentication.js';
-export { type MemoryStoreOptions, memoryStore } from './runtime/stores/memory.js';
-export { postgresStore } from './runtime/stores/postgres.js';
-export { sqliteStore } from './runtime/stores/sqlite.js';
-export type { TaskStore } from './runtime/stores/store.js';
-export { type HostedAgent, type HostOptions, toA2a } from './runtime/to-a2a.js';
+} from './server/authentication.js';
 export type { Listening, ListenOptions } from './server/listen.js';

@@ -46,10 +46,11 @@ export async function operationsOn(client, webhookUrl) {
   const target = { id: 'hook', url: webhookUrl };
   await client.setWebhook(paused, target);
   return {
-    Send: async () => demand((await client.send(say(SMALL[0]))).task.artifacts.length === 1),
-    'Stream of 10 chunks': async () => demand((await count(client.stream(say('chunks 10')))) > 10),
+    // These come first, before a store in memory has dropped their tasks.
     GetTask: async () => demand((await client.get(done)).id === done),
     'ListTasks, 10 found': async () => demand((await client.list({ contextId })).tasks.length === 10),
+    Send: async () => demand((await client.send(say(SMALL[0]))).task.artifacts.length === 1),
+    'Stream of 10 chunks': async () => demand((await count(client.stream(say('chunks 10')))) > 10),
     'Pause a task, and cancel it': async () =>
       demand((await client.cancel(await newTask('ask'))).status.state === 'TASK_STATE_CANCELED'),
     async 'Start a task, subscribe, and cancel it'() {

@@ -15,11 +15,11 @@ async function latency(subject) {
   return { 'p50, 64 callers (ms)': at(0.5), 'p99, 64 callers (ms)': at(0.99) };
 }
 
-/** The first thousand streams are not counted, so that ten thousand are open in all. */
-async function crowded(subject) {
-  const { rss } = await memoryPerStream(subject, call('stream', ['idle']), 9000);
-  return { 'Each of 10,000 open streams, resident (KB)': rss };
-}
+/** A gateway has two sockets for each stream, so where 20,000 open files is the limit it gets a few less. */
+const crowded = (total) => async (subject) => {
+  const { rss } = await memoryPerStream(subject, call('stream', ['idle']), total - 1000);
+  return { [`Each of ${total.toLocaleString('en-US')} open streams, resident (KB)`]: rss };
+};
 
 async function stalled(subject) {
   const before = await subject.memory();
@@ -38,7 +38,7 @@ async function measure(launch, ...probes) {
 
 export default async function load() {
   await using(start('bench/subjects/canned-agent.js', '1.0'), async (agent) => {
-    const probes = [latency, stalled, crowded];
+    const probes = [latency, stalled, crowded(9900)];
     const results = {
       Gateway: await measure(() => start(CLI, 'gateway', agent.url, '--port', 0, '--log-level', 'warn'), ...probes),
       'SDK bridge': await measure(() => start('bench/subjects/sdk-bridge.js', agent.url), ...probes),
@@ -46,8 +46,8 @@ export default async function load() {
     printTable('Under load: 0.3 callers, a 1.0 agent', results, ['SDK bridge']);
   });
   const results = {
-    'serve, memory': await measure(() => serve('memory'), latency, crowded),
-    'SDK 0.3.14': await measure(() => start('bench/subjects/sdk-0.3-server.js'), latency, crowded),
+    'serve, memory': await measure(() => serve('memory'), latency, crowded(10_000)),
+    'SDK 0.3.14': await measure(() => start('bench/subjects/sdk-0.3-server.js'), latency, crowded(10_000)),
   };
   printTable('Under load: hosting', results, ['SDK 0.3.14']);
 }

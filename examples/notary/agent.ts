@@ -18,6 +18,7 @@ export default {
       examples: [form],
     })),
   },
+  exactNumbers: true,
   run({ message, caller }) {
     try {
       const request = readRequest(message.parts);

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { canonicalJson, wasRounded } from 'a2a-interop/wire';
+import { canonicalJson } from 'a2a-interop/wire';
 
 /** Its message is for the caller. */
 export class Refusal extends Error {}
@@ -12,7 +12,6 @@ export const hashOf = (value: unknown) => createHash('sha256').update(canonicalJ
 /** `value` as I-JSON, which every wire carries alike. What would not stay as it was sent is refused. */
 export function exact(value: unknown, depth = 0): unknown {
   if (depth > MAX_DEPTH) throw new Refusal(`Data may be nested ${MAX_DEPTH} deep`);
-  if (depth === 0 && wasRounded(value)) throw new Refusal('A number has more digits than can be kept. Send it as text');
   if (typeof value === 'bigint' || typeof value === 'number') return exactNumber(value);
   if (typeof value === 'string' && /\p{Surrogate}/u.test(value))
     throw new Refusal('A text has half of a surrogate pair');

@@ -1,7 +1,7 @@
 import { createPublicKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseJson, stringifyJson } from 'a2a-interop/wire';
+import { parseJson, requireExactNumbers, stringifyJson } from 'a2a-interop/wire';
 import type { Bundle } from './statements.ts';
 import { problemsOfBundle, problemsOfConsistency } from './verify.ts';
 
@@ -21,6 +21,7 @@ function load<Value>(file: string, read = (json: unknown) => json as Value): Val
     // npm runs a script in the package's folder, not the user's.
     const bytes = readFileSync(resolve(process.env.INIT_CWD ?? '', file));
     const json = parseJson(bytes);
+    requireExactNumbers(bytes.toString());
     // Readers disagree on which value such a key has.
     if (keysIn(bytes.toString()) !== keysIn(stringifyJson(json)))
       throw new Error('a key was added twice to one object');

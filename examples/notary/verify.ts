@@ -1,5 +1,5 @@
 import type { KeyObject } from 'node:crypto';
-import { canonicalJson, wasRounded } from 'a2a-interop/wire';
+import { canonicalJson } from 'a2a-interop/wire';
 import type { z } from 'zod';
 import { exact, hashOf } from './content.ts';
 import { isConsistent, isIncluded, leafHash } from './merkle.ts';
@@ -13,7 +13,6 @@ const misshapen = ({ issues }: z.ZodError) =>
 export function problemsOfBundle(json: unknown, key: KeyObject): string[] {
   const { data: bundle, error } = BUNDLE.safeParse(json);
   if (error) return misshapen(error);
-  if (wasRounded(json)) return ['a number was changed: it has more digits than the notary takes'];
   const { record, evidence, proofs, checkpoint, state } = bundle;
   if (!isSigned(state, key)) return ['the statement of state was changed, or signed with another key'];
 

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import type { OriginPolicy } from '../client/origins.js';
 import { isLoopback, isUnspecified } from '../model/hosts.js';
 import type { Binding } from '../model/service.js';
-import { isInternal } from '../runtime/webhooks/sender.js';
+import { isInternal } from '../server/webhooks/sender.js';
 import type { Findings } from './report.js';
 
 /** The address to probe, or why a client that fetched the card from `cardUrl` would not get through to it. */

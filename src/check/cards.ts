@@ -1,10 +1,10 @@
 import { header, items } from '../bindings/headers.js';
-import { parseIfJson } from '../bindings/http/link.js';
 import type { Discovery } from '../client/discovery.js';
 import { type TrustedKeys, verifyCard } from '../client/verification.js';
 import { type Fields, isObject } from '../model/json.js';
 import { canonicalJson } from '../wire/canonical.js';
 import { readCard } from '../wire/card/read.js';
+import { parseIfJson } from '../wire/json.js';
 import type { Prober } from './prober.js';
 import type { Findings } from './report.js';
 import { isWrapped, type StockSdk, unreadableScheme } from './stock-sdks.js';

@@ -1,5 +1,4 @@
 import { lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../bindings/headers.js';
-import { parseIfJson } from '../bindings/http/link.js';
 import { type HttpAnswer, httpRequest } from '../bindings/http/request.js';
 import type { TransportOptions, Wire } from '../bindings/transport.js';
 import { openTransport } from '../client/wires.js';
@@ -8,7 +7,7 @@ import type { Flow } from '../model/event-stream.js';
 import { isObject } from '../model/json.js';
 import { type HeaderMap, isStreaming, type RequestOf } from '../model/service.js';
 import { readError } from '../wire/errors.js';
-import { stringifyJson } from '../wire/json.js';
+import { parseIfJson, stringifyJson } from '../wire/json.js';
 import { writeRequest } from '../wire/operations.js';
 import { UNSTATED_VERSION } from '../wire/versions.js';
 

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import type { Agent } from '../model/agent.js';
-import type { Authenticate } from '../runtime/authentication.js';
+import type { Authenticate } from '../server/authentication.js';
 
 export interface AgentModule {
   /** Its name in a folder of agents. */

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { type Authenticate, anyAuth, apiKeyAuth, jwtAuth } from '../runtime/authentication.js';
-import { requireAuthenticationOrConsent } from '../runtime/exposure.js';
-import { hashOf } from '../runtime/records.js';
+import { type Authenticate, anyAuth, apiKeyAuth, jwtAuth } from '../server/authentication.js';
+import { requireAuthenticationOrConsent } from '../server/exposure.js';
+import { hashOf } from '../server/hash.js';
 import { flag, UsageError } from './flags.js';
 
 export interface AuthenticationFlags {

@@ -10,6 +10,8 @@ import { BINDINGS } from '../model/service.js';
 import { findVersion, VERSION_IDS } from '../wire/versions.js';
 import { UsageError } from './flags.js';
 
+const MAX_DEPTH = 8;
+
 type Path = readonly PropertyKey[];
 
 /** YAML reads an unquoted 1.0 or 007 as a number, so every scalar is taken as it was typed. */
@@ -150,6 +152,7 @@ class ConfigFile {
   /** The file's content, with each `${NAME}` replaced from the environment and each empty value left out. */
   read(): Record<string, unknown> {
     const expand = (value: unknown, path: Path): unknown => {
+      if (path.length > MAX_DEPTH) throw this.mistake(path.slice(0, 2), 'is nested too deep, or is an alias of itself');
       if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
       if (isObject(value))
         return Object.fromEntries(

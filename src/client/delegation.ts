@@ -1,7 +1,8 @@
 import type { AgentOutput, MessageInput, RunContext } from '../model/agent.js';
 import type { EventStream } from '../model/event-stream.js';
 import { isObject } from '../model/json.js';
-import { isSettled, type Message, type Task, type TaskStatus } from '../model/task.js';
+import { type Artifact, isSettled, type Message, type Task, type TaskStatus } from '../model/task.js';
+import { hashOf } from '../server/hash.js';
 import { CARRY_KEY } from '../wire/codec.js';
 import { stringifyJson } from '../wire/json.js';
 import type { Step } from './progress.js';
@@ -12,23 +13,29 @@ interface Delegate {
 }
 
 const MAX_CONVERSATIONS = 10_000;
+const ID_WAIT_MS = 5000;
 
 /** Takes a hosted agent's turn by handing it to a remote one. */
 export class Delegation {
   /** The remote context of each local one, oldest first. */
   readonly #contexts = new Map<string, string>();
 
+  /** Callers can read the note that holds this, and must not learn the remote's address from it. */
+  readonly #name: string;
+
   constructor(
-    private readonly name: string,
+    address: string,
     private readonly remote: Delegate,
-  ) {}
+  ) {
+    this.#name = hashOf(address);
+  }
 
   async *run({ message, task, contextId, caller, tenant, metadata, signal }: RunContext): AsyncGenerator<AgentOutput> {
     const conversation = JSON.stringify([caller?.issuer, caller?.id, tenant, contextId]);
     // A paused remote task is noted on the local one, so that it can be continued after a restart or on another replica.
     const noted = task?.metadata?.[CARRY_KEY];
     const paused =
-      isObject(noted) && noted.delegate === this.name && noted.status === task?.status.message?.messageId
+      isObject(noted) && noted.delegate === this.#name && noted.status === task?.status.message?.messageId
         ? noted
         : undefined;
     const ids = paused
@@ -37,19 +44,28 @@ export class Delegation {
     const sent = { ...withoutIds(message), messageId: crypto.randomUUID(), role: message.role, ...ids };
 
     let latest: Task | undefined;
-    const cancel = () =>
-      void (latest && !isSettled(latest.status.state) && this.remote.cancel(latest.id).catch(() => {}));
+    const leaving = new AbortController();
+    const cancel = () => {
+      // The remote task cannot be cancelled until its id has come.
+      if (!latest) return void setTimeout(() => leaving.abort(signal.reason), ID_WAIT_MS).unref();
+      if (!isSettled(latest.status.state)) this.remote.cancel(latest.id).catch(() => {});
+      leaving.abort(signal.reason);
+    };
+    signal.throwIfAborted();
     signal.addEventListener('abort', cancel);
     try {
-      for await (const step of this.remote.stream(sent, { metadata, signal })) {
-        this.#remember(conversation, (step.task ?? step.message).contextId);
+      for await (const step of this.remote.stream(sent, { metadata, signal: leaving.signal })) {
+        if (!latest) this.#remember(conversation, (step.task ?? step.message).contextId);
         if (!step.task) return yield { message: withoutIds(step.message) };
         const before = latest;
         latest = step.task;
+        if (signal.aborted) return before ? undefined : cancel();
         const { artifactUpdate, statusUpdate, message: late } = step.update ?? {};
-        if (artifactUpdate) yield { artifactUpdate };
+        if (artifactUpdate)
+          yield { artifactUpdate: { ...artifactUpdate, artifact: renamed(artifactUpdate.artifact, latest) } };
         else if (late) return yield { message: withoutIds(late) };
-        else if (!statusUpdate) yield* changedArtifacts(before ?? task, latest);
+        else if (!statusUpdate)
+          yield* changedArtifacts(before ? artifactsOf(before) : task?.artifacts, artifactsOf(latest));
         if (statusUpdate?.status.message && !isSettled(statusUpdate.status.state))
           yield this.#statusOf(latest, statusUpdate.status);
       }
@@ -66,12 +82,13 @@ export class Delegation {
     if (state !== 'TASK_STATE_INPUT_REQUIRED' && state !== 'TASK_STATE_AUTH_REQUIRED')
       return { statusUpdate: { status: { state, message: said } } };
     const question = { parts: [{ text: 'More input is needed' }], ...said, messageId: crypto.randomUUID() };
-    const note = { delegate: this.name, status: question.messageId, taskId: id, contextId };
+    const note = { delegate: this.#name, status: question.messageId, taskId: id, contextId };
     return { statusUpdate: { status: { state, message: question }, metadata: { [CARRY_KEY]: note } } };
   }
 
   #remember(conversation: string, remoteContextId: string | undefined): void {
-    if (!remoteContextId || this.#contexts.get(conversation) === remoteContextId) return;
+    if (!remoteContextId) return;
+    this.#contexts.delete(conversation);
     this.#contexts.set(conversation, remoteContextId);
     if (this.#contexts.size > MAX_CONVERSATIONS) this.#contexts.delete(this.#contexts.keys().next().value as string);
   }
@@ -82,9 +99,18 @@ function withoutIds({ parts, metadata, extensions }: Message): MessageInput {
   return { parts, metadata, extensions };
 }
 
-function* changedArtifacts(before: Task | undefined, task: Task): Generator<AgentOutput> {
-  for (const artifact of task.artifacts ?? []) {
-    const earlier = before?.artifacts?.find(({ artifactId }) => artifactId === artifact.artifactId);
+/** Agents reuse artifact ids, so one agent's artifact would replace another's. */
+function renamed(artifact: Artifact, { id }: Task): Artifact {
+  return { ...artifact, artifactId: `${artifact.artifactId}-${id.slice(-8)}` };
+}
+
+function artifactsOf(task: Task): Artifact[] {
+  return (task.artifacts ?? []).map((artifact) => renamed(artifact, task));
+}
+
+function* changedArtifacts(before: Artifact[] | undefined, now: Artifact[]): Generator<AgentOutput> {
+  for (const artifact of now) {
+    const earlier = before?.find(({ artifactId }) => artifactId === artifact.artifactId);
     if (artifact.parts.length > 0 && (!earlier || stringifyJson(earlier) !== stringifyJson(artifact)))
       yield { artifactUpdate: { artifact } };
   }

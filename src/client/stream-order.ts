@@ -46,10 +46,8 @@ export async function pipeInOrder(
     const flow = emit(
       task && order.historyLength !== undefined ? { ...event, task: trimHistory(task, order.historyLength) } : event,
     );
-    const isLast =
-      statusUpdate &&
-      ((statusUpdate as MarkedLast)[LAST] || (!order.isOwnVersion && isTerminal(statusUpdate.status.state)));
-    isOver = flow === 'stop' || isLast === true;
+    const hasFinished = !order.isOwnVersion && !artifactUpdate && state !== undefined && isTerminal(state);
+    isOver = flow === 'stop' || hasFinished || (statusUpdate as MarkedLast | undefined)?.[LAST] === true;
     return isOver ? 'stop' : flow;
   };
 

@@ -7,6 +7,7 @@ import {
   type JSONWebKeySet,
 } from 'jose';
 import { type Fields, isObject } from '../model/json.js';
+import { withEachKey } from '../server/key-rotation.js';
 import { unusable } from '../wire/card/interfaces.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
 import { signedPayloads } from '../wire/card/signatures.js';
@@ -52,10 +53,12 @@ function verifies(jws: Parameters<typeof flattenedVerify>[0], keys: FlattenedVer
   // A trusted key need not have the id that the signer gave it.
   const withAnyId: FlattenedVerifyGetKey = async (header, token) =>
     Promise.resolve(keys(header, token)).catch(() => keys({ alg: header?.alg }, { ...token, header: undefined }));
-  return flattenedVerify(jws, withAnyId).then(
-    () => true,
-    () => false,
-  );
+  return flattenedVerify(jws, withAnyId)
+    .catch((error) => withEachKey(error, (key) => flattenedVerify(jws, key)))
+    .then(
+      () => true,
+      () => false,
+    );
 }
 
 /** Most forms leave some fields out. Anyone could have added those, so they go, unless they can lead nowhere. */
@@ -68,8 +71,13 @@ function covered(json: Fields, form: Fields, cardUrl: URL | undefined): CardRead
     ),
   );
   const reading = readCard(Object.fromEntries(kept ?? []), { baseUrl: cardUrl?.href });
-  const schemes = form.securitySchemes ? [] : Object.entries(reading.card.securitySchemes ?? {});
-  const withUrls = schemes.filter(([, scheme]) => scheme.oauth2SecurityScheme || scheme.openIdConnectSecurityScheme);
+  // A scheme may have two spellings, of which only one was signed.
+  const signed = JSON.stringify(form.securitySchemes ?? {});
+  const withUrls = Object.entries(reading.card.securitySchemes ?? {}).filter(([, scheme]) =>
+    [...JSON.stringify(scheme).matchAll(/Url(":"(?:[^"\\]|\\.)+")/g)].some(
+      ([, url = '']) => !signed.includes(`rl${url}`),
+    ),
+  );
   for (const [name] of withUrls) delete reading.card.securitySchemes?.[name];
   const unsigned = [...(dropped ?? []).map(([key]) => key), ...withUrls.map(([name]) => `securitySchemes.${name}`)];
   return {

@@ -1,13 +1,14 @@
 import type { ConnectOptions } from '../client/connect.js';
 import type { CardSource } from '../client/discovery.js';
 import type { AgentCard } from '../model/card.js';
+import { A2aError } from '../model/errors.js';
 import type { TenantRequest } from '../model/requests.js';
 import { type A2aService, type CallContext, invoke, serviceFrom } from '../model/service.js';
-import { type Authenticate, enforcing } from '../runtime/authentication.js';
 import { confinedToContext } from '../runtime/listing.js';
-import { withWebhookFilter } from '../runtime/webhooks/filter.js';
+import { type Authenticate, enforcing } from '../server/authentication.js';
 import { withoutMutualTls } from '../server/cards.js';
 import type { ServedAgent, ServerSettings } from '../server/served-agent.js';
+import { withWebhookFilter } from '../server/webhooks/filter.js';
 import { relayTo } from './relay.js';
 import { Upstream } from './upstream.js';
 import { type RelayParts, WebhookRelay } from './webhooks.js';
@@ -29,6 +30,7 @@ export function front(
 ): ServedAgent {
   // A caller's credentials are either the agent's business or the gateway's, never both.
   const passesCredentials = !authenticate && !holdsCredentials(agent);
+  const knowsCallers = passesCredentials || authenticate !== undefined;
   const upstream = new Upstream(agent.source, agent, passesCredentials, log);
   const webhooks = new WebhookRelay({ ...relayParts, upstream });
   const { service: remote, extension } = relayTo(upstream);
@@ -39,7 +41,11 @@ export function front(
   /** The card less what the gateway cannot honour, such as a caller's TLS certificate. */
   const honourable = (card: AgentCard): AgentCard => {
     const canRelay = webhooks.baseFor(upstream.current?.remote.wires.pick().url ?? 'http://localhost') !== undefined;
-    const capabilities = canRelay ? card.capabilities : { ...card.capabilities, pushNotifications: false };
+    const capabilities = {
+      ...card.capabilities,
+      ...(!canRelay && { pushNotifications: false }),
+      ...(!knowsCallers && { extendedAgentCard: false }),
+    };
     return withoutMutualTls({
       ...card,
       capabilities,
@@ -54,8 +60,13 @@ export function front(
     authenticate: authenticate && enforcing(authenticate, log),
     service: {
       ...service,
-      getExtendedAgentCard: async (request, context) =>
-        honourable(await service.getExtendedAgentCard(request, context)),
+      async getExtendedAgentCard(request, context) {
+        if (knowsCallers) return honourable(await service.getExtendedAgentCard(request, context));
+        throw new A2aError(
+          'UNSUPPORTED_OPERATION',
+          'The extended card is for authenticated callers, and this gateway authenticates none',
+        );
+      },
     },
     async card(headers) {
       const { discovery, remote, isPrivate } = await upstream.fresh(headers);

@@ -1,11 +1,11 @@
 import type { CardSource } from '../client/discovery.js';
 import type { Logger } from '../model/log.js';
-import type { Authenticate } from '../runtime/authentication.js';
-import { requireAuthenticationOrConsent } from '../runtime/exposure.js';
-import { WebhookSender } from '../runtime/webhooks/sender.js';
+import type { Authenticate } from '../server/authentication.js';
+import { requireAuthenticationOrConsent } from '../server/exposure.js';
 import { type Listening, type ListenOptions, listen } from '../server/listen.js';
 import type { ServerOptions } from '../server/served-agent.js';
 import { settingsFrom } from '../server/settings.js';
+import { WebhookSender } from '../server/webhooks/sender.js';
 import { type FrontedAgent, front, holdsCredentials } from './front.js';
 import { Seal, type SecretOptions, secretFrom } from './seal.js';
 

@@ -51,7 +51,10 @@ export class Upstream {
     } catch (error) {
       if (!wantsCredentials(error)) {
         if (this.#known && !this.#known.isPrivate) return this.#known;
-        throw error;
+        // Callers are not told of the agent's inner address.
+        throw hasCode(error, 'INVALID_AGENT_CARD') && (error as Error).message.includes('://')
+          ? new A2aError('INVALID_AGENT_CARD', "The agent's card cannot be used. The gateway's log says why")
+          : error;
       }
       const { authorization } = callerHeaders ?? {};
       if (!this.passesCredentials) throw new A2aError('UNAVAILABLE', "The agent refuses the gateway's credentials");
@@ -74,8 +77,9 @@ export class Upstream {
   }
 
   #recent(): Promise<Known> {
-    const isRecent = !this.#reading && !this.#failure && performance.now() - this.#readAt < FRESH_MS;
-    return isRecent && this.#known ? Promise.resolve(this.#known) : this.#read();
+    const isRecent = !this.#reading && performance.now() - this.#readAt < FRESH_MS;
+    if (isRecent && wantsCredentials(this.#failure)) return Promise.reject(this.#failure);
+    return isRecent && !this.#failure && this.#known ? Promise.resolve(this.#known) : this.#read();
   }
 
   #read(): Promise<Known> {

@@ -20,6 +20,8 @@ export interface Agent {
   extendedCard?:
     | Partial<AgentCardInput>
     | ((caller: Caller) => Partial<AgentCardInput> | Promise<Partial<AgentCardInput>>);
+  /** Refuse a request with a number that a double would round, rather than round it. */
+  exactNumbers?: boolean;
   /** What goes on top of the card, for an agent that learns it only after starting. */
   resolveCard?(): Promise<Partial<AgentCardInput>>;
 }

@@ -26,3 +26,7 @@ export function copyJson<T>(value: T): T {
   }
   return copy as T;
 }
+
+export function mapValues<From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+}

@@ -4,8 +4,8 @@ import { A2aError } from '../model/errors.js';
 import type { Logger } from '../model/log.js';
 import { type Caller, OPERATIONS, type Operation } from '../model/service.js';
 import type { Message, Part } from '../model/task.js';
+import type { Authenticate } from '../server/authentication.js';
 import { readCard } from '../wire/card/read.js';
-import type { Authenticate } from './authentication.js';
 
 const ANY_TYPE = '*/*';
 
@@ -13,6 +13,7 @@ const ANY_TYPE = '*/*';
 export class HostedCard {
   readonly card: AgentCard;
   readonly #inputModes: string[];
+  #extended: AgentCard | undefined;
 
   /** It throws if the card promises what nothing would enforce. */
   constructor(
@@ -48,7 +49,25 @@ export class HostedCard {
     const { extendedCard } = this.agent;
     if (!extendedCard || !caller)
       throw new A2aError('EXTENDED_AGENT_CARD_NOT_CONFIGURED', 'The agent has no extended card');
-    return this.#complete(typeof extendedCard === 'function' ? await extendedCard(caller) : extendedCard).card;
+    if (typeof extendedCard === 'function') return this.#complete(await extendedCard(caller)).card;
+    this.#extended ??= this.#complete(extendedCard).card;
+    return this.#extended;
+  }
+
+  /** Throws if the caller's token lacks the scopes that the card requires. Other credentials have no scopes. */
+  authorize(caller: Caller): Caller {
+    if (!caller.issuer || !caller.claims) return caller;
+    const { scope, scp } = caller.claims;
+    const held = [scope ?? scp ?? []].flat().flatMap((item) => String(item).split(' '));
+    // A requirement with no scopes, such as an API key's, is no way for a token around the others.
+    const scoped = (this.card.securityRequirements ?? [])
+      .map(({ schemes }) => Object.values(schemes).flatMap(({ list = [] }) => list))
+      .filter((scopes) => scopes.length > 0);
+    if (scoped.length === 0 || scoped.some((scopes) => scopes.every((name) => held.includes(name)))) return caller;
+    throw new A2aError(
+      'PERMISSION_DENIED',
+      `The token lacks a scope. It needs ${scoped.map((scopes) => scopes.join(' and ')).join(', or ')}`,
+    );
   }
 
   /** Throws if the card does not offer the operation. */

@@ -1,15 +1,12 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { A2aError } from '../model/errors.js';
 import type { Flow } from '../model/event-stream.js';
 import type { StreamResponse } from '../model/task.js';
 import { eventsAfter, taskNotFound } from './records.js';
+import { patiently } from './stores/retry.js';
 import type { TaskStore } from './stores/store.js';
 
 /** Takes an event and its number. */
 export type NumberedListener = (event: StreamResponse, number: number) => Flow;
-
-/** How long to wait, each time, for a store that has failed. */
-const STORE_RETRIES_MS = [100, 400, 1000, 1500, 3000, 4000];
 
 /**
  * Reads one task's saved events, in order, each once. While it keeps up it is handed them. When it falls behind, or
@@ -83,16 +80,4 @@ export class Follower {
     }
     this.#isBusy = false;
   }
-}
-
-/** Gives a store ten seconds to come back, which is enough for a database to restart. */
-export async function patiently<T>(work: () => Promise<T>): Promise<T> {
-  for (const ms of STORE_RETRIES_MS) {
-    try {
-      return await work();
-    } catch {
-      await delay(ms);
-    }
-  }
-  return work();
 }

@@ -2,8 +2,8 @@ import { type Gate, gate } from '../model/event-stream.js';
 import type { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse } from '../model/task.js';
 import { stringifyJson } from '../wire/json.js';
-import { patiently } from './follower.js';
 import { millisecondsOf } from './outputs.js';
+import { patiently } from './stores/retry.js';
 import type { Change, TaskKeys, TaskStore, Webhook } from './stores/store.js';
 
 export interface JournalListener {

@@ -1,6 +1,7 @@
 import type { TenantRequest } from '../model/requests.js';
 import type { CallContext } from '../model/service.js';
-import { hashOf, loadRecord, type TaskRecord, taskNotFound } from './records.js';
+import { hashOf } from '../server/hash.js';
+import { loadRecord, type TaskRecord, taskNotFound } from './records.js';
 import type { TaskStore } from './stores/store.js';
 
 const TASK_ID = /^[\da-f-]{36}$/;

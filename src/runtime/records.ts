@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { A2aError } from '../model/errors.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse, Task } from '../model/task.js';
+import { hashOf } from '../server/hash.js';
 import { parseJson } from '../wire/json.js';
 import type { LogPage, TaskStore } from './stores/store.js';
 
@@ -51,10 +51,6 @@ function parseEvents(json: string): StreamResponse[] {
 /** Callers' text as a key that every database can index: itself if it is short and plain, else its hash. */
 export function keyOf(text: string): string {
   return /^[ -~]{1,100}$/.test(text) && !text.startsWith('#') ? text : `#${hashOf(text)}`;
-}
-
-export function hashOf(text: string): string {
-  return createHash('sha256').update(text).digest('base64url');
 }
 
 export function taskNotFound(): A2aError {

@@ -6,8 +6,9 @@ import type { SubscribeToTaskRequest } from '../model/requests.js';
 import type { A2aService, CallContext } from '../model/service.js';
 import { isTerminal, trimHistory } from '../model/task.js';
 import type { WebhookOutcome } from '../server/admin/metrics.js';
+import { type Authenticate, enforcing } from '../server/authentication.js';
 import type { ServedAgent } from '../server/served-agent.js';
-import { type Authenticate, enforcing } from './authentication.js';
+import { WebhookSender } from '../server/webhooks/sender.js';
 import { HostedCard } from './card.js';
 import { confinedToContext, listTasks } from './listing.js';
 import { Ownership } from './ownership.js';
@@ -18,7 +19,6 @@ import type { TaskStore } from './stores/store.js';
 import { Tasks } from './tasks.js';
 import { Courier } from './webhooks/courier.js';
 import { WebhookRegistry } from './webhooks/registry.js';
-import { WebhookSender } from './webhooks/sender.js';
 
 export interface RuntimeOptions {
   store: TaskStore;
@@ -91,14 +91,16 @@ export function createRuntime(
     },
   };
 
+  const identify = authenticate && enforcing(authenticate, log);
   const ready = tasks.sweep().catch((error: Error) => Promise.reject(error.cause ?? error));
   // A server that is mounted rather than started has nobody waiting on this. Its calls report the failure.
   ready.catch(() => {});
   return {
     service,
     ready,
+    exactNumbers: agent.exactNumbers,
     card: async () => ({ card: await card.current() }),
-    authenticate: authenticate && enforcing(authenticate, log),
+    authenticate: identify && (async (request) => card.authorize(await identify(request))),
     isReady: () =>
       store.findByMessage('').then(
         () => true,

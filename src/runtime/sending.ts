@@ -12,14 +12,16 @@ import {
   type SendMessageResponse,
   type StreamResponse,
   type Task,
+  type TaskStatus,
   trimHistory,
 } from '../model/task.js';
+import { hashOf } from '../server/hash.js';
 import { canonicalJson } from '../wire/canonical.js';
 import type { HostedCard } from './card.js';
 import type { NumberedListener } from './follower.js';
 import { addressed } from './outputs.js';
 import type { Ownership } from './ownership.js';
-import { hashOf, loadRecord, type TaskRecord, taskNotFound } from './records.js';
+import { loadRecord, type TaskRecord, taskNotFound } from './records.js';
 import type { Tasks } from './tasks.js';
 import { Turn } from './turn.js';
 import { TurnContext } from './turn-context.js';
@@ -52,14 +54,21 @@ export class Sending {
     turn.senderWaits = !returnImmediately;
     // A follow-up is saved before it runs, so its task can be given at once.
     const isKnown = returnImmediately && request.message.taskId !== undefined;
-    const listener: NumberedListener = (event, number) =>
-      returnImmediately && !turn.reply ? 'stop' : untilSettled(event, number);
+    let heard: TaskStatus | undefined;
+    const listener: NumberedListener = (event, number) => {
+      if (returnImmediately && !turn.reply) return 'stop';
+      heard = event.statusUpdate?.status;
+      return untilSettled(event, number);
+    };
     const following = isKnown ? undefined : this.#followTurn(turn, listener, context.signal);
     accepted.run();
     await following;
     if (turn.reply) return { message: turn.reply };
     if (turn.journal.saved === turn.lastEvent) return { task: trimHistory(turn.task, historyLength) };
-    return answerFrom(await this.#load(turn.ids.taskId), historyLength);
+    const record = await this.#load(turn.ids.taskId);
+    // An agent that asked for credentials may have gone on already. A sender that waits is never told "working".
+    if (heard && !isSettled(record.task.status.state)) record.task.status = heard;
+    return answerFrom(record, historyLength);
   }
 
   async stream(

@@ -1,11 +1,11 @@
 import type { Agent } from '../model/agent.js';
 import type { A2aService } from '../model/service.js';
+import { requireAuthenticationOrConsent } from '../server/exposure.js';
 import { type Listening, type ListenOptions, listen } from '../server/listen.js';
 import { asMountPath, type Mounts, mountsFor } from '../server/mounts.js';
 import { Router } from '../server/router.js';
 import type { ServerOptions } from '../server/served-agent.js';
 import { settingsFrom } from '../server/settings.js';
-import { requireAuthenticationOrConsent } from './exposure.js';
 import { createRuntime, type RuntimeOptions } from './runtime.js';
 import { memoryStore } from './stores/memory.js';
 
@@ -26,7 +26,8 @@ export interface HostedAgent extends Mounts {
 }
 
 /** Hosts an agent for clients of every version. */
-export function toA2a(agent: Agent, options: HostOptions = {}): HostedAgent {
+export function toA2a(agent: Agent & Pick<HostOptions, 'authenticate'>, given: HostOptions = {}): HostedAgent {
+  const options = { ...given, authenticate: given.authenticate ?? agent?.authenticate };
   const { store = memoryStore(), prefix = '' } = options;
   const path = asMountPath(prefix);
   const settings = settingsFrom(options);

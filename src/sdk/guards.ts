@@ -1,8 +1,8 @@
 import { A2aError } from '../model/errors.js';
 import type { A2aService, Caller } from '../model/service.js';
 import { confinedToContext } from '../runtime/listing.js';
-import { withWebhookFilter } from '../runtime/webhooks/filter.js';
-import type { WebhookSender } from '../runtime/webhooks/sender.js';
+import { withWebhookFilter } from '../server/webhooks/filter.js';
+import type { WebhookSender } from '../server/webhooks/sender.js';
 import { tagged, untagged } from './webhooks.js';
 
 export interface User {

@@ -1,12 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Fields } from '../model/json.js';
 import { type A2aService, type CallContext, type HeaderMap, serviceFrom } from '../model/service.js';
-import { type Authenticate, enforcing } from '../runtime/authentication.js';
-import { WebhookSender } from '../runtime/webhooks/sender.js';
+import { type Authenticate, enforcing } from '../server/authentication.js';
 import { mountsFor } from '../server/mounts.js';
 import { Router } from '../server/router.js';
 import type { ServedAgent, ServerOptions } from '../server/served-agent.js';
 import { settingsFrom } from '../server/settings.js';
+import { WebhookSender } from '../server/webhooks/sender.js';
 import { readCard } from '../wire/card/read.js';
 import { type Executor, evenedOut } from './executor.js';
 import { guarded, type SdkCaller, type User } from './guards.js';
@@ -14,6 +14,7 @@ import { type Handler, HandlerDispatcher, type ServerContext } from './handler.j
 import type { SdkModules } from './modules.js';
 import type { Sdk } from './objects.js';
 import type { AgentCard, AgentExecutor, RequestHandler, TaskStore } from './types.js';
+import { storePerUser } from './user-stores.js';
 import { DialectSender } from './webhooks.js';
 
 /** The part of an Express or Connect application, or of a router, that is used. */
@@ -103,7 +104,8 @@ class SdkAgent implements ServedAgent {
       const caller = await enforce?.(request);
       const user = (await userBuilder?.(requests.get(request.headers) as never)) ?? {
         isAuthenticated: true,
-        userName: caller?.id ?? '',
+        // The same id from another issuer is another user.
+        userName: [caller?.issuer, caller?.id].filter(Boolean).join(' '),
       };
       return { ...caller, id: user.userName, user };
     };
@@ -133,7 +135,13 @@ class SdkAgent implements ServedAgent {
     const { DefaultRequestHandler, InMemoryPushNotificationStore, InMemoryTaskStore } = sdk.modules.server;
     if (!('agentExecutor' in options) || !options.agentCard)
       throw new TypeError('attachA2aRoutesToApp needs agentCard and agentExecutor, or requestHandler');
-    const { agentCard, agentExecutor, taskStore = new InMemoryTaskStore(), extendedAgentCard, log } = options;
+    const {
+      agentCard,
+      agentExecutor,
+      taskStore = sdk.isV1 ? new InMemoryTaskStore() : storePerUser(InMemoryTaskStore),
+      extendedAgentCard,
+      log,
+    } = options;
     const even = evenedOut(agentExecutor, sdk, log);
     const executor: Executor = {
       cancelTask: even.cancelTask,

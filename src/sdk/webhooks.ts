@@ -3,7 +3,7 @@ import type { Fields } from '../model/json.js';
 import type { Logger } from '../model/log.js';
 import type { TaskPushNotificationConfig } from '../model/requests.js';
 import type { StreamResponse } from '../model/task.js';
-import { isWorthRetrying, type WebhookSender } from '../runtime/webhooks/sender.js';
+import { isWorthRetrying, type WebhookSender } from '../server/webhooks/sender.js';
 import { requireVersion } from '../wire/versions.js';
 import { fromObject, unwrapped } from './objects.js';
 

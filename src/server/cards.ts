@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { header, items, VERSION_HEADER } from '../bindings/headers.js';
 import type { AgentCard, AgentInterface } from '../model/card.js';
-import { mapValues } from '../wire/card/signed-forms.js';
+import { mapValues } from '../model/json.js';
 import type { ProtocolVersion } from '../wire/codec.js';
 import { stringifyJson } from '../wire/json.js';
 import { VERSIONS } from '../wire/versions.js';

@@ -7,6 +7,7 @@ import type { Limits } from '../model/limits.js';
 import { type HeaderMap, isStreaming, type Reply } from '../model/service.js';
 import type { Codec, ProtocolVersion } from '../wire/codec.js';
 import { parseJson, stringifyJson } from '../wire/json.js';
+import { requireExactNumbers } from '../wire/rounding.js';
 import { findVersion } from '../wire/versions.js';
 import { checkHost, publicUrlOf } from './address.js';
 import { CallReport, explainFailure } from './call-report.js';
@@ -68,11 +69,7 @@ export class HttpCall implements WireCall {
     try {
       checkHost(this.headers, settings);
       const hasBody = exchange.method !== 'GET' && exchange.method !== 'HEAD';
-      const result = await this.#dispatch(
-        hasBody
-          ? toJson(await exchange.readBody(settings.limits.maxBodyBytes), this.headers, settings.limits)
-          : undefined,
-      );
+      const result = await this.#dispatch(hasBody ? await exchange.readBody(settings.limits.maxBodyBytes) : undefined);
       if (this.#events) this.#events.end();
       else exchange.respond(200, this.#headers('application/json'), jsonBody(served.wrap(result)));
     } catch (failure) {
@@ -83,15 +80,16 @@ export class HttpCall implements WireCall {
   }
 
   /** Apart from `run`, so that an open stream does not hold on to its request's bytes. */
-  #dispatch(body: unknown): Promise<unknown> {
+  #dispatch(body: Buffer | { parsed: unknown } | undefined): Promise<unknown> {
     const { endpoint } = this;
-    const asked = this.served.decode(body);
+    const asked = this.served.decode(body && toJson(body, this.headers, endpoint.settings.limits));
     this.version = nearestVersion(this.#stated, asked.impliedVersion);
     this.#report.labels.operation = asked.operation;
     this.#report.labels.version = this.#stated === undefined || findVersion(this.#stated) ? this.version.id : 'other';
     this.#report.identified(this.headers);
     if (asked.operation && isStreaming(asked.operation)) this.#stream();
     this.version = negotiate(this.#stated, asked.impliedVersion, endpoint.settings.versions);
+    if (endpoint.agent.exactNumbers && Buffer.isBuffer(body)) requireExactNumbers(body.toString());
     return asked.operation
       ? endpoint.call(asked.operation, asked.params, this)
       : endpoint.callExtension(asked.extension, this);

@@ -67,12 +67,15 @@ export class NodeExchange implements Exchange, TextSink {
   }
 
   respond(status: number, headers: HeaderMap, body?: string | Buffer): void {
+    // An application's own middleware, such as a time limit, may have answered already.
+    if (this.response.headersSent) return;
     if (body !== undefined) headers['content-length'] = String(Buffer.byteLength(body));
     this.response.writeHead(status, headers).end(body);
   }
 
   respondWithStream(headers: HeaderMap): TextSink {
     const { response } = this;
+    if (response.headersSent) return { write: () => undefined, end() {} };
     // Corked, so that the headers still share a packet with the first event. Flushed, so that Node keeps them as one string.
     response.cork();
     response.writeHead(200, headers).flushHeaders();

@@ -21,6 +21,8 @@ export interface ServedAgent {
   relayWebhook?(key: string, headers: HeaderMap, readJson: () => Promise<unknown>): Promise<number>;
   /** The service relays to another agent, so the fields that A2A does not define are kept for it. */
   relays?: boolean;
+  /** Refuse a request with a number that would be rounded. */
+  exactNumbers?: boolean;
   /** Whether the agent can take calls now. Default: it can. */
   isReady?(): Promise<boolean>;
   /** Ends the agent's own work, giving it until `deadline` (as `Date.now` counts) to finish. */

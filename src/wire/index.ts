@@ -14,5 +14,5 @@ export {
 } from './convert.js';
 export { readError } from './errors.js';
 export { parseJson, stringifyJson } from './json.js';
-export { wasRounded } from './rounding.js';
+export { requireExactNumbers } from './rounding.js';
 export { parseWebhook } from './webhook.js';

@@ -1,19 +1,18 @@
 import { A2aError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
 import { isBase64 } from './base64.js';
-import { keepsDigits, markRounded } from './rounding.js';
 
 /** Begins a string that holds the place of another value. It is random, so no user's text has it. */
 const MARK = `~${crypto.randomUUID()}`;
 
 /** 2^53 has 16 digits. */
 const SAFE_DIGITS = 15;
+/** The largest double has 309. */
+const FINITE_DIGITS = 300;
 /** Reading a bigint takes more than linear time. */
 const MAX_DIGITS = 1000;
 /** From this length on, base64 goes around the JSON parser and writer, which would copy it several times. */
 const LONG_TEXT = 16_384;
-
-const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -23,20 +22,27 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
  */
 export function parseJson(source: string | Uint8Array, maxDepth = limitsFrom().maxDepth): unknown {
   const text = typeof source === 'string' ? source : decode(source);
+  // With no limit to check, as for what we stored ourselves, only a long integer needs a closer look.
+  if (maxDepth === Infinity && !/\d{16}/.test(text)) return JSON.parse(text);
   const lifted: unknown[] = [];
   const rest = liftOut(text, maxDepth, lifted);
-  function putBack(this: object, key: string, value: unknown) {
+  const putBack = (key: string, value: unknown) => {
     if (key.startsWith(MARK)) throw new SyntaxError();
-    if (typeof value !== 'string' || !value.startsWith(MARK)) return value;
-    const original = lifted[Number(value.slice(MARK.length))];
-    if (typeof original === 'number') markRounded(this);
-    return original;
-  }
+    return typeof value === 'string' && value.startsWith(MARK) ? lifted[Number(value.slice(MARK.length))] : value;
+  };
   try {
     return lifted.length === 0 ? JSON.parse(text) : JSON.parse(rest, putBack);
   } catch (error) {
     const position = lifted.length === 0 ? /position (\d+)/.exec((error as Error).message)?.[1] : undefined;
     throw new A2aError('PARSE_ERROR', `Invalid JSON${position ? ` at position ${position}` : ''}`);
+  }
+}
+
+export function parseIfJson(body: Uint8Array | undefined): unknown {
+  try {
+    return body && parseJson(body);
+  } catch {
+    return undefined;
   }
 }
 
@@ -72,7 +78,7 @@ function decode(bytes: Uint8Array): string {
 }
 
 /**
- * Checks the limits before `JSON.parse` spends anything, and moves inexact numbers and long base64 to `lifted`.
+ * Checks the limits before `JSON.parse` spends anything, and moves unsafe integers and long base64 to `lifted`.
  * Returns the text with marks in their places.
  */
 function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
@@ -82,7 +88,7 @@ function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
   for (let at = 0; at < text.length; at++) {
     const char = text.charCodeAt(at);
     const start = at;
-    let value: string | bigint | number | undefined;
+    let value: string | bigint | undefined;
     if (char === QUOTE) {
       at = endOfString(text, at);
       const isLongValue = at - start > LONG_TEXT && /^"\s*[,\]}]/.test(text.slice(at, at + 80));
@@ -94,10 +100,13 @@ function liftOut(text: string, maxDepth: number, lifted: unknown[]): string {
       depth--;
     } else if (char === MINUS || (char >= ZERO && char <= NINE)) {
       let hasExponent = false;
+      let hasFraction = false;
       for (let next = text.charCodeAt(at + 1); continuesNumber(next); next = text.charCodeAt(++at + 1)) {
         hasExponent ||= next > NINE;
+        hasFraction ||= next === DOT;
       }
-      if (at - start >= SAFE_DIGITS || hasExponent) value = inexactNumber(text.slice(start, at + 1), start);
+      if (at - start >= (hasFraction ? FINITE_DIGITS : SAFE_DIGITS) || hasExponent)
+        value = unsafeInteger(text.slice(start, at + 1), start);
     }
     if (value === undefined) continue;
     rest += `${text.slice(copied, start)}"${MARK}${lifted.push(value) - 1}"`;
@@ -129,19 +138,17 @@ function endOfString(text: string, start: number): number {
   return text.length;
 }
 
-/** A bigint for an unsafe integer, the nearest double for another number that has too many digits, or else nothing. */
-function inexactNumber(literal: string, position: number): bigint | number | undefined {
+/** Throws for a number that could be kept neither as a double nor as a bigint. */
+function unsafeInteger(literal: string, position: number): bigint | undefined {
   const isInteger = /^-?[1-9]\d*$/.test(literal);
-  const number = Number(literal);
-  if (literal.length > MAX_DIGITS || (!isInteger && Math.abs(number) === Infinity)) {
+  if (literal.length > MAX_DIGITS || (!isInteger && Math.abs(Number(literal)) === Infinity)) {
     throw new A2aError('INVALID_REQUEST', `The number at position ${position} is too large to keep`);
   }
-  if (isInteger) return Number.isSafeInteger(number) ? undefined : BigInt(literal);
-  return keepsDigits(literal, number) || !JSON_NUMBER.test(literal) ? undefined : number;
+  return isInteger && !Number.isSafeInteger(Number(literal)) ? BigInt(literal) : undefined;
 }
 
 function needsSplicing(value: unknown): boolean {
-  if (typeof value === 'string') return value.length >= LONG_TEXT;
+  if (typeof value === 'string') return value.length >= LONG_TEXT && isBase64(value);
   if (typeof value !== 'object' || value === null) return typeof value === 'bigint';
   if (Array.isArray(value)) return value.some(needsSplicing);
   for (const key in value) if (needsSplicing((value as Record<string, unknown>)[key])) return true;

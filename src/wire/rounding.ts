@@ -1,22 +1,17 @@
-const holdersOfRounded = new WeakSet<object>();
+import { A2aError } from '../model/errors.js';
 
-/**
- * Whether parsing dropped digits from a number anywhere inside `value`, as from 0.12345678901234567890.
- * It knows only the objects that `parseJson` made, and not copies of them.
- */
-export function wasRounded(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return holdersOfRounded.has(value) || Object.values(value).some(wasRounded);
-}
-
-export function markRounded(holder: object): void {
-  holdersOfRounded.add(holder);
-}
-
-/** Whether `number`, written out again, has the digits of the `literal` that it was read from. */
-export function keepsDigits(literal: string, number: number): boolean {
-  const written = String(number);
-  return written === literal || significantDigits(written) === significantDigits(literal);
+/** Throws if a double would not keep the digits of a number in `json`, such as 0.12345678901234567890. */
+export function requireExactNumbers(json: string): void {
+  let isInText = false;
+  for (const { 0: token, index } of json.matchAll(/\\.|"|\d[\d.e+-]*/gi)) {
+    if (token === '"') isInText = !isInText;
+    // Integers are always kept, as bigints if need be.
+    else if (!isInText && /[.e]/i.test(token) && significantDigits(token) !== significantDigits(String(Number(token))))
+      throw new A2aError(
+        'INVALID_PARAMS',
+        `The number at position ${index} has more digits than can be kept. Send it as text`,
+      );
+  }
 }
 
 function significantDigits(literal: string): string {

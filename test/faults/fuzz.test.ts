@@ -236,3 +236,12 @@ agents:
     typedOnly(() => readConfig(file, new Command().option('--port <number>')), UsageError);
   });
 });
+
+test.each(['agents: &a\n  one: *a\n', 'agents:\n  one: &a [*a]\n'])(
+  'a configuration that holds itself is refused: %j',
+  (text) => {
+    const file = join(scratchFolder(), 'gateway.yaml');
+    writeFileSync(file, text);
+    expect(() => readConfig(file, new Command())).toThrow('is an alias of itself');
+  },
+);

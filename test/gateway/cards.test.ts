@@ -105,3 +105,11 @@ test('on loopback, a foreign Host is refused', async () => {
   });
   expect(calls).toEqual([]);
 });
+
+test("a card that cannot be used does not tell callers the agent's inner address", async () => {
+  const { url } = await fronted({ version: '0.3', card: { url: 'http://inner.invalid:9999/' } }, () => {});
+  expect(await http(`${url}/.well-known/agent-card.json`)).toMatchObject({
+    status: 502,
+    text: expect.not.stringContaining('inner'),
+  });
+});

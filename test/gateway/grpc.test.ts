@@ -6,10 +6,10 @@ import { A2AService as service03 } from 'a2a-sdk-0.3/server/grpc';
 import { SendMessageRequest } from 'a2a-sdk-1';
 import { A2AService as service10 } from 'a2a-sdk-1/server/grpc';
 import { describe, expect, test, vi } from 'vitest';
-import { connect } from '../../src/index.ts';
+import { artifact, connect } from '../../src/index.ts';
 import { listen, listenGrpc } from '../peers/listen.js';
 import { ROOT, startServer } from '../support/cli.ts';
-import { ask } from '../support/hosting.ts';
+import { ask, host } from '../support/hosting.ts';
 import { collect, http, message03, message10, recordingLog, rpc } from '../support/http.ts';
 import { cardFor, chunk10, closing, mockAgent, startGateway, status10, task10 } from '../support/mock-agent.ts';
 import { certificate } from '../support/tls.ts';
@@ -225,4 +225,29 @@ test('TLS works on both sides, for HTTPS and gRPC, and an unknown certificate is
     expect((await rpc(front.url, 'message/send', { message: message03() })).json.result.status.state).toBe('completed');
     expect((await http(`${front.url}/readyz`)).status).toBe(200);
   }
+});
+
+test('thousands of streams that end well do not make the server drop the connection', async () => {
+  const { hosted } = await host(() => 'a');
+  const remote = await connect((await hosted.listen({ port: 0, grpcPort: 0 })).url, { binding: 'GRPC' });
+  const caller = async () => {
+    for (let call = 0; call < 400; call++)
+      expect(await collect(remote.sendStreamingMessage(ask('hi')))).not.toEqual([]);
+  };
+  await Promise.all(Array.from({ length: 8 }, caller));
+});
+
+test('a gRPC stream that never begins times out, and a Date goes as JSON has it', async () => {
+  const { hosted } = await host(({ message }) => artifact(message.parts), {
+    authenticate: ({ headers }) => (headers.hang ? new Promise(() => {}) : 'anyone'),
+  });
+  const { url } = await hosted.listen({ port: 0, grpcPort: 0, drainMs: 0 });
+  const hanging = await connect(url, { binding: 'GRPC', timeoutMs: 300 });
+  await expect(collect(hanging.sendStreamingMessage(ask('hi'), { headers: { hang: '1' } }))).rejects.toMatchObject({
+    code: 'TIMEOUT',
+  });
+  const { task } = await (await connect(url, { binding: 'GRPC' })).sendMessage(
+    ask('', { parts: [{ data: { at: new Date(0) } }] }),
+  );
+  expect(task.artifacts[0].parts[0].data).toEqual({ at: '1970-01-01T00:00:00.000Z' });
 });

@@ -131,3 +131,21 @@ describe('verifying', () => {
     expect(await http(url + CARD)).toMatchObject({ status: 502, text: expect.stringContaining('not signed') });
   });
 });
+
+test('no one signature lets a changed token URL through', async () => {
+  const card = { securitySchemes: everyScheme.securitySchemes };
+  const { url } = await fronted({ card }, () => {}, { signingKey });
+  const { json } = await http(url + CARD);
+  const rotating = {
+    keys: [generateKeyPairSync('ec', { namedCurve: 'P-256' }).publicKey.export({ format: 'jwk' }), ...trustedKeys.keys],
+  };
+  expect((await connect(json, { trustedKeys: rotating })).card.securitySchemes).toHaveProperty('code');
+  json.securitySchemes.code.oauth2SecurityScheme.flows.authorizationCode.tokenUrl = 'https://changed.example/';
+  for (const signature of json.signatures) {
+    const seen = await connect({ ...json, signatures: [signature] }, { trustedKeys }).then(
+      ({ card }) => JSON.stringify(card),
+      String,
+    );
+    expect(seen).not.toContain('changed.example');
+  }
+});

@@ -51,10 +51,16 @@ const BREAKS = {
   'a number for its version': (card) => ({ ...card, version: 2 }),
   'text for its modes': (card) => ({ ...card, defaultInputModes: 'text' }),
   "0.3's security schemes": (card) => ({ ...card, securitySchemes: { a: { type: 'http', scheme: 'bearer' } } }),
-  "1.0's security schemes": (card) => ({ ...card, securitySchemes: { a: { httpAuthSecurityScheme: { scheme: 'bearer' } } } }),
+  "1.0's security schemes": (card) => ({
+    ...card,
+    securitySchemes: { a: { httpAuthSecurityScheme: { scheme: 'bearer' } } },
+  }),
   'an invented scheme': (card) => ({ ...card, securitySchemes: { a: { type: 'invented' } } }),
   'a wrong path': (card, address) => JSON.parse(JSON.stringify(card).replaceAll(address, `${address}/wrong/path`)),
-  'the other version': ({ url, preferredTransport, protocolVersion, additionalInterfaces, supportedInterfaces, ...card }, address) =>
+  'the other version': (
+    { url, preferredTransport, protocolVersion, additionalInterfaces, supportedInterfaces, ...card },
+    address,
+  ) =>
     url
       ? { ...card, supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }] }
       : { ...card, url: address, preferredTransport: 'JSONRPC', protocolVersion: '0.3.0' },

@@ -22,6 +22,7 @@ async function ask(url, data, { key, files = [] } = {}) {
     body: body.replace('"DATA"', () => (typeof data === 'string' ? data : JSON.stringify(data))),
     headers: { ...V1, ...(key && { 'x-api-key': key }) },
   });
+  if (json.error) return json.error.message;
   const { status, artifacts } = json.result.task;
   return status.state === 'TASK_STATE_REJECTED' ? status.message.parts[0].text : artifacts[0].parts[0].data;
 }
@@ -145,7 +146,7 @@ test("the README's commands work, and the verifier names a change", async () => 
   expect((await verify(`\ufeff${saved.replaceAll('\n', '\r\n')}`)).status).toBe(0);
   for (const [order, problem] of [
     ['18', 'the record was changed'],
-    ['17.000000000000000001', 'a number was changed'],
+    ['17.000000000000000001', 'more digits'],
     ['1, "order": 17', 'added twice'],
   ])
     expect(await verify(saved.replace(/"order": ?17/, `"order": ${order}`))).toMatchObject({

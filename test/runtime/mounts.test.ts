@@ -3,7 +3,7 @@ import express from 'express';
 import fastify from 'fastify';
 import { Hono } from 'hono';
 import { describe, expect, test, vi } from 'vitest';
-import { toA2a } from '../../src/index.ts';
+import { memoryStore, toA2a } from '../../src/index.ts';
 import { gate } from '../../src/model/event-stream.ts';
 import { HTTP_WIRES, stockClient } from '../peers/index.js';
 import { listen } from '../peers/listen.js';
@@ -97,4 +97,23 @@ test('a route that is added to a URL with a closing slash is served', async () =
   const { url } = await host(async () => 'Hi');
   const { json } = await http(`${url}//message:send`, { headers: V1, body: { message: message10() } });
   expect(json.task.status.state).toBe('TASK_STATE_COMPLETED');
+});
+
+test.each(['message:send', 'message:stream'])("%s survives the application's answering first", async (route) => {
+  const { hosted } = await host(() => 'Hi');
+  const { url } = closing(
+    await listen((request, response) => [hosted.handler(request, response), response.writeHead(503).end()]),
+  );
+  const contextId = 'early';
+  expect(
+    (await http(`${url}/${route}`, { headers: V1, body: { message: message10('hi', { contextId }) } })).status,
+  ).toBe(503);
+  expect((await http(`${url}/tasks?contextId=${contextId}`, { headers: V1 })).status).toBe(503);
+  await new Promise((resolve) => setTimeout(resolve, 100));
+});
+
+test('a limit that is given as undefined keeps its default', async () => {
+  const { remote } = await host(() => 'Hi', { store: memoryStore({ maxAgeMs: undefined }) });
+  const { task } = await remote.sendMessage({ message: message10() });
+  expect(await remote.getTask({ id: task.id })).toEqual(task);
 });

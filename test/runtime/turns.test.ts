@@ -259,7 +259,7 @@ describe('webhooks', () => {
     'ftp://127.0.0.1/',
     'nonsense',
   ])('%s is refused', async (url) => {
-    const { WebhookSender } = await import('../../src/runtime/webhooks/sender.ts');
+    const { WebhookSender } = await import('../../src/server/webhooks/sender.ts');
     await expect(new WebhookSender().check({ url })).rejects.toMatchObject({
       code: 'INVALID_PARAMS',
       message: expect.stringMatching(/^url /),
@@ -267,7 +267,7 @@ describe('webhooks', () => {
   });
 
   test('a refused one stops the message from running, and a stored one is checked again before posting', async () => {
-    const { WebhookSender } = await import('../../src/runtime/webhooks/sender.ts');
+    const { WebhookSender } = await import('../../src/server/webhooks/sender.ts');
     const run = vi.fn();
     const hook = await webhook();
     const { remote } = await host(run);

@@ -42,6 +42,19 @@ describe.each(MAJORS)('under SDK $major', ({ modules, native }) => {
     connect(closing(await attach({ agentExecutor: { execute, cancelTask: async () => {} }, ...options })).url);
   const status = ({ taskId, contextId }, state, rest) =>
     shim.makeTaskStatusUpdateEvent({ taskId, contextId, status: shim.makeTaskStatus(state), ...rest });
+  test('a task is not found by another user, or by the same id from another issuer', async () => {
+    const authenticate = ({ headers }) => ({ id: headers.id, issuer: headers.issuer });
+    const remote = await hosting(async (request, bus) => bus.publish(status(request, 'input-required')), {
+      authenticate,
+    });
+    const as = (id, issuer) => ({ headers: { id, issuer } });
+    const { id } = (await remote.sendMessage(ask('hi'), as('alice', 'one'))).task;
+    for (const other of [as('bob', 'one'), as('alice', 'two')])
+      for (const operation of ['getTask', 'cancelTask'])
+        await expect(remote[operation]({ id }, other)).rejects.toMatchObject({ code: 'TASK_NOT_FOUND' });
+    expect((await remote.getTask({ id }, as('alice', 'one'))).id).toBe(id);
+  });
+
   const chunk = ({ taskId, contextId }, text) =>
     shim.makeTaskArtifactUpdateEvent({
       taskId,

@@ -9,6 +9,7 @@ import {
 } from '@grpc/grpc-js';
 import { A2aError, hasCode } from '../../model/errors.js';
 import { EventStream, type Listener } from '../../model/event-stream.js';
+import { copyJson } from '../../model/json.js';
 import type {
   CallContext,
   HeaderMap,
@@ -102,7 +103,8 @@ export class GrpcTransport implements Transport {
         this.#metadata(context),
       );
       call.on('metadata', this.#replyTo(context));
-      return pump(call, operation, (bytes) => emit(this.#read(operation, bytes, translation)), signal);
+      const timeoutMs = timeoutFor(operation, this.options);
+      return pump(call, operation, (bytes) => emit(this.#read(operation, bytes, translation)), signal, timeoutMs);
     }, context.signal);
   }
 
@@ -164,7 +166,7 @@ export class GrpcTransport implements Transport {
     const method = methodOf(version, operation);
     const json = writeRequest(version.grpc.codec, operation, request, translation);
     this.options.onTraffic?.(`> gRPC ${this.wire.url}${method.path}`, json);
-    return method.proto.encode(method.request, json, translation.onLoss);
+    return method.proto.encode(method.request, copyJson(json), translation.onLoss);
   }
 
   #read<O extends Operation>(operation: O, bytes: Buffer, translation: Translation): ResultOf<O> {
@@ -181,23 +183,37 @@ export class GrpcTransport implements Transport {
   }
 }
 
+const CLOSE_WAIT_MS = 500;
+
 /** An error is reported after the messages that the channel has already handed over. */
 function pump(
   call: ClientReadableStream<Buffer>,
   operation: Operation,
   emit: Listener<Buffer>,
   signal: AbortSignal | undefined,
+  timeoutMs: number,
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     let hasBegun = false;
     let isOver = false;
     let failure: ServiceError | undefined;
+    const timeOut = () => finish(new A2aError('TIMEOUT', `The agent did not answer within ${timeoutMs / 1000} s`));
+    const timer = timeoutMs ? setTimeout(timeOut, timeoutMs) : undefined;
+    call.once('metadata', () => clearTimeout(timer));
     const finish = (error?: unknown) => {
       isOver = true;
+      clearTimeout(timer);
       signal?.removeEventListener('abort', abort);
-      call.cancel();
-      if (error === undefined) resolve();
-      else reject(error);
+      if (error !== undefined) {
+        call.cancel();
+        return reject(error);
+      }
+      // The agent is about to close it. Servers drop a connection on which stream after stream is reset.
+      if (!call.readableEnded) {
+        const grace = setTimeout(() => call.cancel(), CLOSE_WAIT_MS).unref();
+        call.once('end', () => clearTimeout(grace));
+      }
+      resolve();
     };
     const abort = () => finish(signal?.reason);
     signal?.addEventListener('abort', abort);

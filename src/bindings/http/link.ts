@@ -2,7 +2,7 @@ import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { CallContext, HeaderMap, Operation } from '../../model/service.js';
 import { readError } from '../../wire/errors.js';
-import { parseJson } from '../../wire/json.js';
+import { parseIfJson, parseJson } from '../../wire/json.js';
 import {
   adviceHeaders,
   header,
@@ -130,12 +130,4 @@ function isFiller(data: string, name: string | undefined): boolean {
     data === '[DONE]' ||
     (name !== undefined && name !== 'message' && name !== 'error' && !data.trimStart().startsWith('{'))
   );
-}
-
-export function parseIfJson(body: Buffer | undefined): unknown {
-  try {
-    return body && parseJson(body);
-  } catch {
-    return undefined;
-  }
 }

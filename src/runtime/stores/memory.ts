@@ -44,7 +44,8 @@ const HEADROOM = 0.1;
 
 /** Keeps tasks in this process. When it is full, the oldest finished tasks go first, then the oldest of the rest. */
 export function memoryStore(options: MemoryStoreOptions = {}): TaskStore {
-  return new MemoryStore({ maxTasks: 10_000, maxBytes: 256 * 2 ** 20, maxAgeMs: 24 * 3_600_000, ...options });
+  const { maxTasks = 10_000, maxBytes = 256 * 2 ** 20, maxAgeMs = 24 * 3_600_000 } = options;
+  return new MemoryStore({ maxTasks, maxBytes, maxAgeMs });
 }
 
 class MemoryStore implements TaskStore {

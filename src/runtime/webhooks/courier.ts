@@ -3,10 +3,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from '../../model/log.js';
 import type { StreamResponse } from '../../model/task.js';
 import type { WebhookOutcome } from '../../server/admin/metrics.js';
+import { isWorthRetrying, type WebhookSender } from '../../server/webhooks/sender.js';
 import { requireVersion } from '../../wire/versions.js';
 import { eventsAfter, loadRecord } from '../records.js';
 import type { TaskStore, Webhook, WebhookKey } from '../stores/store.js';
-import { isWorthRetrying, type WebhookSender } from './sender.js';
 
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5 * 60_000;

@@ -6,13 +6,13 @@ import type {
   TaskPushNotificationConfig,
 } from '../../model/requests.js';
 import type { CallContext } from '../../model/service.js';
+import type { WebhookSender } from '../../server/webhooks/sender.js';
 import { VERSIONS } from '../../wire/versions.js';
 import type { HostedCard } from '../card.js';
 import type { Ownership } from '../ownership.js';
 import { keyOf, type TaskRecord } from '../records.js';
 import type { Webhook } from '../stores/store.js';
 import type { Tasks } from '../tasks.js';
-import type { WebhookSender } from './sender.js';
 
 const MAX_WEBHOOKS = 32;
 const MAX_ID_CHARS = 256;

@@ -27,7 +27,3 @@ export function only(value: unknown, keys: readonly string[]): Fields {
 export function mapItems(list: unknown, map: (item: unknown) => unknown): unknown[] | undefined {
   return Array.isArray(list) ? list.map(map) : undefined;
 }
-
-export function mapValues<From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
-}

@@ -1,6 +1,6 @@
 import { A2aError, hasCode } from '../../model/errors.js';
 import { EventStream } from '../../model/event-stream.js';
-import type { SubscribeToTaskRequest } from '../../model/requests.js';
+import type { SendMessageRequest, SubscribeToTaskRequest } from '../../model/requests.js';
 import type { CallContext, Dispatcher } from '../../model/service.js';
 import { isTerminal, type StreamResponse, type Task } from '../../model/task.js';
 
@@ -8,7 +8,14 @@ import { isTerminal, type StreamResponse, type Task } from '../../model/task.js'
 export function towardsAgent(agent: Dispatcher): Dispatcher {
   return {
     async unary(operation, request, context) {
-      if (operation !== 'listTasks') return agent.unary(operation, request, context);
+      if (operation !== 'listTasks') {
+        if (context.incoming?.version === '0.3') return agent.unary(operation, request, context);
+        // A 0.3 agent gives every config with no id the same one, so each would replace the last.
+        const needsId = operation === 'createTaskPushNotificationConfig' && !(request as { id?: string }).id;
+        return agent
+          .unary(operation, needsId ? { ...request, id: crypto.randomUUID() } : request, context)
+          .catch(recode);
+      }
       // Some 0.3 agents have a list of their own making, which their own callers may use.
       if (context.incoming?.version === '0.3') {
         try {
@@ -19,11 +26,24 @@ export function towardsAgent(agent: Dispatcher): Dispatcher {
       }
       throw new A2aError('UNSUPPORTED_OPERATION', 'The agent speaks A2A 0.3, which has no ListTasks');
     },
-    stream: (operation, request, context) =>
-      operation === 'subscribeToTask' && context.incoming?.version !== '0.3'
-        ? subscribe(agent, request as SubscribeToTaskRequest, context)
-        : agent.stream(operation, request, context),
+    stream(operation, request, context) {
+      if (context.incoming?.version === '0.3') return agent.stream(operation, request, context);
+      if (operation === 'subscribeToTask') return subscribe(agent, request as SubscribeToTaskRequest, context);
+      const events = agent.stream(operation, request, context);
+      return (request as SendMessageRequest).message.taskId
+        ? new EventStream((emit, signal) => events.pipe(emit, signal).catch(recode), context.signal)
+        : events;
+    },
   };
+}
+
+/** 0.3 has no codes for these two, and its SDKs tell them only by their text. */
+function recode(error: Error): never {
+  if (hasCode(error, 'INVALID_REQUEST', 'INVALID_PARAMS') && /in (a )?terminal state/i.test(error.message))
+    throw new A2aError('UNSUPPORTED_OPERATION', error.message);
+  if (hasCode(error, 'INTERNAL_ERROR') && /push notification config.* not found/i.test(error.message))
+    throw new A2aError('TASK_NOT_FOUND', error.message);
+  throw error;
 }
 
 /** How long an open subscription may stay silent before the fetched Task is sent in place of the agent's. */

@@ -1,7 +1,8 @@
 import type { AgentCard, SecurityRequirement, SecurityScheme } from '../../model/card.js';
 import type { Fields } from '../../model/json.js';
+import { mapValues } from '../../model/json.js';
 import { SCHEME_TYPES } from '../card/security.js';
-import { mapItems, mapValues, only, pruned, without } from '../card/signed-forms.js';
+import { mapItems, only, pruned, without } from '../card/signed-forms.js';
 import { grpcService } from './grpc.js';
 
 /**

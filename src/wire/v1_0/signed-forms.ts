@@ -1,5 +1,5 @@
-import { type Fields, isObject } from '../../model/json.js';
-import { mapItems, mapValues, pruned, without } from '../card/signed-forms.js';
+import { type Fields, isObject, mapValues } from '../../model/json.js';
+import { mapItems, pruned, without } from '../card/signed-forms.js';
 import { grpcService } from './grpc.js';
 
 /** The lists that stay even when they are empty, because the proto requires them. */

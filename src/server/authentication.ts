@@ -4,7 +4,8 @@ import type { SecurityScheme } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
 import { type Logger, logException } from '../model/log.js';
 import type { Caller, HeaderMap } from '../model/service.js';
-import { hashOf } from './records.js';
+import { hashOf } from './hash.js';
+import { withEachKey } from './key-rotation.js';
 
 export interface AuthenticationRequest {
   /** Names are lower case. On gRPC, these are the call's metadata. */
@@ -54,12 +55,10 @@ export function jwtAuth({ jwksUrl, issuer, audience }: JwtOptions): Authenticate
     const { createRemoteJWKSet, jwtVerify } = await import('jose');
     keys ??= createRemoteJWKSet(new URL(jwksUrl));
     try {
-      const { payload } = await jwtVerify(token, keys, {
-        issuer,
-        audience,
-        requiredClaims: ['sub', 'exp'],
-        clockTolerance: 5,
-      });
+      const rules = { issuer, audience, requiredClaims: ['sub', 'exp'], clockTolerance: 5 };
+      const { payload } = await jwtVerify(token, keys, rules).catch((error) =>
+        withEachKey(error, (key) => jwtVerify(token, key, rules)),
+      );
       return { id: payload.sub as string, issuer, claims: payload };
     } catch (cause) {
       const isTokensFault = /^ERR_(JWT|JWS)_|^ERR_JOSE_(ALG_)?NOT_|_MATCHING_KEYS?$/.test(

@@ -120,8 +120,10 @@ export class WebhookSender {
     }
   }
 
-  #isAllowed({ host, hostname }: URL): boolean {
-    return this.#allowed.has(hostname) || this.#allowed.has(host);
+  #isAllowed({ protocol, hostname, port }: URL): boolean {
+    return (
+      this.#allowed.has(hostname) || this.#allowed.has(`${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`)
+    );
   }
 }
 
