@@ -1,13 +1,10 @@
 // The gateway that SDK 1.3.0 can be made into: its server's transport layer calling its client, with no task store.
 
-import { AgentCard } from 'a2a-sdk-1';
 import { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from 'a2a-sdk-1/client';
-import { LegacyA2AService, legacyGrpcService } from 'a2a-sdk-1/compat/v0_3/server/grpc';
-import { jsonRpcHandler, restHandler, UserBuilder } from 'a2a-sdk-1/server/express';
-import { A2AService, grpcService } from 'a2a-sdk-1/server/grpc';
-import express from 'express';
-import { listen, listenGrpc } from '../../test/peers/listen.js';
 
+import { serveOnEveryWire } from './sdk-1-transports.js';
+
+const constant = (value) => async () => value;
 const legacyCompat = { enabled: true };
 const factory = new ClientFactory({
   transports: [new JsonRpcTransportFactory({ legacyCompat })],
@@ -15,20 +12,10 @@ const factory = new ClientFactory({
 });
 const client = await factory.createFromUrl(process.argv[2]);
 
-const app = express();
-const server = await listen(app);
-const grpc = await listenGrpc(server);
-const { url } = server;
-const supportedInterfaces = ['1.0', '0.3'].flatMap((protocolVersion) =>
-  ['JSONRPC', 'HTTP+JSON', 'GRPC'].map((protocolBinding) => ({
-    url: protocolBinding === 'GRPC' ? grpc.address : url,
-    protocolBinding,
-    protocolVersion,
-  })),
-);
-const card = { ...(await client.getAgentCard()), supportedInterfaces };
-const requestHandler = {
-  getAgentCard: async () => card,
+const card = await client.getAgentCard();
+
+await serveOnEveryWire((supportedInterfaces) => ({
+  getAgentCard: constant({ ...card, supportedInterfaces }),
   sendMessage: (params) => client.sendMessage(params),
   sendMessageStream: (params) => client.sendMessageStream(params),
   getTask: (params) => client.getTask(params),
@@ -40,14 +27,4 @@ const requestHandler = {
   listTaskPushNotificationConfigs: (params) => client.listTaskPushNotificationConfig(params),
   deleteTaskPushNotificationConfig: (params) => client.deleteTaskPushNotificationConfig(params),
   getAuthenticatedExtendedAgentCard: () => client.getAgentCard(),
-};
-const options = { requestHandler, userBuilder: UserBuilder.noAuthentication, legacyCompat };
-const [jsonRpc, rest] = [jsonRpcHandler(options), restHandler(options)];
-app.use(express.json({ limit: '40mb' }), (request, response, next) => {
-  if (request.path === '/') jsonRpc(request, response, next);
-  else if (request.path.startsWith('/.well-known')) response.json(AgentCard.toJSON(card));
-  else rest(request, response, next);
-});
-grpc.server.addService(A2AService, grpcService(options));
-grpc.server.addService(LegacyA2AService, legacyGrpcService(options));
-console.log(url);
+}));

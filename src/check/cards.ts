@@ -1,6 +1,7 @@
 import { header, items } from '../bindings/headers.js';
 import type { Discovery } from '../client/discovery.js';
 import { type TrustedKeys, verifyCard } from '../client/verification.js';
+import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
 import { type Fields, isObject } from '../model/json.js';
 import { canonicalJson } from '../wire/canonical.js';
 import { readCard } from '../wire/card/read.js';
@@ -20,7 +21,7 @@ export async function examineCards(
   findings: Findings,
   trustedKeys: TrustedKeys | undefined,
 ): Promise<Map<StockSdk, SeenCard>> {
-  const stockUrl = new URL(cardUrl.href.replace('/.well-known/agent.json', '/.well-known/agent-card.json'));
+  const stockUrl = new URL(cardUrl.href.replace(EARLIER_CARD_PATH, CARD_PATH));
   const fetchWith = async (headers: Record<string, string>) => {
     const answer = await prober.get(stockUrl, headers);
     const json = answer.status === 200 ? parseIfJson(answer.body) : undefined;

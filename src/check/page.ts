@@ -1,5 +1,5 @@
 import { BINDINGS } from '../model/service.js';
-import { html, page, table } from '../server/admin/html.js';
+import { html, page, table, utc } from '../server/admin/html.js';
 import { type ClientVerdict, NOT_OFFERED, type Report, summaryOf } from './report.js';
 
 const SEVERITY_CLASSES = { error: 'bad', warning: 'warn', info: 'quiet nowrap' };
@@ -22,7 +22,7 @@ export function reportPage(url: string, report: Report): string {
   });
   return page(
     'Who can connect?',
-    html`<p class="quiet">${url}, checked ${new Date().toISOString().slice(0, 16).replace('T', ' ')} UTC</p>
+    html`<p class="quiet">${url}, checked ${utc(Date.now())}</p>
 <p class="verdict">${summaryOf(report)}</p>
 <h2>Stock clients</h2>
 ${table(['Version', ...BINDINGS], rows)}

@@ -132,7 +132,7 @@ class ConfigFile {
   constructor(private readonly file: string) {
     let source: string;
     try {
-      source = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+      source = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n');
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       throw new UsageError(
@@ -146,7 +146,11 @@ class ConfigFile {
       prettyErrors: false,
     });
     const [error] = this.#document.errors;
-    if (error) throw new UsageError(`${file}, line ${this.#lines.linePos(error.pos[0]).line}: ${error.message}`);
+    if (!error) return;
+    // What comes along when a file is copied from a page, and which YAML would blame on something else.
+    const pasted = /^```|\u00a0/m.exec(source);
+    const cause = pasted ? `remove the ${pasted[0] === '```' ? 'Markdown fence' : 'no-break space'}` : error.message;
+    throw new UsageError(`${file}, line ${this.#lines.linePos(pasted?.index ?? error.pos[0]).line}: ${cause}`);
   }
 
   /** The file's content, with each `${NAME}` replaced from the environment and each empty value left out. */

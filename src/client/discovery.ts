@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { adviceHeaders, header, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../bindings/headers.js';
 import { httpRequest } from '../bindings/http/request.js';
+import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { isObject } from '../model/json.js';
 import { type Limits, limitsFrom } from '../model/limits.js';
@@ -38,7 +39,7 @@ export interface Discovery extends CardReading {
 }
 
 const CARD_TIMEOUT_MS = 10_000;
-const WELL_KNOWN = ['/.well-known/agent-card.json', '/.well-known/agent.json'];
+const WELL_KNOWN = [CARD_PATH, EARLIER_CARD_PATH];
 
 /** The source as a web address, if it is one. A bare `host:port` is taken as HTTP. */
 export function asWebUrl(source: CardSource): URL | undefined {

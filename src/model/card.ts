@@ -93,3 +93,7 @@ export interface OAuthFlows {
   password?: OAuthFlow & { tokenUrl: string };
   deviceCode?: OAuthFlow & { deviceAuthorizationUrl: string; tokenUrl: string };
 }
+
+export const CARD_PATH = '/.well-known/agent-card.json';
+/** Where clients look that are older than 0.3. */
+export const EARLIER_CARD_PATH = '/.well-known/agent.json';

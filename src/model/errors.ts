@@ -97,3 +97,11 @@ export function invalidField(field: string, problem: string): A2aError {
     details: [{ '@type': 'type.googleapis.com/google.rpc.BadRequest', fieldViolations }],
   });
 }
+
+export function webhookNotFound(): A2aError {
+  return new A2aError('TASK_NOT_FOUND', 'The task has no push notification config with that id');
+}
+
+export function nothingToSubscribeTo(): A2aError {
+  return new A2aError('UNSUPPORTED_OPERATION', 'The task has finished, so there is nothing to subscribe to');
+}

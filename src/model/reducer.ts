@@ -23,17 +23,17 @@ export class TaskReducer {
       this.#applyArtifact(artifactUpdate);
     } else if (statusUpdate) {
       this.task.status = statusUpdate.status;
-      if (statusUpdate.status.message) this.remember(statusUpdate.status.message);
+      if (statusUpdate.status.message) this.#remember(statusUpdate.status.message);
       if (statusUpdate.metadata) this.task.metadata = { ...this.task.metadata, ...statusUpdate.metadata };
     } else if (task) {
       this.#replace(task);
     } else if (message) {
-      this.remember(message);
+      this.#remember(message);
     }
   }
 
   /** Adds a message to the history, unless it is there. */
-  remember(message: Message): void {
+  #remember(message: Message): void {
     this.task.history ??= [];
     this.#messageIds ??= new Set(this.task.history.map(({ messageId }) => messageId));
     if (message.messageId && this.#messageIds.has(message.messageId)) return;
@@ -64,7 +64,7 @@ export class TaskReducer {
     const isComplete = history.every(({ messageId }) => sent.has(messageId));
     this.task = isComplete ? latest : { ...latest, history };
     this.#artifactIndexes = this.#messageIds = undefined;
-    if (!isComplete) for (const message of latest.history ?? []) this.remember(message);
+    if (!isComplete) for (const message of latest.history ?? []) this.#remember(message);
   }
 
   #applyArtifact({ artifact, append }: TaskArtifactUpdateEvent): void {

@@ -1,5 +1,5 @@
 import type { Agent } from '../model/agent.js';
-import { A2aError } from '../model/errors.js';
+import { A2aError, nothingToSubscribeTo } from '../model/errors.js';
 import { EventStream } from '../model/event-stream.js';
 import { consoleLogger, type Logger } from '../model/log.js';
 import type { SubscribeToTaskRequest } from '../model/requests.js';
@@ -77,8 +77,7 @@ export function createRuntime(
       new EventStream(async (emit, signal) => {
         card.require('subscribeToTask');
         const { task, count } = await load(request, context);
-        if (isTerminal(task.status.state))
-          throw new A2aError('UNSUPPORTED_OPERATION', 'The task has finished, so there is nothing to subscribe to');
+        if (isTerminal(task.status.state)) throw nothingToSubscribeTo();
         return emit({ task }) === 'stop' ? undefined : tasks.follow(task.id, count, untilStreamEnds(emit), signal);
       }, context.signal),
     createTaskPushNotificationConfig: (config, context) => webhooks.create(config, context),

@@ -9,10 +9,6 @@ import type { Exchange } from './exchange.js';
 import { nearestVersion } from './negotiation.js';
 import type { CardSource, ServerSettings } from './served-agent.js';
 
-export const CARD_PATH = '/.well-known/agent-card.json';
-/** Where clients look that are older than 0.3. */
-export const EARLIER_CARD_PATH = '/.well-known/agent.json';
-
 /** The card with this server's interfaces in place of its own. That voids its signatures, so they go. */
 export function advertise(
   card: AgentCard,

@@ -24,9 +24,5 @@ export interface TextSink {
   end(text: string): void;
 }
 
-export function tooLarge(maxBytes: number): A2aError {
-  return new A2aError('TOO_LARGE', `The request is past the limit of ${maxBytes} bytes`);
-}
-
 /** Why a call's signal aborts when nobody is left to answer. */
 export const CALLER_LEFT = new A2aError('UNAVAILABLE', 'The caller left');

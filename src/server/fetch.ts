@@ -1,6 +1,7 @@
 import { type Gate, gate } from '../model/event-stream.js';
+import { tooLarge } from '../model/limits.js';
 import type { HeaderMap } from '../model/service.js';
-import { CALLER_LEFT, type Exchange, type TextSink, tooLarge } from './exchange.js';
+import { CALLER_LEFT, type Exchange, type TextSink } from './exchange.js';
 
 const STREAM_BUFFER_BYTES = 64 * 1024;
 

@@ -1,7 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { tooLarge } from '../model/limits.js';
 import type { HeaderMap } from '../model/service.js';
-import { CALLER_LEFT, type Exchange, type TextSink, tooLarge } from './exchange.js';
+import { CALLER_LEFT, type Exchange, type TextSink } from './exchange.js';
 
 const controllers = new WeakMap<Socket, AbortController>();
 
@@ -77,9 +78,11 @@ export class NodeExchange implements Exchange, TextSink {
     const { response } = this;
     if (response.headersSent) return { write: () => undefined, end() {} };
     // Corked, so that the headers still share a packet with the first event. Flushed, so that Node keeps them as one string.
-    response.cork();
+    // The socket is corked and not the response, which from Node 22 on loses what is written if it ends meanwhile.
+    const { socket } = response;
+    socket?.cork();
     response.writeHead(200, headers).flushHeaders();
-    process.nextTick(() => response.writableEnded || response.uncork());
+    process.nextTick(() => response.writableEnded || socket?.uncork());
     return this;
   }
 

@@ -1,11 +1,12 @@
 import { VERSION_HEADER } from '../bindings/headers.js';
 import { JsonRpcCall } from '../bindings/jsonrpc/server.js';
 import { isRestPath, RestCall } from '../bindings/rest/server.js';
+import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
 import { stringifyJson } from '../wire/json.js';
 import { checkHost, publicPath, publicUrlOf } from './address.js';
 import { explainFailure } from './call-report.js';
-import { advertise, CARD_PATH, EARLIER_CARD_PATH, respondWithCard, withoutMutualTls } from './cards.js';
+import { advertise, respondWithCard, withoutMutualTls } from './cards.js';
 import { Endpoint } from './endpoint.js';
 import type { Exchange } from './exchange.js';
 import { HttpCall, toJson } from './http-call.js';

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startStockAgent, stockClient, WIRES } from '../peers/index.js';
+import { listen } from '../peers/listen.js';
 import { ROOT, runCli, scratchFolder, startServer } from '../support/cli.ts';
 import { http, message03, rpc, V1 } from '../support/http.ts';
 import { closing, mockAgent, task10 } from '../support/mock-agent.ts';
@@ -19,8 +20,9 @@ test('each agent is under its own path, on one gRPC port, and a dead one affects
     closing(await startStockAgent({ version: '0.3' })),
     closing(await startStockAgent({ version: '1.0', card: { name: 'Recent' } })),
   ];
+  const dead = closing(await listen((request) => request.socket.destroy()));
   const file = saved(
-    `\uFEFF# A fleet\r\ngrpcPort: 0\r\nagents:\r\n  old: ${old.url}\r\n  dead: { url: "http://127.0.0.1:1" }\r\n  recent:\r\n    url: ${recent.url}\r\n    path: /team/recent/\r\n    version: 1.0\r\n    tenant:\r\n`,
+    `\uFEFF# A fleet\r\ngrpcPort: 0\r\nagents:\r\n  old: ${old.url}\r\n  dead: { url: "${dead.url}" }\r\n  recent:\r\n    url: ${recent.url}\r\n    path: /team/recent/\r\n    version: 1.0\r\n    tenant:\r\n`,
   );
   const { url } = await startServer(['gateway', '--config', file]);
   for (const path of ['/a2a/old/', '/team/recent/']) {
@@ -96,6 +98,9 @@ test.each([
   ['{\n "agents": {"a": "http://localhost:1"},\n "prot": 1\n}', 'line 3: prot is not a setting'],
   ['agents:\n  a: http://localhost:1\n  a: http://localhost:2\n', 'line 3: Map keys must be unique'],
   ['agents:\n\ta: http://localhost:1\n', 'line 2: Tabs are not allowed'],
+  ['```yaml\nagents:\n  a: x\n```\n', 'line 1: remove the Markdown fence'],
+  ['port:\u00a080\nagents:\n  a: x\n', 'line 1: remove the no-break space'],
+  ['agents:\r  a:\r    path: /a\r', 'line 2: agents.a.url is required'],
   ['agents: []\n', 'line 1: agents must hold at least one agent'],
   ['', 'must hold keys and values'],
 ])('a mistake is named with its line and key: %j', async (text, expected) => {

@@ -2,8 +2,10 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { RemoteA2aAgent } from '../../src/index.ts';
+import { listen } from '../peers/listen.js';
 import { ROOT, runCli, scratchFolder, startServer } from '../support/cli.ts';
 import { http } from '../support/http.ts';
+import { closing } from '../support/mock-agent.ts';
 
 function folderWith(files) {
   const folder = scratchFolder();
@@ -83,7 +85,7 @@ test.each([
   [['good.ts', '--host', '0.0.0.0'], 2, '--allow-anonymous'],
   [['good.ts', '--store', 'mysql://user:secret@db'], 2, '--store must be'],
   [['good.ts', '--jwks-url', 'https://keys.example'], 2, 'go together'],
-  [['good.ts', '--store', 'postgres://user:secret@127.0.0.1:1/db'], 1, 'cannot be opened'],
+  [['good.ts', '--store', 'postgres://user:secret@DEAD/db'], 1, 'cannot be opened'],
 ])('serve %j ends with status %i: %s', async (args, status, reason) => {
   const secured = agent("'a'").replace("'d'", "'d', securitySchemes: { b: { type: 'http', scheme: 'bearer' } }");
   const cwd = folderWith({
@@ -92,7 +94,12 @@ test.each([
     'empty.ts': 'export const a = 1',
     'secured.ts': secured,
   });
-  const result = await runCli(['serve', ...args, '--port', '0'], { cwd });
+  const dead = closing(await listen(() => {}));
+  dead.server.on('connection', (socket) => socket.destroy());
+  const result = await runCli(
+    ['serve', ...args.map((arg) => arg.replace('DEAD', `127.0.0.1:${dead.port}`)), '--port', '0'],
+    { cwd },
+  );
   expect(result).toMatchObject({ status, stderr: expect.stringContaining(reason) });
   expect(result.stderr).not.toContain('secret');
 });

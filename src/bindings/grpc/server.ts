@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { A2aError } from '../../model/errors.js';
 import { type Gate, gate } from '../../model/event-stream.js';
+import { tooLarge } from '../../model/limits.js';
 import type { HeaderMap } from '../../model/service.js';
 import { DETAILS_KEY, type Status } from './status.js';
 
@@ -35,14 +36,13 @@ export class GrpcCall {
 
   read(maxBytes: number): Promise<Buffer> {
     const { stream } = this;
-    const tooLarge = () => new A2aError('TOO_LARGE', `The request is past the limit of ${maxBytes} bytes`);
     return new Promise((resolve, reject) => {
       let chunks: Buffer[] = [];
       let bytes = 0;
       stream.on('data', (chunk: Buffer) => {
         bytes += chunk.length;
         const stated = chunks.length === 0 && chunk.length >= PREFIX_BYTES ? chunk.readUInt32BE(1) : 0;
-        if (bytes - PREFIX_BYTES > maxBytes || stated > maxBytes) reject(tooLarge());
+        if (bytes - PREFIX_BYTES > maxBytes || stated > maxBytes) reject(tooLarge(maxBytes));
         else chunks.push(chunk);
       });
       stream.on('end', () => {
@@ -56,7 +56,9 @@ export class GrpcCall {
           return reject(new A2aError('METHOD_NOT_FOUND', 'Only gzip compression is supported'));
         promisify(gunzip)(message, { maxOutputLength: maxBytes }).then(resolve, (error) =>
           reject(
-            error instanceof RangeError ? tooLarge() : new A2aError('PARSE_ERROR', 'The message is not valid gzip'),
+            error instanceof RangeError
+              ? tooLarge(maxBytes)
+              : new A2aError('PARSE_ERROR', 'The message is not valid gzip'),
           ),
         );
       });

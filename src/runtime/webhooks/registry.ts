@@ -1,4 +1,4 @@
-import { A2aError, invalidField } from '../../model/errors.js';
+import { invalidField, webhookNotFound } from '../../model/errors.js';
 import type {
   ListPushConfigsRequest,
   ListPushConfigsResponse,
@@ -71,7 +71,7 @@ export class WebhookRegistry {
   async get(request: PushConfigRequest, context: CallContext): Promise<TaskPushNotificationConfig> {
     const { configs } = await this.list({ tenant: request.tenant, taskId: request.taskId }, context);
     const config = configs.find(({ id }) => id === request.id);
-    if (!config) throw new A2aError('TASK_NOT_FOUND', 'The task has no push notification config with that id');
+    if (!config) throw webhookNotFound();
     return config;
   }
 

@@ -56,3 +56,5 @@ ${refreshSeconds && html`<meta http-equiv="refresh" content="${refreshSeconds}">
 ${body}
 </html>`.markup;
 }
+
+export const utc = (time: number) => `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;

@@ -1,5 +1,5 @@
 import { UNSTATED_VERSION, VERSIONS } from '../../wire/versions.js';
-import { type Html, html, page, table } from './html.js';
+import { type Html, html, page, table, utc } from './html.js';
 import type { Metrics } from './metrics.js';
 import { type Counts, sum, type VersionUse } from './version-use.js';
 
@@ -94,7 +94,6 @@ function chart(use: VersionUse, now: number): Html {
 }
 
 const number = (value: number) => value.toLocaleString('en-US');
-const utc = (time: number) => `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 const counted = (value: number, unit: string) => `${number(value)} ${unit}${value === 1 ? '' : 's'}`;
 
 function share(part: number, { newest, older }: Counts): string {

@@ -1,4 +1,4 @@
-import { A2aError } from '../../model/errors.js';
+import { webhookNotFound } from '../../model/errors.js';
 import { EventStream } from '../../model/event-stream.js';
 import type { SendMessageRequest, TaskPushNotificationConfig } from '../../model/requests.js';
 import type { A2aService, CallContext } from '../../model/service.js';
@@ -14,7 +14,7 @@ export interface WebhookFilter {
 export function withWebhookFilter(service: A2aService, filter: WebhookFilter): A2aService {
   const shown = (held: TaskPushNotificationConfig, context: CallContext) => {
     const config = filter.show(held, context);
-    if (!config) throw new A2aError('TASK_NOT_FOUND', 'The task has no push notification config with that id');
+    if (!config) throw webhookNotFound();
     return config;
   };
   const admitted = async (

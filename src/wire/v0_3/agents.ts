@@ -1,4 +1,4 @@
-import { A2aError, hasCode } from '../../model/errors.js';
+import { A2aError, hasCode, nothingToSubscribeTo } from '../../model/errors.js';
 import { EventStream } from '../../model/event-stream.js';
 import type { SendMessageRequest, SubscribeToTaskRequest } from '../../model/requests.js';
 import type { CallContext, Dispatcher } from '../../model/service.js';
@@ -98,5 +98,5 @@ function subscribe(
 
 function refuseFinished(task: Task): Task {
   if (!isTerminal(task.status.state)) return task;
-  throw new A2aError('UNSUPPORTED_OPERATION', 'The task has finished, so there is nothing to subscribe to');
+  throw nothingToSubscribeTo();
 }
