@@ -27,7 +27,8 @@ export class Ledger {
   constructor(file: string) {
     closeSync(openSync(file, 'a', 0o600));
     this.#database = new Database(file);
-    this.#database.exec('PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL');
+    this.#database.exec('PRAGMA busy_timeout = 10000; PRAGMA synchronous = FULL');
+    switchToWal(this.#database);
     this.writing(() => {
       const [[format] = []] = this.#query<[number]>('PRAGMA user_version');
       if (format === 0) this.#database.exec(SCHEMA);
@@ -109,5 +110,17 @@ export class Ledger {
     const statement = this.#statements.get(sql) ?? this.#database.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
+  }
+}
+
+/** When two processes switch a new file at once, SQLite fails one of them without waiting for `busy_timeout`. */
+function switchToWal(database: Database.Database): void {
+  for (const deadline = Date.now() + 5000; ; ) {
+    try {
+      database.exec('PRAGMA journal_mode = WAL');
+      return;
+    } catch (error) {
+      if ((error as { code?: string }).code !== 'SQLITE_BUSY' || Date.now() > deadline) throw error;
+    }
   }
 }

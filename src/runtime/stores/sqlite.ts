@@ -116,9 +116,8 @@ class Sqlite implements Database {
       return tables === 0;
     };
     isNew();
-    connection.exec(
-      'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000; BEGIN IMMEDIATE',
-    );
+    switchToWal(connection);
+    connection.exec('PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000; BEGIN IMMEDIATE');
     if (isNew())
       connection.exec(
         `${schema('TEXT')} ${COUNTS} PRAGMA user_version = ${SCHEMA_VERSION}; PRAGMA application_id = ${APPLICATION_ID};`,
@@ -187,5 +186,17 @@ class Sqlite implements Database {
     }
     rmSync(path, { force: true });
     return true;
+  }
+}
+
+/** When two processes switch a new file at once, SQLite fails one of them without waiting for `busy_timeout`. */
+function switchToWal(database: Libsql.Database): void {
+  for (const deadline = Date.now() + 5000; ; ) {
+    try {
+      database.exec('PRAGMA journal_mode = WAL');
+      return;
+    } catch (error) {
+      if ((error as { code?: string }).code !== 'SQLITE_BUSY' || Date.now() > deadline) throw error;
+    }
   }
 }
