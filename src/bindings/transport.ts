@@ -1,6 +1,12 @@
+import type { Call, CallContext, Handler, OperationCall } from '../model/call.js';
+import type { HeaderMap } from '../model/headers.js';
 import type { Limits } from '../model/limits.js';
-import type { Binding, Dispatcher, ExtensionHandler, HeaderMap, Operation } from '../model/service.js';
-import type { ProtocolVersion } from '../wire/codec.js';
+import type { Binding } from '../model/operations.js';
+import { isStreaming } from '../model/operations.js';
+import type { PeerTraits } from '../peers/peer.js';
+import type { Translation } from '../wire/codec.js';
+import type { ProtocolVersion } from '../wire/version.js';
+import type { HttpClient } from './http/request.js';
 
 /** One version over one binding, at one address. */
 export interface Wire {
@@ -10,12 +16,18 @@ export interface Wire {
   tenant?: string;
 }
 
-/** The calling side of a binding. */
-export interface Transport extends Dispatcher {
-  extension?: ExtensionHandler;
+/** Makes the calling side of a binding. */
+export type TransportFactory = (wire: Wire, options: TransportOptions) => Handler;
+
+/** What a client needs of the runtime that it is on. What is absent cannot be done there. */
+export interface ClientPlatform {
+  httpClient: HttpClient;
+  grpcTransport?: TransportFactory;
+  readFile?(path: string | URL): Promise<Uint8Array>;
 }
 
 export interface TransportOptions {
+  platform: ClientPlatform;
   limits: Limits;
   /** Sent with every call. */
   headers?: HeaderMap;
@@ -31,11 +43,29 @@ export interface TransportOptions {
   checkOrigin(url: URL): void;
 }
 
-export function timeoutFor(operation: Operation | undefined, { timeoutMs }: TransportOptions): number {
+export function timeoutFor(operation: Call['operation'], { timeoutMs }: TransportOptions): number {
   const mayRunTask =
-    operation === undefined ||
+    operation === 'extensionMethod' ||
     operation === 'sendMessage' ||
     operation === 'sendStreamingMessage' ||
     operation === 'subscribeToTask';
   return timeoutMs ?? (mayRunTask ? 600_000 : 30_000);
+}
+
+/** Whether the call is relayed for a caller of the wire's own version. */
+export function isOwnVersion(wire: Wire, call: CallContext): boolean {
+  return call.version === wire.version.id;
+}
+
+/** How to translate for one call to an agent. */
+export function agentTranslation(wire: Wire, call: OperationCall, traits?: PeerTraits): Translation {
+  return {
+    fromAgent: true,
+    keepUnknown: isOwnVersion(wire, call),
+    streaming: isStreaming(call.operation),
+    base64Twice: traits?.base64Twice,
+    rejectsUnknown: traits?.rejectsUnknown,
+    baseUrl: wire.url,
+    onLoss: call.onLoss,
+  };
 }

@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import type { OriginPolicy } from '../client/origins.js';
 import { isLoopback, isUnspecified } from '../model/hosts.js';
-import type { Binding } from '../model/service.js';
-import { isInternal } from '../server/webhooks/sender.js';
+import type { Binding } from '../model/operations.js';
+import { isInternalHost } from '../node/webhook-client.js';
 import type { Findings } from './report.js';
 
 /** The address to probe, or why a client that fetched the card from `cardUrl` would not get through to it. */
@@ -43,7 +43,7 @@ export function judgeAddress(
   const bare = hostname.replace(/^\[|\]$/g, '');
   const isInner =
     isUnspecified(hostname) ||
-    isInternal(bare) ||
+    isInternalHost(bare) ||
     (!isIP(bare) && /^[^.]+$|\.(internal|local|svc|lan)$/.test(hostname));
   if (isInner)
     return error(

@@ -1,26 +1,28 @@
-import { header, items } from '../bindings/headers.js';
 import type { Discovery } from '../client/discovery.js';
 import { type TrustedKeys, verifyCard } from '../client/verification.js';
 import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
+import { getHeader, splitList } from '../model/headers.js';
 import { type Fields, isObject } from '../model/json.js';
-import { canonicalJson } from '../wire/canonical.js';
+import { NODE_CLIENT_PLATFORM } from '../node/client-platform.js';
+import type { StockClient } from '../peers/stock-client.js';
+import { findUnreadableScheme } from '../peers/stock-client.js';
 import { readCard } from '../wire/card/read.js';
-import { parseIfJson } from '../wire/json.js';
+import { canonicalJson } from '../wire/json/canonical.js';
+import { parseIfJson } from '../wire/json/parse.js';
 import type { Prober } from './prober.js';
 import type { Findings } from './report.js';
-import { isWrapped, type StockSdk, unreadableScheme } from './stock-sdks.js';
 
 /** The card as one SDK would get it, or why it would not. */
 export type SeenCard = { json: Fields; problem?: undefined } | { json?: undefined; problem: string };
 
 /** Fetches the card as each SDK does, and reports what is wrong with what they get. */
 export async function examineCards(
-  sdks: readonly StockSdk[],
+  sdks: readonly StockClient[],
   { cardUrl }: Required<Pick<Discovery, 'cardUrl'>>,
   prober: Prober,
   findings: Findings,
   trustedKeys: TrustedKeys | undefined,
-): Promise<Map<StockSdk, SeenCard>> {
+): Promise<Map<StockClient, SeenCard>> {
   const stockUrl = new URL(cardUrl.href.replace(EARLIER_CARD_PATH, CARD_PATH));
   const fetchWith = async (headers: Record<string, string>) => {
     const answer = await prober.get(stockUrl, headers);
@@ -29,7 +31,7 @@ export async function examineCards(
   };
   const [plain, newest] = await Promise.all([fetchWith({}), fetchWith({ 'a2a-version': '1.0' })]);
 
-  const varies = items(header(plain.headers, 'vary')?.toLowerCase() ?? '').some(
+  const varies = splitList(getHeader(plain.headers, 'vary')?.toLowerCase() ?? '').some(
     (name) => name === 'a2a-version' || name === '*',
   );
   if (
@@ -48,7 +50,7 @@ export async function examineCards(
   for (const json of [plain.json, newest.json])
     if (json?.signatures) await examineSignatures(json, stockUrl, findings, trustedKeys);
 
-  const seen = new Map<StockSdk, SeenCard>();
+  const seen = new Map<StockClient, SeenCard>();
   for (const sdk of sdks) {
     const { json, status } =
       'user-agent' in sdk.cardHeaders
@@ -63,7 +65,7 @@ export async function examineCards(
     seen.set(
       sdk,
       json
-        ? parse(sdk, json, findings)
+        ? parseAs(sdk, json, findings)
         : {
             problem: findings.add(
               'error',
@@ -77,7 +79,7 @@ export async function examineCards(
   return seen;
 }
 
-function parse(sdk: StockSdk, json: Fields, findings: Findings): SeenCard {
+function parseAs(sdk: StockClient, json: Fields, findings: Findings): SeenCard {
   // A card with nothing for this version has a plainer problem than how it parses.
   if (!sdk.bindings.some((binding) => sdk.addressIn(json, binding))) return { json };
   const fault = sdk.faultIn(json);
@@ -93,15 +95,8 @@ function parse(sdk: StockSdk, json: Fields, findings: Findings): SeenCard {
       ),
     };
   }
-  // These parse any scheme, and then cannot use one of the other version's.
-  const unusable =
-    !sdk.name.startsWith('Python a2a-sdk 1') &&
-    unreadableScheme(
-      json,
-      (scheme) =>
-        sdk.version === '1.0' ? isWrapped(scheme) || ('scheme' in scheme && isObject(scheme.scheme)) : 'type' in scheme,
-      "is in the other version's form",
-    );
+  // Some parse any scheme, and then cannot use one of the other version's.
+  const unusable = sdk.canUseScheme && findUnreadableScheme(json, sdk.canUseScheme, "is in the other version's form");
   if (unusable)
     findings.add(
       'warning',
@@ -135,7 +130,7 @@ async function examineSignatures(
         : [];
   });
   const keys = trustedKeys ?? own[0] ?? new URL('/.well-known/jwks.json', cardUrl);
-  await verifyCard({ ...reading, json, cardUrl }, keys).catch(({ message }: Error) => {
+  await verifyCard({ ...reading, json, cardUrl }, keys, NODE_CLIENT_PLATFORM).catch(({ message }: Error) => {
     if (trustedKeys || !message.includes('keys cannot be read'))
       findings.add(
         'error',

@@ -1,18 +1,20 @@
 import type { Wire } from '../bindings/transport.js';
 import { type Discovery, type DiscoveryOptions, discover } from '../client/discovery.js';
 import { OriginPolicy } from '../client/origins.js';
-import { A2aError, hasCode } from '../model/errors.js';
+import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
-import type { Binding } from '../model/service.js';
-import { BINDINGS } from '../model/service.js';
-import { requireVersion, VERSION_IDS } from '../wire/versions.js';
+import type { Binding } from '../model/operations.js';
+import { BINDING_NAMES } from '../model/operations.js';
+import { NODE_CLIENT_PLATFORM } from '../node/client-platform.js';
+import { PEERS } from '../peers/index.js';
+import type { StockClient } from '../peers/stock-client.js';
+import { requireVersion, UNSTATED_VERSION, VERSION_IDS } from '../wire/versions.js';
 import { judgeAddress } from './addresses.js';
 import { examineCards, type SeenCard } from './cards.js';
-import { examineEndpoint, lowerFirst, wantsCredentials } from './endpoints.js';
+import { examineEndpoint, lowerFirst, reportCredentialsNeeded } from './endpoints.js';
 import { Prober } from './prober.js';
 import { type ClientVerdict, Findings, NOT_OFFERED, type Report, type Verdict } from './report.js';
 import { SendExaminer } from './sends.js';
-import { STOCK_SDKS, type StockSdk } from './stock-sdks.js';
 
 export interface CheckOptions extends DiscoveryOptions {
   /** Also run real tasks. */
@@ -24,13 +26,15 @@ export interface CheckOptions extends DiscoveryOptions {
 /** Finds out which stock clients can discover the agent at `url` and call it. */
 export async function check(url: URL, options: CheckOptions = {}): Promise<Report> {
   const findings = new Findings(`a2a-interop gateway ${shellWord(url.href.replace(/\/$/, ''))}`);
-  const versions = VERSION_IDS.filter((id) => options.versions?.includes(id) ?? true).reverse();
-  const sdks = STOCK_SDKS.filter(({ version }) => versions.includes(version));
+  const sdks = PEERS.flatMap(({ stockClients = [] }) => stockClients).filter(
+    ({ version }) => options.versions?.includes(version) ?? true,
+  );
+  const versions = VERSION_IDS.filter((id) => sdks.some(({ version }) => version === id)).reverse();
   const judge = await prepare(url, sdks, options, findings).catch((error) => {
     if (!(error instanceof A2aError)) throw error;
-    const isLocked = hasCode(error, 'UNAUTHENTICATED', 'PERMISSION_DENIED');
+    const isLocked = isAuthError(error);
     const problem = isLocked
-      ? wantsCredentials(findings)
+      ? reportCredentialsNeeded(findings)
       : findings.add(
           'error',
           hasCode(error, 'INVALID_AGENT_CARD') ? 'card-unusable' : 'unreachable',
@@ -42,7 +46,7 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
 
   const clients: ClientVerdict[] = [];
   for (const version of versions) {
-    for (const binding of BINDINGS) {
+    for (const binding of BINDING_NAMES) {
       const verdicts = [];
       for (const sdk of sdks.filter((each) => each.version === version && each.bindings.includes(binding)))
         verdicts.push({ name: sdk.name, ...(await judge(sdk, binding)) });
@@ -62,11 +66,19 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
 }
 
 /** Reads the cards, and gives the means to judge one SDK on one binding. Each endpoint is probed once. */
-async function prepare(url: URL, sdks: StockSdk[], options: CheckOptions, findings: Findings) {
+async function prepare(url: URL, sdks: StockClient[], options: CheckOptions, findings: Findings) {
   const { headers, timeoutMs = 10_000, trustedKeys } = options;
-  const discovery = (await discover(url, { ...options, trustedKeys: undefined })) as Discovery & { cardUrl: URL };
+  const discovery = (await discover(url, { ...options, trustedKeys: undefined }, NODE_CLIENT_PLATFORM)) as Discovery & {
+    cardUrl: URL;
+  };
   const origins = new OriginPolicy(url, options.allowOrigins);
-  const prober = new Prober({ limits: limitsFrom(options), headers, timeoutMs, checkOrigin: origins.check });
+  const prober = new Prober({
+    platform: NODE_CLIENT_PLATFORM,
+    limits: limitsFrom(options),
+    headers,
+    timeoutMs,
+    checkOrigin: origins.check,
+  });
   if (trustedKeys && !discovery.card.signatures)
     findings.add(
       'error',
@@ -83,7 +95,7 @@ async function prepare(url: URL, sdks: StockSdk[], options: CheckOptions, findin
     return new SendExaminer(wire, prober, findings, timeoutMs).examine(discovery.card.capabilities.streaming === true);
   }
 
-  return async (sdk: StockSdk, binding: Binding): Promise<Verdict> => {
+  return async (sdk: StockClient, binding: Binding): Promise<Verdict> => {
     const { json, problem } = cards.get(sdk) as SeenCard;
     if (!json) return { ok: false, problem };
     const named = sdk.addressIn(json, binding);
@@ -111,9 +123,10 @@ function reportUnoffered(clients: ClientVerdict[], findings: Findings): void {
     verdicts.every((verdict) => verdict.name !== name || verdict.problem === NOT_OFFERED),
   );
   const { version = '' } = clients[0] ?? {};
-  const lacks = requireVersion(version).leadsWithTask
-    ? `no supportedInterfaces for ${version}`
-    : 'no url and preferredTransport that they can use';
+  const lacks =
+    version !== UNSTATED_VERSION.id
+      ? `no supportedInterfaces for ${version}`
+      : 'no url and preferredTransport that they can use';
   const message = `The card has ${lacks}, so these cannot find a ${version} endpoint in it: ${lost.join(', ')}`;
   if (lost.length > 0)
     findings.add(

@@ -1,7 +1,7 @@
-import { header, VERSION_HEADER } from '../bindings/headers.js';
 import type { Wire } from '../bindings/transport.js';
-import { type A2aError, hasCode } from '../model/errors.js';
-import { majorMinor } from '../wire/version-number.js';
+import { type A2aError, hasCode, isAuthError } from '../model/errors.js';
+import { getHeader, VERSION_HEADER } from '../model/headers.js';
+import { majorMinor } from '../model/version-number.js';
 import { UNSTATED_VERSION, VERSIONS } from '../wire/versions.js';
 import type { Probe, ProbeOptions, Prober } from './prober.js';
 import type { Findings, Verdict } from './report.js';
@@ -24,9 +24,8 @@ export async function examineEndpoint(wire: Wire, prober: Prober, findings: Find
   });
   const probe = await ask(wire);
 
-  if (hasCode(probe.error, 'UNAUTHENTICATED', 'PERMISSION_DENIED'))
-    return { ok: true, problem: wantsCredentials(findings) };
-  const answeredIn = majorMinor(header(probe.headers, VERSION_HEADER) ?? wire.version.id);
+  if (isAuthError(probe.error)) return { ok: true, problem: reportCredentialsNeeded(findings) };
+  const answeredIn = majorMinor(getHeader(probe.headers, VERSION_HEADER) ?? wire.version.id);
   const statesVersion = wire.version !== UNSTATED_VERSION && wire.binding !== 'GRPC';
   const keepHeader = 'Make the proxy pass the A2A-Version header on.';
 
@@ -92,7 +91,7 @@ export async function examineEndpoint(wire: Wire, prober: Prober, findings: Find
   );
 }
 
-export function wantsCredentials(findings: Findings): string {
+export function reportCredentialsNeeded(findings: Findings): string {
   findings.add(
     'info',
     'credentials-required',

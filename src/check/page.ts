@@ -1,5 +1,5 @@
-import { BINDINGS } from '../model/service.js';
-import { html, page, table, utc } from '../server/admin/html.js';
+import { BINDING_NAMES } from '../model/operations.js';
+import { html, page, table, utc } from '../node/admin/html.js';
 import { type ClientVerdict, NOT_OFFERED, type Report, summaryOf } from './report.js';
 
 const SEVERITY_CLASSES = { error: 'bad', warning: 'warn', info: 'quiet nowrap' };
@@ -25,7 +25,7 @@ export function reportPage(url: string, report: Report): string {
     html`<p class="quiet">${url}, checked ${utc(Date.now())}</p>
 <p class="verdict">${summaryOf(report)}</p>
 <h2>Stock clients</h2>
-${table(['Version', ...BINDINGS], rows)}
+${table(['Version', ...BINDING_NAMES], rows)}
 <h2>Findings</h2>
 ${findings.length > 0 ? table(['Severity', 'Code', 'What, and what to do'], findingRows) : html`<p class="quiet">None.</p>`}`,
   );

@@ -1,13 +1,19 @@
-import { lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../bindings/headers.js';
-import { type HttpAnswer, httpRequest } from '../bindings/http/request.js';
+import type { HttpRequest, HttpResponse } from '../bindings/http/request.js';
+import { sendHttpRequest } from '../bindings/http/request.js';
+import { codecOfWire } from '../bindings/index.js';
+import { fillPath, findRoute } from '../bindings/rest/client.js';
 import type { TransportOptions, Wire } from '../bindings/transport.js';
 import { openTransport } from '../client/wires.js';
+import type { Call } from '../model/call.js';
 import { A2aError, toA2aError } from '../model/errors.js';
 import type { Flow } from '../model/event-stream.js';
+import type { HeaderMap } from '../model/headers.js';
+import { lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
 import { isObject } from '../model/json.js';
-import { type HeaderMap, isStreaming, type RequestOf } from '../model/service.js';
+import type { RequestOf } from '../model/operations.js';
 import { readError } from '../wire/errors.js';
-import { parseIfJson, stringifyJson } from '../wire/json.js';
+import { parseIfJson } from '../wire/json/parse.js';
+import { stringifyJson } from '../wire/json/stringify.js';
 import { writeRequest } from '../wire/operations.js';
 import { UNSTATED_VERSION } from '../wire/versions.js';
 
@@ -31,7 +37,7 @@ export interface Probe {
 export class Prober {
   constructor(private readonly options: TransportOptions & { timeoutMs: number }) {}
 
-  get(url: URL, headers: HeaderMap): Promise<HttpAnswer> {
+  get(url: URL, headers: HeaderMap): Promise<HttpResponse> {
     return this.#request(url, 'GET', headers);
   }
 
@@ -59,12 +65,8 @@ export class Prober {
 
   async #overGrpc(wire: Wire, operation: Probed, request: object, { onEvent, signal }: ProbeOptions): Promise<Probe> {
     const transport = openTransport(wire, { ...this.options, base64Twice: false });
-    if (isStreaming(operation))
-      await transport.stream(operation, request as never, { signal }).pipe((event) => onEvent?.(event));
-    return {
-      result: isStreaming(operation) ? undefined : await transport.unary(operation, request as never, { signal }),
-      headers: {},
-    };
+    const result = await transport({ operation, request, headers: {}, signal, onEvent } as Call);
+    return { result, headers: {} };
   }
 
   async #overHttp<O extends Probed>(
@@ -74,14 +76,10 @@ export class Prober {
     { stated, onEvent, signal }: ProbeOptions,
   ): Promise<Probe> {
     const isRpc = binding === 'JSONRPC';
-    const params = writeRequest(version[isRpc ? 'jsonRpc' : 'rest'].codec, operation, request, {});
-    const route = version.rest.routes.find((candidate) => candidate.operation === operation);
+    const params = writeRequest(codecOfWire({ version, binding }), operation, request, {});
+    const route = findRoute(version.rest.routes, operation, tenant);
     const url = new URL(address);
-    if (!isRpc)
-      url.pathname =
-        url.pathname.replace(/\/+$/, '') +
-        (tenant ? `/${encodeURIComponent(tenant)}` : '') +
-        route?.path.replace('{id}', () => encodeURIComponent((request as { id?: string }).id ?? ''));
+    if (!isRpc && route) url.pathname = url.pathname.replace(/\/+$/, '') + fillPath(route, request);
     if (stated?.inQuery) url.searchParams.set('A2A-Version', stated.inQuery);
     const method = isRpc ? 'POST' : (route?.methods[0] ?? 'GET');
     const body = isRpc
@@ -103,8 +101,7 @@ export class Prober {
     };
     const take =
       onEvent &&
-      ((data: string) =>
-        data.trimStart().startsWith('{') ? onEvent(unwrap(parseIfJson(Buffer.from(data)))) : undefined);
+      ((data: string) => (data.trimStart().startsWith('{') ? onEvent(unwrap(parseIfJson(data))) : undefined));
     const answer = await this.#request(url, method, headers, {
       body: body === undefined ? undefined : stringifyJson(body),
       onEvent: take,
@@ -124,11 +121,11 @@ export class Prober {
     url: URL,
     method: string,
     headers: HeaderMap,
-    more: Pick<Parameters<typeof httpRequest>[0], 'body' | 'onEvent' | 'signal'> = {},
-  ): Promise<HttpAnswer> {
-    const { timeoutMs, limits, checkOrigin } = this.options;
-    const all = { 'user-agent': `${USER_AGENT} check`, ...lowerCaseNames(this.options.headers ?? {}), ...headers };
-    return httpRequest({
+    more: Pick<HttpRequest, 'body' | 'onEvent' | 'signal'> = {},
+  ): Promise<HttpResponse> {
+    const { platform, timeoutMs, limits, checkOrigin } = this.options;
+    const all = { 'user-agent': `${USER_AGENT} check`, ...lowerCaseNames(this.options.headers), ...headers };
+    return sendHttpRequest(platform.httpClient, {
       origin: url.origin,
       path: url.pathname + url.search,
       method,

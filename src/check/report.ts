@@ -1,4 +1,4 @@
-import type { Binding } from '../model/service.js';
+import type { Binding } from '../model/operations.js';
 
 export interface Verdict {
   ok: boolean;

@@ -1,9 +1,11 @@
+import { codecOfWire } from '../bindings/index.js';
 import type { Wire } from '../bindings/transport.js';
 import { hasCode } from '../model/errors.js';
+import { LAST_EVENT } from '../model/events.js';
 import { type Fields, isObject } from '../model/json.js';
 import { isSettled, isTerminal, type StreamResponse } from '../model/task.js';
-import { LAST } from '../wire/codec.js';
-import { readResult } from '../wire/operations.js';
+import { readResponse } from '../wire/operations.js';
+import { OLDEST_VERSION } from '../wire/versions.js';
 import { lowerFirst } from './endpoints.js';
 import type { Prober } from './prober.js';
 import type { Findings, Verdict } from './report.js';
@@ -42,14 +44,11 @@ export class SendExaminer {
     const event = this.#read(result);
     if (!event) return this.#failed('send-failed', `the answer to a message over ${this.#name} is not valid A2A`);
     await this.#tidy(event);
-    if (
-      wire.binding !== 'GRPC' &&
-      isObject(result) &&
-      'kind' in result !== (wire.version.hasSecondShape && wire.binding === 'JSONRPC')
-    ) {
+    if (wire.binding !== 'GRPC' && isObject(result) && !codecOfWire(wire).isOwnSpelling(result)) {
+      const isOldest = wire.version === OLDEST_VERSION;
       return this.#failed(
-        wire.version.hasSecondShape ? 'version-misstated' : 'quiet-downgrade',
-        `a message over ${this.#name} is answered in another version's shape, a quiet ${wire.version.hasSecondShape ? 'upgrade' : 'downgrade'}`,
+        isOldest ? 'version-misstated' : 'quiet-downgrade',
+        `a message over ${this.#name} is answered in another version's shape, a quiet ${isOldest ? 'upgrade' : 'downgrade'}`,
       );
     }
     if (streams) await this.#examineStream();
@@ -67,7 +66,7 @@ export class SendExaminer {
       onEvent: (json) => {
         const event = this.#read(json) ?? {};
         arrivals.push({ json: json as Fields, event, ms: performance.now() - began });
-        if (!isSettled(statusOf(event)?.state ?? 'TASK_STATE_WORKING')) return undefined;
+        if (!isSettled(statusIn(event)?.state ?? 'TASK_STATE_WORKING')) return undefined;
         clearTimeout(timer);
         timer = setTimeout(() => controller.abort(), CLOSE_WAIT_MS);
       },
@@ -75,7 +74,9 @@ export class SendExaminer {
     clearTimeout(timer);
 
     const [first, last] = [arrivals[0], arrivals.at(-1)];
-    const lastStatus = arrivals.findLast(({ event }) => statusOf(event));
+    const lastStatus = arrivals.findLast(({ event }) => statusIn(event));
+    // 0.3 says where a stream ends. Later versions say how one begins.
+    const is03 = wire.version.id === '0.3';
     const useGateway = `Run: ${findings.gateway}`;
     await this.#tidy(lastStatus?.event);
     if (!first || !last || (error && !controller.signal.aborted)) {
@@ -90,15 +91,15 @@ export class SendExaminer {
 
     if (!first.event.task && !first.event.message) {
       findings.add(
-        wire.version.leadsWithTask ? 'error' : 'warning',
+        is03 ? 'warning' : 'error',
         'stream-no-leading-task',
         `A stream over ${this.#name} has no leading Task`,
         `Publish the Task first. Or run: ${findings.gateway}`,
       );
     }
-    const hasSettled = isSettled(statusOf(lastStatus?.event)?.state ?? 'TASK_STATE_WORKING');
+    const hasSettled = isSettled(statusIn(lastStatus?.event)?.state ?? 'TASK_STATE_WORKING');
     const update = isObject(last.json.statusUpdate) ? last.json.statusUpdate : last.json;
-    const saysFinal = update.final === true || LAST in update || last.event.message !== undefined;
+    const saysFinal = update.final === true || LAST_EVENT in update || last.event.message !== undefined;
     if (!hasSettled && controller.signal.aborted)
       findings.add(
         'warning',
@@ -106,7 +107,7 @@ export class SendExaminer {
         `A stream over ${this.#name} did not end within ${this.timeoutMs / 1000} s`,
         'Raise --timeout.',
       );
-    else if (!wire.version.leadsWithTask && !saysFinal)
+    else if (is03 && !saysFinal)
       findings.add(
         last.event.task && !error ? 'warning' : 'error',
         'stream-never-final',
@@ -121,7 +122,7 @@ export class SendExaminer {
         'Keep it open until the task has finished or paused.',
       );
 
-    const written = arrivals.map(({ event }) => Date.parse(statusOf(event)?.timestamp ?? '')).filter(Number.isFinite);
+    const written = arrivals.map(({ event }) => Date.parse(statusIn(event)?.timestamp ?? '')).filter(Number.isFinite);
     const writtenOver = written.length > 1 ? Math.max(...written) - Math.min(...written) : first.ms;
     if (arrivals.length > 1 && writtenOver > BUFFERED_MS && last.ms - first.ms < writtenOver / 10) {
       findings.add(
@@ -134,11 +135,10 @@ export class SendExaminer {
   }
 
   #read(json: unknown): StreamResponse | undefined {
-    const { version, binding } = this.wire;
     try {
-      return binding === 'GRPC'
+      return this.wire.binding === 'GRPC'
         ? (json as StreamResponse)
-        : readResult(version[binding === 'JSONRPC' ? 'jsonRpc' : 'rest'].codec, 'sendStreamingMessage', json, {
+        : readResponse(codecOfWire(this.wire), 'sendStreamingMessage', json, {
             fromAgent: true,
           });
     } catch {
@@ -148,7 +148,7 @@ export class SendExaminer {
 
   async #tidy(event: StreamResponse | undefined): Promise<void> {
     const id = event?.task?.id ?? event?.statusUpdate?.taskId;
-    if (id && !isTerminal(statusOf(event)?.state ?? 'TASK_STATE_WORKING'))
+    if (id && !isTerminal(statusIn(event)?.state ?? 'TASK_STATE_WORKING'))
       await this.prober.call(this.wire, 'cancelTask', { id }, { signal: AbortSignal.timeout(CLOSE_WAIT_MS) });
   }
 
@@ -170,6 +170,6 @@ function hello() {
   };
 }
 
-function statusOf(event: StreamResponse | undefined) {
+function statusIn(event: StreamResponse | undefined) {
   return (event?.task ?? event?.statusUpdate)?.status;
 }

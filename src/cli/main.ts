@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { addCardCommand } from './card.js';
-import { addCheckCommand } from './check.js';
-import { readSwitchesFromEnvironment, UsageError } from './flags.js';
-import { addGatewayCommand } from './gateway.js';
-import { addSendCommand } from './send.js';
-import { addServeCommand } from './serve.js';
+import { addCardCommand } from './commands/card.js';
+import { addCheckCommand } from './commands/check.js';
+import { addGatewayCommand } from './commands/gateway.js';
+import { addSendCommand } from './commands/send.js';
+import { addServeCommand } from './commands/serve.js';
+import { readSwitchesFromEnvironment, UsageError } from './flags/parsers.js';
 import { oneLine } from './terminal.js';
 
 const EXIT_FAILED = 1;

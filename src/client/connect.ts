@@ -1,20 +1,30 @@
-import type { TransportOptions } from '../bindings/transport.js';
+import { codecOfWire } from '../bindings/index.js';
+import type { ClientPlatform, TransportOptions } from '../bindings/transport.js';
+import type { Call, CallContext, CallOptions, Handler, Interceptor, Next } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
+import { EventStream } from '../model/event-stream.js';
+import { lowerCaseNames } from '../model/headers.js';
+import type { Loose } from '../model/json.js';
 import { limitsFrom } from '../model/limits.js';
+import type { Binding, Operation, RequestOf, ResponseOf, StreamOperation } from '../model/operations.js';
+import { isStreaming, OPERATION_NAMES } from '../model/operations.js';
+import type { StreamResponse } from '../model/task.js';
+import { userInterceptors, withInterceptors } from '../pipeline/compose.js';
+import { historyLength } from '../pipeline/history-length.js';
+import { streamOrder } from '../pipeline/stream-order.js';
 import {
-  type A2aService,
-  type Binding,
-  type CallContext,
-  type Operation,
-  type RequestOf,
-  serviceFrom,
-} from '../model/service.js';
-import { asWebUrl, type CardSource, type Discovery, type DiscoveryOptions, discover } from './discovery.js';
+  asWebUrl,
+  type CardSource,
+  type Discovery,
+  type DiscoveryOptions,
+  discover,
+  withFetchOption,
+} from './discovery.js';
 import { OriginPolicy } from './origins.js';
-import { Remote } from './remote.js';
+import { remoteHandler } from './remote.js';
 import { WireSet } from './wire-set.js';
-import { allowedVersions, isSecondShape, type WireChoice, wiresOf } from './wires.js';
+import { allowedVersions, offeredWires, type WireChoice } from './wires.js';
 
 export interface ConnectOptions extends DiscoveryOptions, WireChoice {
   /** Whether the agent encodes 0.3 HTTP+JSON files in base64 twice. Default: if its `Server` header says Python. */
@@ -22,12 +32,17 @@ export interface ConnectOptions extends DiscoveryOptions, WireChoice {
   /** Told of each repair to the card, and of each way in which the agent differs from it. */
   onWarning?(warning: string): void;
   /** Told of each request, answer and event, without headers. */
-  onTraffic?: TransportOptions['onTraffic'];
+  onTraffic?(line: string, json?: unknown): void;
+  /** Functions around each call. The first is the outermost. */
+  interceptors?: readonly Interceptor[];
 }
 
 /** A remote agent's eleven operations, in the shapes of 1.0, whatever it speaks. */
 export type Connection = {
-  [O in Operation]: (request: RequestOf<O>, context?: CallContext) => ReturnType<A2aService[O]>;
+  [O in Operation]: (
+    request: Loose<RequestOf<O>>,
+    options?: CallOptions,
+  ) => O extends StreamOperation ? EventStream<StreamResponse> : Promise<ResponseOf<O>>;
 } & {
   /** The agent's card, repaired and in the shape of 1.0. */
   readonly card: AgentCard;
@@ -36,43 +51,80 @@ export type Connection = {
 };
 
 /** Finds an agent's card and chooses the best wire to it. */
-export async function connect(source: CardSource, options: ConnectOptions = {}): Promise<Connection> {
-  const discovery = await discover(source, options);
-  const remote = await openRemote(source, discovery, options);
+export async function openConnection(
+  source: CardSource,
+  options: ConnectOptions,
+  platform: ClientPlatform,
+): Promise<Connection> {
+  const interceptors = userInterceptors(options.interceptors);
+  const discovery = await discover(source, options, platform);
+  const wires = await openWires(source, discovery, options, platform);
   return {
-    ...serviceFrom<CallContext | undefined>({
-      unary: (operation, request, context = {}) => remote.unary(operation, request ?? {}, context),
-      stream: (operation, request, context = {}) => remote.stream(operation, request, context),
-    }),
+    ...toOperations(clientPipeline(wires, interceptors)),
     card: discovery.card,
     get wire() {
-      const { version, binding, url } = remote.wires.pick();
+      const { version, binding, url } = wires.pick();
       return { version: version.id, binding, url };
     },
   };
 }
 
-export async function openRemote(source: CardSource, discovery: Discovery, options: ConnectOptions): Promise<Remote> {
+/** A remote agent, behaving the same on every wire. */
+export function clientPipeline(wires: WireSet, interceptors: readonly (Interceptor | undefined)[]): Next {
+  return withInterceptors([...interceptors, historyLength, streamOrder], remoteHandler(wires));
+}
+
+/** A method for each operation. TypeScript cannot pair a list of names with their requests, hence the casts. */
+function toOperations(handler: Handler): Omit<Connection, 'card' | 'wire'> {
+  const method =
+    (operation: Operation) =>
+    (request: object = {}, { signal, headers, query, extensions, onReply, onLoss }: CallOptions = {}) => {
+      const run = (onEvent: CallContext['onEvent'], signal: AbortSignal | undefined) =>
+        handler({
+          operation,
+          request,
+          headers: lowerCaseNames(headers),
+          query,
+          signal,
+          extensions,
+          onEvent,
+          onReply,
+          onLoss,
+        } as Call);
+      return isStreaming(operation)
+        ? new EventStream<StreamResponse>(async (onEvent, signal) => void (await run(onEvent, signal)), signal)
+        : run(undefined, signal);
+    };
+  return Object.fromEntries(OPERATION_NAMES.map((name) => [name, method(name)])) as Omit<Connection, 'card' | 'wire'>;
+}
+
+/** The wires that the card offers, once it is known that one of them may be used. */
+export async function openWires(
+  source: CardSource,
+  discovery: Discovery,
+  options: ConnectOptions,
+  platform: ClientPlatform,
+): Promise<WireSet> {
   const warned = new Set<string>();
   const warn = (warning: string) => void (warned.has(warning) || (warned.add(warning) && options.onWarning?.(warning)));
   for (const repair of discovery.repairs) warn(`In the card, ${repair}`);
 
-  const { headers, timeoutMs, base64Twice, signal } = options;
+  const { headers, timeoutMs, base64Twice, onTraffic, signal } = options;
   const origins = new OriginPolicy(asWebUrl(source), options.allowOrigins);
   const versions = allowedVersions(options);
-  const offered = wiresOf(discovery, options, origins, warn);
-  const transportOptions = {
+  const transportOptions: TransportOptions = {
+    platform: withFetchOption(platform, options),
     limits: limitsFrom(options),
     headers,
     timeoutMs,
     base64Twice,
     server: discovery.server,
-    onTraffic: options.onTraffic,
+    onTraffic,
     checkOrigin: origins.check,
   };
+  const offered = offeredWires(discovery, options, transportOptions.platform, origins, warn);
   const wires = new WireSet(offered, versions, transportOptions, warn);
 
-  const wire = wires.pick();
   if (!offered.some(({ version }) => versions.includes(version))) {
     await wires.verify({ signal });
     const spoken = [...new Set(offered.map(({ version }) => version.id))].join(' and ');
@@ -82,9 +134,9 @@ export async function openRemote(source: CardSource, discovery: Discovery, optio
         `The agent speaks A2A ${spoken}, and version ${options.version} is pinned`,
         { httpStatus: 502 },
       );
-  } else if (discovery.versionInDoubt || (!discovery.cardUrl && isSecondShape(wire))) {
+  } else if (discovery.versionInDoubt || (!discovery.cardUrl && codecOfWire(wires.pick()).variesByPeer)) {
     // In the second case the answer's `Server` header is needed, to know how the agent wants files encoded.
     await wires.verify({ signal });
   }
-  return new Remote(wires);
+  return wires;
 }

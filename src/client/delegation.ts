@@ -1,11 +1,12 @@
-import type { AgentOutput, MessageInput, RunContext } from '../model/agent.js';
+import type { AgentOutput, RunContext } from '../model/agent.js';
+import { setBackgroundTimeout } from '../model/async.js';
 import type { EventStream } from '../model/event-stream.js';
+import { sha256 } from '../model/hash.js';
 import { isObject } from '../model/json.js';
+import type { Step } from '../model/steps.js';
 import { type Artifact, isSettled, type Message, type Task, type TaskStatus } from '../model/task.js';
-import { hashOf } from '../server/hash.js';
 import { CARRY_KEY } from '../wire/codec.js';
-import { stringifyJson } from '../wire/json.js';
-import type { Step } from './progress.js';
+import { stringifyJson } from '../wire/json/stringify.js';
 
 interface Delegate {
   stream(message: Message, options: Pick<RunContext, 'metadata'> & { signal?: AbortSignal }): EventStream<Step>;
@@ -27,10 +28,18 @@ export class Delegation {
     address: string,
     private readonly remote: Delegate,
   ) {
-    this.#name = hashOf(address);
+    this.#name = sha256(address);
   }
 
-  async *run({ message, task, contextId, caller, tenant, metadata, signal }: RunContext): AsyncGenerator<AgentOutput> {
+  async *run({
+    message,
+    task,
+    contextId,
+    caller,
+    tenant,
+    metadata,
+    signal,
+  }: RunContext): AsyncGenerator<AgentOutput, void, undefined> {
     const conversation = JSON.stringify([caller?.issuer, caller?.id, tenant, contextId]);
     // A paused remote task is noted on the local one, so that it can be continued after a restart or on another replica.
     const noted = task?.metadata?.[CARRY_KEY];
@@ -47,7 +56,7 @@ export class Delegation {
     const leaving = new AbortController();
     const cancel = () => {
       // The remote task cannot be cancelled until its id has come.
-      if (!latest) return void setTimeout(() => leaving.abort(signal.reason), ID_WAIT_MS).unref();
+      if (!latest) return void setBackgroundTimeout(() => leaving.abort(signal.reason), ID_WAIT_MS);
       if (!isSettled(latest.status.state)) this.remote.cancel(latest.id).catch(() => {});
       leaving.abort(signal.reason);
     };
@@ -62,22 +71,22 @@ export class Delegation {
         if (signal.aborted) return before ? undefined : cancel();
         const { artifactUpdate, statusUpdate, message: late } = step.update ?? {};
         if (artifactUpdate)
-          yield { artifactUpdate: { ...artifactUpdate, artifact: renamed(artifactUpdate.artifact, latest) } };
+          yield { artifactUpdate: { ...artifactUpdate, artifact: withTaskSuffix(artifactUpdate.artifact, latest) } };
         else if (late) return yield { message: withoutIds(late) };
         else if (!statusUpdate)
           yield* changedArtifacts(before ? artifactsOf(before) : task?.artifacts, artifactsOf(latest));
         if (statusUpdate?.status.message && !isSettled(statusUpdate.status.state))
-          yield this.#statusOf(latest, statusUpdate.status);
+          yield this.#toStatusOutput(latest, statusUpdate.status);
       }
     } finally {
       signal.removeEventListener('abort', cancel);
     }
     // Plain success is left unsaid, so that the agent that delegated can go on.
     if (latest && (latest.status.state !== 'TASK_STATE_COMPLETED' || latest.status.message))
-      yield this.#statusOf(latest, latest.status);
+      yield this.#toStatusOutput(latest, latest.status);
   }
 
-  #statusOf({ id, contextId = '' }: Task, { state, message }: TaskStatus): AgentOutput {
+  #toStatusOutput({ id, contextId = '' }: Task, { state, message }: TaskStatus): AgentOutput {
     const said = message?.parts.length ? withoutIds(message) : undefined;
     if (state !== 'TASK_STATE_INPUT_REQUIRED' && state !== 'TASK_STATE_AUTH_REQUIRED')
       return { statusUpdate: { status: { state, message: said } } };
@@ -95,17 +104,17 @@ export class Delegation {
 }
 
 /** One agent's ids mean nothing to the other. */
-function withoutIds({ parts, metadata, extensions }: Message): MessageInput {
+function withoutIds({ parts, metadata, extensions }: Message): Pick<Message, 'parts' | 'metadata' | 'extensions'> {
   return { parts, metadata, extensions };
 }
 
 /** Agents reuse artifact ids, so one agent's artifact would replace another's. */
-function renamed(artifact: Artifact, { id }: Task): Artifact {
+function withTaskSuffix(artifact: Artifact, { id }: Task): Artifact {
   return { ...artifact, artifactId: `${artifact.artifactId}-${id.slice(-8)}` };
 }
 
 function artifactsOf(task: Task): Artifact[] {
-  return (task.artifacts ?? []).map((artifact) => renamed(artifact, task));
+  return (task.artifacts ?? []).map((artifact) => withTaskSuffix(artifact, task));
 }
 
 function* changedArtifacts(before: Artifact[] | undefined, now: Artifact[]): Generator<AgentOutput> {

@@ -1,3 +1,6 @@
+import { FETCH_PLATFORM } from '../bindings/http/fetch-client.js';
+import type { ClientPlatform } from '../bindings/transport.js';
+import type { MessageInput } from '../model/agent.js';
 import {
   type Agent,
   type AgentCardInput,
@@ -6,23 +9,28 @@ import {
   type RunContext,
   toParts,
 } from '../model/agent.js';
+import { raceSignal, setBackgroundTimeout } from '../model/async.js';
+import type { Next } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { EventStream, type Listener } from '../model/event-stream.js';
+import type { HeaderMap } from '../model/headers.js';
+import { lowerCaseNames } from '../model/headers.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import type { SendMessageConfiguration } from '../model/requests.js';
-import type { Dispatcher, HeaderMap } from '../model/service.js';
+import type { Step } from '../model/steps.js';
 import { isSettled, isTerminal, type Message, type Task, textOf } from '../model/task.js';
-import { type ConnectOptions, openRemote } from './connect.js';
+import { userInterceptors } from '../pipeline/compose.js';
+import { bearerAuth, type TokenProvider, withToken } from './bearer-auth.js';
+import type { ConnectOptions } from './connect.js';
+import { clientPipeline, openWires } from './connect.js';
 import { Delegation } from './delegation.js';
 import { asWebUrl, type CardSource, discover } from './discovery.js';
-import { bearing, type Interceptor, intercepted, type TokenProvider, withToken } from './interception.js';
-import { Progress, type Step } from './progress.js';
+import { TaskTracker } from './task-tracker.js';
 
 export interface RemoteAgentOptions extends ConnectOptions {
   /** A bearer token, or a function that gives one. */
   token?: string | TokenProvider;
-  interceptors?: readonly Interceptor[];
   /** The URIs of the extensions to ask for. */
   extensions?: readonly string[];
   /** A conversation to continue. */
@@ -34,12 +42,12 @@ export interface SendOptions {
   /** A limit on the whole turn. Past it comes a `TIMEOUT` error, and the task goes on. */
   timeoutMs?: number;
   headers?: HeaderMap;
-  metadata?: JsonObject;
+  metadata?: object;
   configuration?: Omit<SendMessageConfiguration, 'returnImmediately'>;
 }
 
 /** What to say: text, parts, or a message with any of its fields. */
-export type Input = Content | (Pick<Message, 'parts'> & Partial<Message>);
+export type Input = Content | MessageInput;
 
 /** The last step of a turn, with its text: the question or reason if there is one, else the answer. */
 export type Outcome = Step & { text: string };
@@ -55,8 +63,10 @@ export class RemoteA2aAgent implements Agent {
   contextId: string | undefined;
   /** The task of the latest turn. If it asked for input, the next message continues it. */
   task: Task | undefined;
+  /** @internal */
+  protected readonly platform: ClientPlatform = FETCH_PLATFORM;
   readonly #delegation: Delegation;
-  #resolving: Promise<{ card: AgentCard; agent: Dispatcher }> | undefined;
+  #resolving: Promise<{ card: AgentCard; agent: Next }> | undefined;
 
   constructor(
     private readonly source: CardSource,
@@ -95,7 +105,7 @@ export class RemoteA2aAgent implements Agent {
   /** Cancels a task: by default, that of the latest turn. */
   async cancel(taskId = this.task?.id): Promise<Task> {
     if (taskId === undefined) throw new A2aError('TASK_NOT_FOUND', 'There is no task to cancel');
-    const task = await (await this.#resolve()).agent.unary('cancelTask', { id: taskId }, {});
+    const task = await (await this.#resolve()).agent({ operation: 'cancelTask', request: { id: taskId }, headers: {} });
     if (task.id === this.task?.id) this.task = task;
     return task;
   }
@@ -105,7 +115,7 @@ export class RemoteA2aAgent implements Agent {
     return (await this.#resolve()).card;
   }
 
-  run(turn: RunContext): AsyncGenerator<AgentOutput> {
+  run(turn: RunContext): AsyncGenerator<AgentOutput, void, undefined> {
     return this.#delegation.run(turn);
   }
 
@@ -122,7 +132,7 @@ export class RemoteA2aAgent implements Agent {
     emit: Listener<Step>,
     signal: AbortSignal | undefined,
   ): Promise<Step> {
-    const given: Partial<Message> = isObject(input) && 'parts' in input ? input : { parts: toParts(input as Content) };
+    const given: MessageInput = isObject(input) && 'parts' in input ? input : { parts: toParts(input as Content) };
     const { task } = this;
     const isWaiting =
       task &&
@@ -168,23 +178,24 @@ export class RemoteA2aAgent implements Agent {
     const signals = [
       callerSignal,
       this.options.signal,
-      timeoutMs === undefined ? undefined : timeout(timeoutMs),
+      timeoutMs === undefined ? undefined : turnTimeout(timeoutMs),
     ].filter((signal) => signal !== undefined);
     const signal = signals.length > 1 ? AbortSignal.any(signals) : signals[0];
     try {
-      const { card, agent } = await orAbort(this.#resolve(), signal);
-      const progress = new Progress(agent, { signal, headers, extensions: this.options.extensions }, emit, earlier);
-      await progress.follow(
-        { message, configuration, metadata },
+      const { card, agent } = await raceSignal(this.#resolve(), signal);
+      const context = { signal, headers: lowerCaseNames(headers), extensions: this.options.extensions };
+      const tracker = new TaskTracker(agent, context, emit, earlier);
+      await tracker.follow(
+        { message, configuration, metadata: metadata as JsonObject },
         how === 'stream' && !card.capabilities.streaming ? 'poll' : how,
       );
-      return progress.latest as Step;
+      return tracker.latest as Step;
     } catch (error) {
       throw signal?.aborted ? signal.reason : error;
     }
   }
 
-  #resolve(): Promise<{ card: AgentCard; agent: Dispatcher }> {
+  #resolve(): Promise<{ card: AgentCard; agent: Next }> {
     this.#resolving ??= this.#open().catch((error) => {
       this.#resolving = undefined;
       throw error;
@@ -193,13 +204,14 @@ export class RemoteA2aAgent implements Agent {
   }
 
   async #open() {
-    const { source, options } = this;
-    const { token, interceptors = [] } = options;
+    const { source, options, platform } = this;
+    const { token } = options;
+    const interceptors = userInterceptors(options.interceptors);
     const provider = typeof token === 'string' ? () => token : token;
     const find = (authorization: string) =>
-      discover(source, { ...options, headers: { ...options.headers, authorization } });
-    const discovery = await (provider ? withToken(provider, find) : discover(source, options));
-    const remote = await openRemote(source, discovery, options);
+      discover(source, { ...options, headers: { ...options.headers, authorization } }, platform);
+    const discovery = await (provider ? withToken(provider, find) : discover(source, options, platform));
+    const wires = await openWires(source, discovery, options, platform);
 
     const {
       name,
@@ -222,26 +234,18 @@ export class RemoteA2aAgent implements Agent {
     };
     return {
       card: discovery.card,
-      agent: intercepted(remote, provider ? [...interceptors, bearing(provider)] : interceptors),
+      agent: clientPipeline(wires, [...interceptors, provider && bearerAuth(provider)]),
     };
   }
 }
 
-function timeout(ms: number): AbortSignal {
+function turnTimeout(ms: number): AbortSignal {
   const controller = new AbortController();
-  setTimeout(() => controller.abort(new A2aError('TIMEOUT', `The turn did not end within ${ms / 1000} s`)), ms).unref();
+  setBackgroundTimeout(
+    () => controller.abort(new A2aError('TIMEOUT', `The turn did not end within ${ms / 1000} s`)),
+    ms,
+  );
   return controller.signal;
-}
-
-/** Stops waiting for shared work, without stopping the work. */
-function orAbort<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-    if (signal.aborted) abort();
-    else signal.addEventListener('abort', abort);
-  });
 }
 
 function answerOf({ task, message, update }: Step): string {

@@ -1,18 +1,19 @@
-import { readFile } from 'node:fs/promises';
 import {
+  base64url,
   createLocalJWKSet,
   createRemoteJWKSet,
   type FlattenedVerifyGetKey,
   flattenedVerify,
   type JSONWebKeySet,
 } from 'jose';
+import type { ClientPlatform } from '../bindings/transport.js';
+import { withoutEmptyValues } from '../model/fields.js';
 import { type Fields, isObject } from '../model/json.js';
-import { withEachKey } from '../server/key-rotation.js';
-import { unusable } from '../wire/card/interfaces.js';
+import { invalidCard } from '../wire/card/interfaces.js';
+import { withEachKey } from '../wire/card/key-rotation.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
 import { signedPayloads } from '../wire/card/signatures.js';
-import { pruned } from '../wire/card/signed-forms.js';
-import { parseJson } from '../wire/json.js';
+import { parseJson } from '../wire/json/parse.js';
 
 /** A JWKS or one JWK, or the URL or file of either. A key that a card itself points to is never trusted. */
 export type TrustedKeys = string | URL | object;
@@ -23,29 +24,33 @@ const MAX_SIGNATURES = 64;
 export async function verifyCard(
   { json, card, cardUrl }: CardReading & { json: unknown; cardUrl?: URL },
   trusted: TrustedKeys,
+  platform: ClientPlatform,
 ): Promise<CardReading> {
-  if (!card.signatures) throw unusable('it is not signed');
-  const keys = await keySetOf(trusted);
+  if (!card.signatures) throw invalidCard('it is not signed');
+  const keys = await keySetOf(trusted, platform);
   for (const [text, form] of signedPayloads(json as Fields)) {
-    const payload = Buffer.from(text).toString('base64url');
+    const payload = base64url.encode(text);
     for (const signature of card.signatures.slice(0, MAX_SIGNATURES)) {
-      if (await verifies({ ...signature, payload }, keys)) return covered(json as Fields, form, cardUrl);
+      if (await verifies({ ...signature, payload }, keys)) return readSignedFields(json as Fields, form, cardUrl);
     }
   }
-  throw unusable('none of its signatures verifies with a trusted key');
+  throw invalidCard('none of its signatures verifies with a trusted key');
 }
 
-async function keySetOf(trusted: TrustedKeys): Promise<FlattenedVerifyGetKey> {
+async function keySetOf(trusted: TrustedKeys, { readFile }: ClientPlatform): Promise<FlattenedVerifyGetKey> {
+  const isRemote = /^https?:\/\//.test(String(trusted));
+  const isFile = !isRemote && (typeof trusted === 'string' || trusted instanceof URL);
+  if (isFile && !readFile) throw invalidCard('the trusted keys are a file, which this runtime cannot read');
   try {
-    if (/^https?:\/\//.test(String(trusted))) {
+    if (isRemote) {
       const remote = createRemoteJWKSet(new URL(String(trusted)));
       await remote.reload();
       return remote;
     }
-    const json = typeof trusted === 'string' || trusted instanceof URL ? parseJson(await readFile(trusted)) : trusted;
+    const json = isFile && readFile ? parseJson(await readFile(trusted)) : trusted;
     return createLocalJWKSet((isObject(json) && 'kty' in json ? { keys: [json] } : json) as JSONWebKeySet);
   } catch (error) {
-    throw unusable(`the trusted keys cannot be read (${(error as { code?: string }).code ?? 'not a JWKS'})`);
+    throw invalidCard(`the trusted keys cannot be read (${(error as { code?: string }).code ?? 'not a JWKS'})`);
   }
 }
 
@@ -62,12 +67,12 @@ function verifies(jws: Parameters<typeof flattenedVerify>[0], keys: FlattenedVer
 }
 
 /** Most forms leave some fields out. Anyone could have added those, so they go, unless they can lead nowhere. */
-function covered(json: Fields, form: Fields, cardUrl: URL | undefined): CardReading {
+function readSignedFields(json: Fields, form: Fields, cardUrl: URL | undefined): CardReading {
   const isHarmless = (key: string) =>
     ['signatures', 'protocolVersion', 'preferredTransport', 'security', 'securitySchemes'].includes(key);
   const [kept, dropped] = [true, false].map((wanted) =>
     Object.entries(json).filter(
-      ([key, value]) => (key in form || isHarmless(key) || pruned(value) === undefined) === wanted,
+      ([key, value]) => (key in form || isHarmless(key) || withoutEmptyValues(value) === undefined) === wanted,
     ),
   );
   const reading = readCard(Object.fromEntries(kept ?? []), { baseUrl: cardUrl?.href });

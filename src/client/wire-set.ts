@@ -1,13 +1,15 @@
-import type { Transport, TransportOptions, Wire } from '../bindings/transport.js';
+import { codecOfWire } from '../bindings/index.js';
+import type { TransportOptions, Wire } from '../bindings/transport.js';
+import type { CallOptions, Handler } from '../model/call.js';
 import { A2aError, hasCode } from '../model/errors.js';
-import type { CallContext, Dispatcher } from '../model/service.js';
-import type { ProtocolVersion } from '../wire/codec.js';
-import { isSecondShape, openTransport } from './wires.js';
+import { withInterceptors } from '../pipeline/compose.js';
+import type { ProtocolVersion } from '../wire/version.js';
+import { openTransport } from './wires.js';
 
 export interface OpenWire extends Wire {
-  transport: Transport;
+  transport: Handler;
   /** The transport, behaving as the model expects. */
-  agent: Dispatcher;
+  agent: Handler;
   /** The agent has shown that it speaks this wire. */
   isConfirmed: boolean;
 }
@@ -39,13 +41,15 @@ export class WireSet {
     return this.#wires;
   }
 
-  /** A relayed caller gets its own version where the agent has it, since then nothing needs translating. A poorer shape of it would lose more than translating does. */
+  /** A relayed caller gets its own version where the agent has it, unless that dialect loses more than translating. */
   pick(callerVersion?: string): OpenWire {
-    return this.#wires.find((wire) => wire.version.id === callerVersion && !isSecondShape(wire)) ?? this.#wires[0];
+    return (
+      this.#wires.find((wire) => wire.version.id === callerVersion && !codecOfWire(wire).variesByPeer) ?? this.#wires[0]
+    );
   }
 
   /** Finds out now what the agent speaks. Resolves with false if it is known to speak none of the allowed versions. */
-  async verify(context: CallContext, wire = this.pick()): Promise<boolean> {
+  async verify(context: CallOptions, wire = this.pick()): Promise<boolean> {
     if (wire.isConfirmed || (await this.#speaks(wire, context)) !== false) return true;
     return (await this.#replace(wire, context)) !== undefined;
   }
@@ -54,7 +58,7 @@ export class WireSet {
    * After `error` on `wire`, another wire on which to repeat the request. There is one only if the agent does not
    * speak `wire` at all, and so cannot have run it.
    */
-  async afterFailure(wire: OpenWire, error: unknown, context: CallContext): Promise<OpenWire | undefined> {
+  async afterFailure(wire: OpenWire, error: unknown, context: CallOptions): Promise<OpenWire | undefined> {
     const isDefinite = wasNotUnderstood(error);
     const isSuspect = !wire.isConfirmed && hasCode(error, 'INVALID_REQUEST', 'INVALID_PARAMS', 'UNSUPPORTED_OPERATION');
     if (!(isDefinite || isSuspect) || (await this.#speaks(wire, context)) !== false) return undefined;
@@ -72,7 +76,7 @@ export class WireSet {
     this.#wires = [wire, ...this.#wires.filter((other) => other !== failed && other !== wire)];
   }
 
-  async #replace(failed: OpenWire, context: CallContext): Promise<OpenWire | undefined> {
+  async #replace(failed: OpenWire, context: CallOptions): Promise<OpenWire | undefined> {
     for (const other of this.#othersThan(failed)) {
       if (!(await this.#speaks(other, context))) continue;
       this.adopt(other, failed);
@@ -95,14 +99,15 @@ export class WireSet {
   }
 
   /** Asks for a task that cannot exist, which changes nothing. Resolves with nothing if the answer does not tell. */
-  async #speaks(wire: OpenWire, { signal, headers, query, extensions }: CallContext): Promise<boolean | undefined> {
-    const tenant = wire.version.hasTenants ? wire.tenant : undefined;
-    const error = await wire.transport
-      .unary('getTask', { id: crypto.randomUUID(), tenant }, { signal, headers, query, extensions })
-      .then(
-        () => undefined,
-        (failure: unknown) => failure,
-      );
+  async #speaks(
+    wire: OpenWire,
+    { signal, headers = {}, query, extensions }: CallOptions,
+  ): Promise<boolean | undefined> {
+    const request = { id: crypto.randomUUID(), tenant: wire.tenant };
+    const error = await wire.transport({ operation: 'getTask', request, signal, headers, query, extensions }).then(
+      () => undefined,
+      (failure: unknown) => failure,
+    );
     if (error !== undefined && (!(error instanceof A2aError) || error.httpStatus !== undefined)) return undefined;
     wire.isConfirmed = !wasNotUnderstood(error) && !hasCode(error, 'INVALID_REQUEST');
     return wire.isConfirmed;
@@ -111,6 +116,6 @@ export class WireSet {
   #open({ version, binding, url, tenant }: Wire): OpenWire {
     const wire = { version, binding, url, tenant };
     const transport = openTransport(wire, this.options);
-    return { ...wire, transport, agent: version.towardsAgent(transport), isConfirmed: false };
+    return { ...wire, transport, agent: withInterceptors([version.agentAdapter], transport), isConfirmed: false };
   }
 }

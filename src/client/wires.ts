@@ -1,34 +1,13 @@
-import { jsonRpcTransport } from '../bindings/jsonrpc/client.js';
-import { restTransport } from '../bindings/rest/client.js';
-import type { Transport, TransportOptions, Wire } from '../bindings/transport.js';
+import { BINDINGS, codecOfWire, isBinding } from '../bindings/index.js';
+import type { ClientPlatform, TransportOptions, Wire } from '../bindings/transport.js';
+import type { Handler } from '../model/call.js';
 import { A2aError } from '../model/errors.js';
-import { EventStream } from '../model/event-stream.js';
-import type { Binding } from '../model/service.js';
-import type { ProtocolVersion } from '../wire/codec.js';
+import type { Binding } from '../model/operations.js';
+import { BINDING_NAMES } from '../model/operations.js';
+import type { ProtocolVersion } from '../wire/version.js';
 import { findVersion, requireVersion, VERSION_IDS, VERSIONS } from '../wire/versions.js';
 import type { Discovery } from './discovery.js';
 import type { OriginPolicy } from './origins.js';
-
-const TRANSPORTS: Partial<Record<string, (wire: Wire, options: TransportOptions) => Transport>> = {
-  JSONRPC: jsonRpcTransport,
-  'HTTP+JSON': restTransport,
-  GRPC: lazyGrpcTransport,
-};
-
-/** gRPC is slow to load, so only a call over it does that. */
-function lazyGrpcTransport(wire: Wire, options: TransportOptions): Transport {
-  let loading: Promise<Transport> | undefined;
-  const load = () =>
-    (loading ??= import('../bindings/grpc/client.js').then(({ GrpcTransport }) => new GrpcTransport(wire, options)));
-  return {
-    unary: async (operation, request, context) => (await load()).unary(operation, request, context),
-    stream: (operation, request, context) =>
-      new EventStream(
-        async (emit, signal) => (await load()).stream(operation, request, context).pipe(emit, signal),
-        context.signal,
-      ),
-  };
-}
 
 export interface WireChoice {
   /** Speak this version and no other. */
@@ -41,8 +20,10 @@ export interface WireChoice {
   tenant?: string;
 }
 
-export function openTransport(wire: Wire, options: TransportOptions): Transport {
-  return (TRANSPORTS[wire.binding] as NonNullable<(typeof TRANSPORTS)[string]>)(wire, options);
+export function openTransport(wire: Wire, options: TransportOptions): Handler {
+  const open = BINDINGS[wire.binding].transportOn(options.platform);
+  if (!open) throw noGrpc();
+  return open(wire, options);
 }
 
 export function allowedVersions({ version }: WireChoice): readonly ProtocolVersion[] {
@@ -50,9 +31,10 @@ export function allowedVersions({ version }: WireChoice): readonly ProtocolVersi
 }
 
 /** The wires that the card offers and that may be used, best first. The pinned version is left to the caller. */
-export function wiresOf(
+export function offeredWires(
   { card, cardUrl }: Discovery,
   choice: WireChoice,
+  platform: ClientPlatform,
   origins: OriginPolicy,
   warn: (warning: string) => void,
 ): Wire[] {
@@ -60,9 +42,10 @@ export function wiresOf(
   let refusal: unknown;
   for (const offered of card.supportedInterfaces) {
     const version = findVersion(offered.protocolVersion);
-    const binding = offered.protocolBinding as Binding;
-    if (!version || !Object.hasOwn(TRANSPORTS, binding) || (choice.binding ?? binding) !== binding) continue;
+    const binding = offered.protocolBinding;
+    if (!version || !isBinding(binding) || (choice.binding ?? binding) !== binding) continue;
     try {
+      if (!BINDINGS[binding].transportOn(platform)) throw noGrpc();
       const url = choice.endpoint
         ? origins.trust({ ...offered, url: choice.endpoint })
         : origins.admit(offered, cardUrl, warn);
@@ -79,7 +62,7 @@ export function wiresOf(
   const offers = card.supportedInterfaces.map(
     ({ protocolVersion, protocolBinding }) => `${protocolVersion} ${protocolBinding}`,
   );
-  const wanted = `${VERSION_IDS.join(' or ')} over ${choice.binding ?? Object.keys(TRANSPORTS).join(' or ')}`;
+  const wanted = `${VERSION_IDS.join(' or ')} over ${choice.binding ?? BINDING_NAMES.join(' or ')}`;
   const knowsVersion = card.supportedInterfaces.some(({ protocolVersion }) => findVersion(protocolVersion));
   throw new A2aError(
     knowsVersion ? 'INVALID_AGENT_CARD' : 'VERSION_NOT_SUPPORTED',
@@ -88,12 +71,15 @@ export function wiresOf(
   );
 }
 
-/** Whether the wire has its version's poorer shape. */
-export function isSecondShape({ version, binding }: Wire): boolean {
-  return version.hasSecondShape && binding !== 'JSONRPC';
+function noGrpc(): A2aError {
+  return new A2aError(
+    'UNSUPPORTED_OPERATION',
+    'The agent would have to be called over gRPC, which needs Node or Bun, and cannot go through the option fetch',
+  );
 }
 
-/** The newest version first, then the card's order, except that what loses more waits: gRPC has no big integers. */
+/** The newest version first, then the card's order, except that what loses more waits. */
 function rank(wire: Wire): number {
-  return VERSIONS.indexOf(wire.version) * 3 + (wire.binding === 'GRPC' ? 2 : Number(isSecondShape(wire)));
+  const losses = BINDINGS[wire.binding].roundsNumbers ? 2 : Number(codecOfWire(wire).variesByPeer === true);
+  return VERSIONS.indexOf(wire.version) * 3 + losses;
 }

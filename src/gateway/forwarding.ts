@@ -1,6 +1,8 @@
-import { EXTENSION_HEADERS, header, VERSION_HEADER } from '../bindings/headers.js';
+import { EXTENSION_HEADERS } from '../bindings/headers.js';
+import type { CallContext } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
-import type { CallContext, HeaderMap } from '../model/service.js';
+import type { HeaderMap } from '../model/headers.js';
+import { getHeader, VERSION_HEADER } from '../model/headers.js';
 
 const TRACE_HEADERS = [
   'traceparent',
@@ -38,8 +40,8 @@ const NEVER_FORWARDED = new Set([
   'accept-encoding',
 ]);
 
-/** Adds to a call's context what the agent should see of the caller's request. */
-export type Forward = (context: CallContext) => CallContext;
+/** Picks what the agent should see of a caller's headers and query. */
+export type Forward = (call: CallContext) => { headers: HeaderMap; query: string };
 
 /** Trace headers and A2A's service parameters go up and, if `withCredentials`, so do those that the card names. */
 export function forwardingFor(card: AgentCard, withCredentials: boolean): Forward {
@@ -54,14 +56,13 @@ export function forwardingFor(card: AgentCard, withCredentials: boolean): Forwar
   ]);
   const [cookieNames, queryNames] = [keysIn('cookie'), keysIn('query')];
 
-  return (context) => {
-    const { headers: given = {}, query = '' } = context.incoming ?? {};
+  return ({ headers: given, query = '' }) => {
     const headers: HeaderMap = {};
     for (const name in given) {
       if ((headerNames.has(name) || name.startsWith('a2a-')) && !NEVER_FORWARDED.has(name)) headers[name] = given[name];
     }
     if (cookieNames.length > 0) {
-      const cookies = (header(given, 'cookie') ?? '').split(';').map((cookie) => cookie.trim());
+      const cookies = (getHeader(given, 'cookie') ?? '').split(';').map((cookie) => cookie.trim());
       headers.cookie ??=
         cookies.filter((cookie) => cookieNames.includes(cookie.split('=', 1)[0] ?? '')).join('; ') || undefined;
     }
@@ -70,6 +71,6 @@ export function forwardingFor(card: AgentCard, withCredentials: boolean): Forwar
       queryNames.length > 0
         ? query.split('&').filter((pair) => queryNames.some((name) => new URLSearchParams(pair).has(name)))
         : [];
-    return { ...context, headers, query: pairs.join('&') };
+    return { headers, query: pairs.join('&') };
   };
 }

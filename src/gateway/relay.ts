@@ -1,51 +1,32 @@
-import type { Remote } from '../client/remote.js';
-import { wasNotUnderstood } from '../client/wire-set.js';
-import { A2aError } from '../model/errors.js';
-import { EventStream } from '../model/event-stream.js';
-import { type A2aService, type CallContext, type ExtensionHandler, serviceFrom } from '../model/service.js';
+import { wasNotUnderstood } from '../client/index.js';
+import type { Handler } from '../model/call.js';
+import { watchCall } from '../model/call.js';
+import { A2aError, hasCode } from '../model/errors.js';
 import type { Upstream } from './upstream.js';
 
-/** The agent behind `upstream` as a service, called with each caller's own credentials. */
-export function relayTo(upstream: Upstream): { service: A2aService; extension: ExtensionHandler } {
-  async function relay<T>(
-    context: CallContext,
-    call: (remote: Remote, context: CallContext) => Promise<T>,
-    mayRepeat: () => boolean,
-  ): Promise<T> {
-    const known = upstream.current ?? (await upstream.fresh(context.incoming?.headers));
+/** Passes each call on to the agent behind `upstream`. */
+export function relayHandler(upstream: Upstream): Handler {
+  return async (given) => {
+    const { call, isAccepted, hasBegun } = watchCall(given);
+    const state = upstream.current ?? (await upstream.fresh(call.incoming?.headers));
     try {
-      return await call(known.remote, known.forward(context));
+      return await state.remote(call);
     } catch (error) {
+      if (hasBegun()) throw error;
+      if (isAccepted() && hasCode(error, 'UNAUTHENTICATED')) throw withoutChallenge(error as A2aError);
       // The agent may have come back with another card, and its endpoint elsewhere.
-      const moved = mayRepeat() && neverRan(error) ? await upstream.changedFrom(known) : undefined;
+      const mayRepeat = call.operation !== 'extensionMethod' && neverRan(error);
+      const moved = mayRepeat ? await upstream.changedFrom(state) : undefined;
       if (!moved) throw error;
-      return call(moved.remote, moved.forward(context));
+      return moved.remote(call);
     }
-  }
-
-  const service = serviceFrom<CallContext>({
-    unary: (operation, request, context) =>
-      relay(context, (remote, forwarded) => remote.unary(operation, request, forwarded), always),
-    stream: (operation, request, context) =>
-      new EventStream((emit, signal) => {
-        let hasBegun = false;
-        const pipe = (remote: Remote, forwarded: CallContext) =>
-          remote.stream(operation, request, forwarded).pipe((event) => {
-            hasBegun = true;
-            return emit(event);
-          }, signal);
-        return relay(context, pipe, () => !hasBegun);
-      }, context.signal),
-  });
-  return {
-    service,
-    extension: (call, context, emit) =>
-      relay(context, (remote, forwarded) => remote.extension(call, forwarded, emit), never),
   };
 }
 
-const always = () => true;
-const never = () => false;
+/** A 401 tells a caller to try again with fresh credentials, which would run an accepted message twice. */
+function withoutChallenge({ message }: A2aError): A2aError {
+  return new A2aError('AGENT_ERROR', message);
+}
 
 function neverRan(error: unknown): boolean {
   const cause = error instanceof A2aError ? (error.cause as { code?: string } | undefined) : undefined;

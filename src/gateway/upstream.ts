@@ -1,16 +1,19 @@
-import { type ConnectOptions, openRemote } from '../client/connect.js';
-import { type CardSource, type Discovery, discover } from '../client/discovery.js';
-import type { Remote } from '../client/remote.js';
-import { A2aError, hasCode } from '../model/errors.js';
+import type { ClientPlatform } from '../bindings/transport.js';
+import type { ConnectOptions, WireSet } from '../client/index.js';
+import { type CardSource, type Discovery, discover, openWires, remoteHandler } from '../client/index.js';
+import type { Next } from '../model/call.js';
+import { A2aError, hasCode, isAuthError } from '../model/errors.js';
+import type { HeaderMap } from '../model/headers.js';
 import type { Logger } from '../model/log.js';
-import type { HeaderMap } from '../model/service.js';
-import { stringifyJson } from '../wire/json.js';
+import { withInterceptors } from '../pipeline/compose.js';
+import { stringifyJson } from '../wire/json/stringify.js';
 import { type Forward, forwardingFor } from './forwarding.js';
 
 /** The agent as one reading of its card has it. */
-export interface Known {
+export interface UpstreamState {
   discovery: Discovery;
-  remote: Remote;
+  wires: WireSet;
+  remote: Next;
   forward: Forward;
   /** The card was given only for a caller's credentials. */
   isPrivate: boolean;
@@ -23,9 +26,9 @@ const STALE_MS = 30_000;
 
 /** Keeps up with an agent that may be down, come back, or change its card. */
 export class Upstream {
-  #known: Known | undefined;
+  #state: UpstreamState | undefined;
   #readAt = -Infinity;
-  #reading: Promise<Known> | undefined;
+  #reading: Promise<UpstreamState> | undefined;
   #failure: unknown;
   /** What was last logged of the agent's health, so that only changes are. */
   #reported = '';
@@ -33,24 +36,25 @@ export class Upstream {
   constructor(
     private readonly source: CardSource,
     private readonly options: ConnectOptions,
+    private readonly platform: ClientPlatform,
     private readonly passesCredentials: boolean,
     private readonly log: Logger,
   ) {}
 
   /** What is known now, with no waiting. */
-  get current(): Known | undefined {
-    if (this.#known && !this.#known.isPrivate && performance.now() - this.#readAt > STALE_MS)
+  get current(): UpstreamState | undefined {
+    if (this.#state && !this.#state.isPrivate && performance.now() - this.#readAt > STALE_MS)
       this.#read().catch(() => {});
-    return this.#known;
+    return this.#state;
   }
 
   /** What the agent's card says now or, while the agent is down, what it last said. `callerHeaders` may unlock it. */
-  async fresh(callerHeaders?: HeaderMap): Promise<Known> {
+  async fresh(callerHeaders?: HeaderMap): Promise<UpstreamState> {
     try {
       return await this.#recent();
     } catch (error) {
-      if (!wantsCredentials(error)) {
-        if (this.#known && !this.#known.isPrivate) return this.#known;
+      if (!isAuthError(error)) {
+        if (this.#state && !this.#state.isPrivate) return this.#state;
         // Callers are not told of the agent's inner address.
         throw hasCode(error, 'INVALID_AGENT_CARD') && (error as Error).message.includes('://')
           ? new A2aError('INVALID_AGENT_CARD', "The agent's card cannot be used. The gateway's log says why")
@@ -60,38 +64,42 @@ export class Upstream {
       if (!this.passesCredentials) throw new A2aError('UNAVAILABLE', "The agent refuses the gateway's credentials");
       if (!authorization) throw error;
       return this.#adopt(
-        await discover(this.source, { ...this.options, headers: { ...this.options.headers, authorization } }),
+        await discover(
+          this.source,
+          { ...this.options, headers: { ...this.options.headers, authorization } },
+          this.platform,
+        ),
         true,
       );
     }
   }
 
-  /** Reads the card again now. Resolves with what it says, if that differs from `known`. */
-  async changedFrom(known: Known): Promise<Known | undefined> {
-    const latest = await this.#read().catch(() => known);
-    return latest.remote === known.remote ? undefined : latest;
+  /** Reads the card again now. Resolves with what it says, if that differs from `state`. */
+  async changedFrom(state: UpstreamState): Promise<UpstreamState | undefined> {
+    const latest = await this.#read().catch(() => state);
+    return latest.wires === state.wires ? undefined : latest;
   }
 
   isUp(): Promise<boolean> {
-    return this.#recent().then(() => true, wantsCredentials);
+    return this.#recent().then(() => true, isAuthError);
   }
 
-  #recent(): Promise<Known> {
+  #recent(): Promise<UpstreamState> {
     const isRecent = !this.#reading && performance.now() - this.#readAt < FRESH_MS;
-    if (isRecent && wantsCredentials(this.#failure)) return Promise.reject(this.#failure);
-    return isRecent && !this.#failure && this.#known ? Promise.resolve(this.#known) : this.#read();
+    if (isRecent && isAuthError(this.#failure)) return Promise.reject(this.#failure);
+    return isRecent && !this.#failure && this.#state ? Promise.resolve(this.#state) : this.#read();
   }
 
-  #read(): Promise<Known> {
+  #read(): Promise<UpstreamState> {
     this.#readAt = performance.now();
-    this.#reading ??= discover(this.source, this.options)
+    this.#reading ??= discover(this.source, this.options, this.platform)
       .then((discovery) => this.#adopt(discovery, false))
       .then(
-        (known) => {
+        (state) => {
           this.#failure = undefined;
-          const wires = known.remote.wires.all.map(({ version, binding }) => `${version.id} ${binding}`);
-          this.#report('info', { name: known.discovery.card.name, wires }, 'the agent is up');
-          return known;
+          const wires = state.wires.all.map(({ version, binding }) => `${version.id} ${binding}`);
+          this.#report('info', { name: state.discovery.card.name, wires }, 'the agent is up');
+          return state;
         },
         (error) => {
           this.#failure = error;
@@ -109,16 +117,23 @@ export class Upstream {
     return this.#reading;
   }
 
-  /** An unchanged card keeps its remote, and with it what has been learnt of the agent's real version. */
-  async #adopt(discovery: Discovery, isPrivate: boolean): Promise<Known> {
-    const isSame = this.#known && stringifyJson(this.#known.discovery.json) === stringifyJson(discovery.json);
+  /** An unchanged card keeps its wires, and with it what has been learnt of the agent's real version. */
+  async #adopt(discovery: Discovery, isPrivate: boolean): Promise<UpstreamState> {
+    const isSame = this.#state && stringifyJson(this.#state.discovery.json) === stringifyJson(discovery.json);
     const onWarning = (warning: string) => this.log.warn({}, warning);
-    const remote =
-      isSame && this.#known
-        ? this.#known.remote
-        : await openRemote(this.source, discovery, { ...this.options, onWarning });
-    this.#known = { discovery, remote, forward: forwardingFor(discovery.card, this.passesCredentials), isPrivate };
-    return this.#known;
+    const wires =
+      isSame && this.#state
+        ? this.#state.wires
+        : await openWires(this.source, discovery, { ...this.options, onWarning }, this.platform);
+    const remote = withInterceptors([], remoteHandler(wires));
+    this.#state = {
+      discovery,
+      wires,
+      remote,
+      forward: forwardingFor(discovery.card, this.passesCredentials),
+      isPrivate,
+    };
+    return this.#state;
   }
 
   #report(level: 'info' | 'warn', fields: object, message: string): void {
@@ -126,8 +141,4 @@ export class Upstream {
     if (report !== this.#reported) this.log[level](fields, message);
     this.#reported = report;
   }
-}
-
-function wantsCredentials(error: unknown): boolean {
-  return hasCode(error, 'UNAUTHENTICATED', 'PERMISSION_DENIED');
 }

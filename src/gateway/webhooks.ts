@@ -1,40 +1,54 @@
-import { header } from '../bindings/headers.js';
+import type { Call, CallOptions } from '../model/call.js';
 import { A2aError, invalidField } from '../model/errors.js';
+import type { HeaderMap } from '../model/headers.js';
+import { getHeader } from '../model/headers.js';
 import { isLoopback } from '../model/hosts.js';
 import { isObject } from '../model/json.js';
 import type { Loss } from '../model/loss.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { TaskPushNotificationConfig } from '../model/requests.js';
-import type { CallContext, HeaderMap } from '../model/service.js';
 import { isTerminal, type StreamResponse, type Task } from '../model/task.js';
-import { RELAY_PATH } from '../server/router.js';
-import type { WebhookFilter } from '../server/webhooks/filter.js';
-import { isWorthRetrying, type WebhookSender } from '../server/webhooks/sender.js';
-import { parseJson, stringifyJson } from '../wire/json.js';
+import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
+import type { WebhookRegistration } from '../pipeline/webhooks/sender.js';
+import { isWorthRetrying, type WebhookSender } from '../pipeline/webhooks/sender.js';
+import type { WebhookOutcome } from '../server/index.js';
+import { RELAY_PATH } from '../server/index.js';
+import { parseJson } from '../wire/json/parse.js';
+import { stringifyJson } from '../wire/json/stringify.js';
 import { read } from '../wire/read/object.js';
 import { requireVersion } from '../wire/versions.js';
-import type { Seal } from './seal.js';
+import { postsWholeTask, toWebhookEvent } from '../wire/webhook.js';
 import type { Upstream } from './upstream.js';
 
 /** All that a delivery needs. It travels sealed in the address that the agent holds, so the gateway keeps nothing. */
-interface Registration {
+interface SealedRegistration {
   version: string;
   /** The caller's config, as its version writes it. */
   config: unknown;
   taskId?: string;
   tenant?: string;
   /** The caller's credentials, where a whole Task will have to be fetched. The agent has seen them already. */
-  credentials?: Pick<CallContext, 'headers' | 'query'>;
+  credentials?: Pick<CallOptions, 'headers' | 'query'>;
 }
 
-export interface RelayParts {
-  upstream: Upstream;
-  seal: Seal;
+/** Encrypts text for one agent to hold. What was encrypted for another agent does not decrypt. */
+export interface RelayCipher {
+  encrypt(text: string): string;
+  decrypt(sealed: string): string | undefined;
+  /** Addresses end up in logs, so using one also takes this token, which only the agent is given. */
+  tokenFor(sealed: string): string;
+  isTokenFor(sealed: string, token: string): boolean;
+}
+
+export interface WebhookRelayOptions {
+  cipher: RelayCipher;
   sender: WebhookSender;
-  /** Where this agent is served: for everyone if that is known, and for this machine. */
-  addresses(): { public?: string; local?: string };
+  /** Where everyone reaches this agent on the gateway, if that is known. */
+  publicUrl: string | undefined;
+  /** Where this machine does. */
+  localUrl: string | undefined;
   onLoss(loss: Loss): void;
-  onDelivery(outcome: 'delivered' | 'dropped'): void;
+  onDelivery(outcome: WebhookOutcome): void;
 }
 
 /** Servers commonly refuse a longer request line. */
@@ -42,66 +56,64 @@ const MAX_ADDRESS_CHARS = 7500;
 const RELAY_ADDRESS = new RegExp(`${RELAY_PATH}([\\w-]{60,})$`);
 
 /** Stands between an agent and its callers' webhooks, so that each gets the dialect that it was registered in. */
-export class WebhookRelay implements WebhookFilter {
-  constructor(private readonly parts: RelayParts) {}
+export class WebhookRelay implements WebhookPolicy {
+  constructor(
+    private readonly upstream: Upstream,
+    private readonly options: WebhookRelayOptions,
+  ) {}
 
   /** The address to give the agent, or nothing if it could reach none. A caller's `Host` must never decide this. */
-  baseFor(agentUrl: string): string | undefined {
-    const addresses = this.parts.addresses();
-    if (isLoopback(new URL(agentUrl).hostname)) return addresses.public ?? addresses.local;
-    return addresses.public && !isLoopback(new URL(addresses.public).hostname) ? addresses.public : undefined;
+  get baseUrl(): string | undefined {
+    const { publicUrl, localUrl } = this.options;
+    const agentUrl = this.upstream.current?.wires.pick().url;
+    if (!agentUrl || isLoopback(new URL(agentUrl).hostname)) return publicUrl ?? localUrl;
+    return publicUrl && !isLoopback(new URL(publicUrl).hostname) ? publicUrl : undefined;
   }
 
-  async admit(
-    given: TaskPushNotificationConfig,
-    context: CallContext,
-    path: string,
-  ): Promise<TaskPushNotificationConfig> {
-    const { upstream, seal, sender } = this.parts;
-    const { discovery, remote, forward } = upstream.current ?? (await upstream.fresh(context.incoming?.headers));
-    const base = this.baseFor(remote.wires.pick().url);
-    if (!discovery.card.capabilities.pushNotifications)
+  requireSupport(): void {
+    if (!this.upstream.current?.discovery.card.capabilities.pushNotifications)
       throw new A2aError('PUSH_NOTIFICATION_NOT_SUPPORTED', 'The agent does not support push notifications');
-    if (!base)
+    if (!this.baseUrl)
       throw new A2aError(
         'PUSH_NOTIFICATION_NOT_SUPPORTED',
         'The agent has no address at which it could reach this gateway with a notification. The gateway needs --public-url',
       );
-    await sender.check(given, path);
+  }
 
-    const version = requireVersion(context.incoming?.version ?? '');
-    const { id, taskId, tenant } = given;
-    const { headers, query } = forward(context);
-    const registration: Registration = {
+  /** The relay's address and token in place of the caller's. */
+  wrap({ config, version }: WebhookRegistration, call: Call, path: string): TaskPushNotificationConfig {
+    const { cipher } = this.options;
+    const { id, taskId, tenant } = config;
+    const { headers, query } = call;
+    const registration: SealedRegistration = {
       version: version.id,
-      config: version.jsonRpc.codec.writers.pushConfig(given, {}),
+      config: version.jsonRpc.codec.writers.pushConfig(config, {}),
       taskId,
       tenant,
     };
-    const addressOf = (sealed: string) => base + RELAY_PATH + sealed;
-    const withCredentials = version.webhookGetsTask
-      ? seal.close(stringifyJson({ ...registration, credentials: { headers, query } }))
+    const addressOf = (sealed: string) => this.baseUrl + RELAY_PATH + sealed;
+    const withCredentials = postsWholeTask(version)
+      ? cipher.encrypt(stringifyJson({ ...registration, credentials: { headers, query } }))
       : undefined;
     const sealed =
       withCredentials && addressOf(withCredentials).length <= MAX_ADDRESS_CHARS
         ? withCredentials
-        : seal.close(stringifyJson(registration));
+        : cipher.encrypt(stringifyJson(registration));
     if (addressOf(sealed).length > MAX_ADDRESS_CHARS)
       throw invalidField(`${path}url`, 'is too long, with its token and credentials, to be relayed');
     // The relay keeps the whole list of schemes, so that is no loss.
-    if (context.incoming)
-      context.incoming.untranslatable = context.incoming.untranslatable.filter((loss) => loss !== 'push-auth-schemes');
-    return { tenant, taskId, id, url: addressOf(sealed), token: seal.tokenFor(sealed) };
+    call.incoming?.untranslatable?.delete('push-auth-schemes');
+    return { tenant, taskId, id, url: addressOf(sealed), token: cipher.tokenFor(sealed) };
   }
 
   /** The caller's own config in place of the relay's. One that this gateway cannot open is not shown. */
-  show(held: TaskPushNotificationConfig, context: CallContext): TaskPushNotificationConfig | undefined {
+  unwrap(held: TaskPushNotificationConfig, call: Call): TaskPushNotificationConfig | undefined {
     const sealed = RELAY_ADDRESS.exec(held.url)?.[1];
     if (!sealed) return held;
-    const registration = this.#open(sealed);
+    const registration = this.#decrypt(sealed);
     return (
       registration && {
-        ...configOf(registration, registration.version === context.incoming?.version),
+        ...configOf(registration, registration.version === call.version),
         id: held.id,
         taskId: held.taskId,
       }
@@ -110,32 +122,29 @@ export class WebhookRelay implements WebhookFilter {
 
   /** Takes a notification from the agent. The status tells the agent how the delivery went. */
   readonly deliver = async (sealed: string, headers: HeaderMap, readJson: () => Promise<unknown>): Promise<number> => {
-    const token = header(headers, 'x-a2a-notification-token') ?? header(headers, 'a2a-notification-token') ?? '';
-    const registration = this.parts.seal.isTokenFor(sealed, token) ? this.#open(sealed) : undefined;
+    const token = getHeader(headers, 'x-a2a-notification-token') ?? getHeader(headers, 'a2a-notification-token') ?? '';
+    const registration = this.options.cipher.isTokenFor(sealed, token) ? this.#decrypt(sealed) : undefined;
     if (!registration) throw new A2aError('PERMISSION_DENIED', 'The relay address or its token is wrong');
 
-    const { webhookGetsTask, jsonRpc } = requireVersion(registration.version);
+    const version = requireVersion(registration.version);
+    const { codec } = version.jsonRpc;
     const json = await readJson();
-    const isOwnDialect = isObject(json) && 'kind' in json === webhookGetsTask;
+    const isOwnDialect = isObject(json) && codec.isOwnSpelling(json);
     const event = read(
-      jsonRpc.codec.readers.event,
+      codec.readers.event,
       json,
-      { fromAgent: true, keepUnknown: isOwnDialect, onLoss: this.parts.onLoss },
+      { fromAgent: true, keepUnknown: isOwnDialect, onLoss: this.options.onLoss },
       'the body',
     );
     const taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate ?? event.message)?.taskId;
     if (taskId !== undefined && taskId !== (registration.taskId ?? taskId))
       throw new A2aError('PERMISSION_DENIED', 'This relay address is for another task');
     // A direct reply has no task, and so means nothing to a webhook that gets tasks.
-    if (webhookGetsTask && taskId === undefined) return 200;
+    if (postsWholeTask(version) && taskId === undefined) return 200;
 
-    const payload =
-      webhookGetsTask && !event.task ? { task: await this.#wholeTask(taskId as string, event, registration) } : event;
-    const delivery = await this.parts.sender.post(
-      configOf(registration, false),
-      jsonRpc.codec.writers.event(payload, {}),
-    );
-    this.parts.onDelivery(delivery.ok ? 'delivered' : 'dropped');
+    const posted = await toWebhookEvent(version, event, () => this.#wholeTask(taskId as string, event, registration));
+    const delivery = await this.options.sender.post({ config: configOf(registration, false), version }, posted);
+    this.options.onDelivery(delivery.ok ? 'delivered' : 'dropped');
     return delivery.ok
       ? 200
       : isWorthRetrying(delivery) || (delivery.status ?? 0) < 400
@@ -143,18 +152,18 @@ export class WebhookRelay implements WebhookFilter {
         : (delivery.status as number);
   };
 
-  async #wholeTask(id: string, event: StreamResponse, { credentials, tenant }: Registration): Promise<Task> {
+  async #wholeTask(id: string, event: StreamResponse, { credentials, tenant }: SealedRegistration): Promise<Task> {
     const { statusUpdate, artifactUpdate, message } = event;
     try {
-      const { remote } = this.parts.upstream.current ?? (await this.parts.upstream.fresh(credentials?.headers));
-      const task = await remote.unary('getTask', { id, tenant }, credentials ?? {});
+      const { remote } = this.upstream.current ?? (await this.upstream.fresh(credentials?.headers));
+      const task = await remote({ operation: 'getTask', request: { id, tenant }, headers: {}, ...credentials });
       // Some agents post an event before they have saved it.
       const isAhead =
         isTerminal(task.status.state) ||
         Date.parse(task.status.timestamp ?? '') >= Date.parse(statusUpdate?.status.timestamp ?? '');
       return statusUpdate && !isAhead ? { ...task, status: statusUpdate.status } : task;
     } catch {
-      this.parts.onLoss('webhook-task');
+      this.options.onLoss('webhook-task');
       const reducer = new TaskReducer({
         id,
         contextId: (statusUpdate ?? artifactUpdate ?? message)?.contextId,
@@ -165,12 +174,12 @@ export class WebhookRelay implements WebhookFilter {
     }
   }
 
-  #open(sealed: string): Registration | undefined {
-    const text = this.parts.seal.open(sealed);
-    return text === undefined ? undefined : (parseJson(text) as Registration);
+  #decrypt(sealed: string): SealedRegistration | undefined {
+    const text = this.options.cipher.decrypt(sealed);
+    return text === undefined ? undefined : (parseJson(text) as SealedRegistration);
   }
 }
 
-function configOf({ version, config }: Registration, keepUnknown: boolean): TaskPushNotificationConfig {
+function configOf({ version, config }: SealedRegistration, keepUnknown: boolean): TaskPushNotificationConfig {
   return read(requireVersion(version).jsonRpc.codec.readers.pushConfig, config, { keepUnknown });
 }

@@ -1,21 +1,16 @@
+import type { Authenticate, Caller } from './caller.js';
 import type { AgentCard } from './card.js';
-import type { JsonObject } from './json.js';
+import type { JsonObject, Loose } from './json.js';
 import type { SendMessageConfiguration } from './requests.js';
-import type { Caller } from './service.js';
 import type { Artifact, Message, Part, Task, TaskState } from './task.js';
 
 /** An agent, written once for every version and binding. */
 export interface Agent {
   card: AgentCardInput;
   /** Takes one turn. Returning completes the task, and throwing fails it. */
-  run(
-    turn: RunContext,
-  ):
-    | AsyncIterable<AgentOutput>
-    | Iterable<AgentOutput>
-    | AgentOutput
-    | Promise<AgentOutput | undefined>
-    | Promise<void>;
+  run(turn: RunContext): RunResult;
+  /** Says who is calling. The option `authenticate` of `toA2a` outranks it. */
+  authenticate?: Authenticate;
   /** What authenticated callers see on top of the card. */
   extendedCard?:
     | Partial<AgentCardInput>
@@ -25,6 +20,16 @@ export interface Agent {
   /** What goes on top of the card, for an agent that learns it only after starting. */
   resolveCard?(): Promise<Partial<AgentCardInput>>;
 }
+
+/** What `run` gives back: its outputs as a generator, or just one. A returned value counts as a last yield. */
+export type RunResult =
+  | { [Symbol.asyncIterator](): AsyncIterator<AgentOutput, ReturnedOutput, undefined> }
+  | { [Symbol.iterator](): Iterator<AgentOutput, ReturnedOutput, undefined> }
+  | AgentOutput
+  | Promise<ReturnedOutput>;
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement returns void, not undefined
+export type ReturnedOutput = AgentOutput | undefined | void;
 
 /** A card with only what the author knows. The server adds the interfaces, and the rest has defaults. */
 export type AgentCardInput = Pick<AgentCard, 'name' | 'description'> &
@@ -51,47 +56,48 @@ export interface RunContext {
   extensions: readonly string[];
 }
 
-export type MessageInput = Pick<Message, 'parts'> & Partial<Message>;
+/** A message whose ids and role may be left out. */
+export type MessageInput = Loose<Pick<Message, 'parts'> & Partial<Message>>;
 
 /** Text for the answer artifact, or a 1.0 stream event with its ids left out. */
 export type AgentOutput =
   | string
-  | { statusUpdate: { status: { state: TaskState; message?: MessageInput }; metadata?: JsonObject } }
+  | { statusUpdate: { status: { state: TaskState; message?: MessageInput }; metadata?: object } }
   | {
       artifactUpdate: {
-        artifact: Pick<Artifact, 'parts'> & Partial<Artifact>;
+        artifact: Loose<Pick<Artifact, 'parts'> & Partial<Artifact>>;
         append?: boolean;
         lastChunk?: boolean;
-        metadata?: JsonObject;
+        metadata?: object;
       };
     }
   | { message: MessageInput };
 
 /** Text, a part, or several of either. */
-export type Content = string | Part | (string | Part)[];
+export type Content = string | Loose<Part> | (string | Loose<Part>)[];
 
-export function toParts(content: Content): Part[] {
+export function toParts(content: Content): Loose<Part>[] {
   return (Array.isArray(content) ? content : [content]).map((part) =>
     typeof part === 'string' ? { text: part } : part,
   );
 }
 
-function status(state: TaskState) {
+function statusOutput(state: TaskState) {
   return (content?: Content): AgentOutput => ({
     statusUpdate: { status: content === undefined ? { state } : { state, message: { parts: toParts(content) } } },
   });
 }
 
 /** Reports progress. */
-export const working = status('TASK_STATE_WORKING');
+export const working = statusOutput('TASK_STATE_WORKING');
 /** Ends the turn with a question. The answer starts the next one. */
-export const inputRequired = status('TASK_STATE_INPUT_REQUIRED');
+export const inputRequired = statusOutput('TASK_STATE_INPUT_REQUIRED');
 /** Asks for credentials. The agent may wait for them and go on, or return and get them in the next turn. */
-export const authRequired = status('TASK_STATE_AUTH_REQUIRED');
-export const completed = status('TASK_STATE_COMPLETED');
+export const authRequired = statusOutput('TASK_STATE_AUTH_REQUIRED');
+export const completed = statusOutput('TASK_STATE_COMPLETED');
 /** Fails the task with a reason that the caller may see, which an exception's text is not. */
-export const failed = status('TASK_STATE_FAILED');
-export const rejected = status('TASK_STATE_REJECTED');
+export const failed = statusOutput('TASK_STATE_FAILED');
+export const rejected = statusOutput('TASK_STATE_REJECTED');
 
 /** A direct reply, with no task. */
 export function reply(content: Content): AgentOutput {
@@ -99,6 +105,6 @@ export function reply(content: Content): AgentOutput {
 }
 
 /** A whole artifact. */
-export function artifact(content: Content, fields: Partial<Omit<Artifact, 'parts'>> = {}): AgentOutput {
+export function artifact(content: Content, fields: Loose<Partial<Omit<Artifact, 'parts'>>> = {}): AgentOutput {
   return { artifactUpdate: { artifact: { parts: toParts(content), ...fields }, lastChunk: true } };
 }

@@ -80,7 +80,16 @@ export interface SecurityScheme {
   mtlsSecurityScheme?: { description?: string };
 }
 
-interface OAuthFlow {
+/** Each 1.0 wrapper, with the OpenAPI `type` that 0.3 uses in its place. */
+export const SCHEME_TYPES: Record<keyof SecurityScheme, string> = {
+  apiKeySecurityScheme: 'apiKey',
+  httpAuthSecurityScheme: 'http',
+  oauth2SecurityScheme: 'oauth2',
+  openIdConnectSecurityScheme: 'openIdConnect',
+  mtlsSecurityScheme: 'mutualTLS',
+};
+
+export interface OAuthFlow {
   scopes: Record<string, string>;
   refreshUrl?: string;
 }
@@ -97,3 +106,8 @@ export interface OAuthFlows {
 export const CARD_PATH = '/.well-known/agent-card.json';
 /** Where clients look that are older than 0.3. */
 export const EARLIER_CARD_PATH = '/.well-known/agent.json';
+
+/** For reading a card whose interfaces do not matter, because the server puts its own in their place. */
+export const PLACEHOLDER_INTERFACES: readonly AgentInterface[] = [
+  { url: 'http://localhost/', protocolBinding: 'JSONRPC', protocolVersion: '1.0' },
+];

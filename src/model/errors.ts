@@ -98,6 +98,15 @@ export function invalidField(field: string, problem: string): A2aError {
   });
 }
 
+/** The credentials were missing, wrong or not enough. */
+export function isAuthError(error: unknown): boolean {
+  return hasCode(error, 'UNAUTHENTICATED', 'PERMISSION_DENIED');
+}
+
+export function taskNotFound(): A2aError {
+  return new A2aError('TASK_NOT_FOUND', 'Task not found');
+}
+
 export function webhookNotFound(): A2aError {
   return new A2aError('TASK_NOT_FOUND', 'The task has no push notification config with that id');
 }
@@ -105,3 +114,6 @@ export function webhookNotFound(): A2aError {
 export function nothingToSubscribeTo(): A2aError {
   return new A2aError('UNSUPPORTED_OPERATION', 'The task has finished, so there is nothing to subscribe to');
 }
+
+/** Why a call's signal aborts when nobody is left to answer. */
+export const CALLER_LEFT = new A2aError('UNAVAILABLE', 'The caller left');

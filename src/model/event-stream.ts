@@ -1,3 +1,6 @@
+import type { Deferred } from './async.js';
+import { deferred } from './async.js';
+
 /** A promise asks the producer to pause until it resolves, and `'stop'` asks it to end the stream. */
 export type Flow = Promise<void> | 'stop' | undefined;
 
@@ -24,7 +27,7 @@ export class EventStream<T> implements AsyncIterable<T> {
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<T> {
-    return new Reader(this.#produce, this.#signal);
+    return new EventIterator(this.#produce, this.#signal);
   }
 }
 
@@ -32,12 +35,12 @@ const READ_AHEAD = 64;
 const DONE = { done: true, value: undefined } as const;
 
 /** Written out, since a generator would spend three promises on each event. */
-class Reader<T> implements AsyncIterableIterator<T> {
+class EventIterator<T> implements AsyncIterableIterator<T> {
   readonly #controller = new AbortController();
   #queue: T[] = [];
   #taken = 0;
-  #arrival: Gate | undefined;
-  #room: Gate | undefined;
+  #arrival: Deferred | undefined;
+  #room: Deferred | undefined;
   #end: Promise<unknown> | undefined;
   #hasEnded = false;
 
@@ -59,8 +62,8 @@ class Reader<T> implements AsyncIterableIterator<T> {
         return this.#controller.signal.aborted && !this.signal?.aborted ? DONE : this.#end.then(() => DONE);
       [this.#queue, this.#taken] = [[], 0];
       this.#release();
-      this.#arrival ??= gate();
-      await this.#arrival.opened;
+      this.#arrival ??= deferred();
+      await this.#arrival.promise;
     }
     return { done: false, value: this.#queue[this.#taken++] as T };
   }
@@ -88,8 +91,8 @@ class Reader<T> implements AsyncIterableIterator<T> {
     if (this.#hasEnded) return 'stop';
     this.#announce();
     if (this.#queue.push(event) < READ_AHEAD) return undefined;
-    this.#room ??= gate();
-    return this.#room.opened;
+    this.#room ??= deferred();
+    return this.#room.promise;
   };
 
   readonly #abort = (): void => {
@@ -98,26 +101,12 @@ class Reader<T> implements AsyncIterableIterator<T> {
   };
 
   #announce(): void {
-    this.#arrival?.open();
+    this.#arrival?.resolve();
     this.#arrival = undefined;
   }
 
   #release(): void {
-    this.#room?.open();
+    this.#room?.resolve();
     this.#room = undefined;
   }
-}
-
-export interface Gate {
-  opened: Promise<void>;
-  open(): void;
-}
-
-/** A promise and the means to resolve it. */
-export function gate(): Gate {
-  let open!: () => void;
-  const opened = new Promise<void>((resolve) => {
-    open = resolve;
-  });
-  return { opened, open };
 }

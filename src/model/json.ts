@@ -5,6 +5,16 @@ export interface JsonObject {
   [key: string]: JsonValue;
 }
 
+/**
+ * `T` as a program may write it: its `data` and `metadata` take any object. TypeScript does not count a value whose
+ * type is an interface as a `JsonObject`.
+ */
+export type Loose<T> = T extends (infer Item)[]
+  ? Loose<Item>[]
+  : T extends object
+    ? { [K in keyof T]: K extends 'data' | 'metadata' ? T[K] | object : Loose<T[K]> }
+    : T;
+
 /** An object from the wire, not yet checked. */
 export type Fields = Record<string, unknown>;
 
@@ -25,8 +35,4 @@ export function copyJson<T>(value: T): T {
     else if (typeof item === 'object') copy[key] = copyJson(item);
   }
   return copy as T;
-}
-
-export function mapValues<From, To>(record: Record<string, From>, map: (value: From) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
 }

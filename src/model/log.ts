@@ -1,4 +1,4 @@
-type LogMethod = (fields: object, message: string) => void;
+export type LogMethod = (fields: object, message: string) => void;
 
 /** The part of a pino logger that this package uses. */
 export interface Logger {
@@ -35,4 +35,9 @@ export function logException(log: Logger, error: unknown, fields: object, messag
   };
   log.error({ ...fields, exception }, `${message}; the exception's text is logged at debug level`);
   log.debug({ ...fields, err: error }, message);
+}
+
+export function withLogFields(log: Logger, tags: object): Logger {
+  const at = (level: keyof Logger) => (fields: object, message: string) => log[level]({ ...tags, ...fields }, message);
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 }

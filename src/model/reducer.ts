@@ -15,7 +15,7 @@ export class TaskReducer {
     task: Task,
     private readonly joinsText?: (artifactId: string) => boolean,
   ) {
-    this.task = owned(task);
+    this.task = mutableCopy(task);
   }
 
   apply({ task, message, statusUpdate, artifactUpdate }: StreamResponse): void {
@@ -58,7 +58,7 @@ export class TaskReducer {
   /** An agent may leave out history and artifacts that it has already sent. */
   #replace(task: Task): void {
     const { artifacts, history = [] } = this.task;
-    const latest = owned(task);
+    const latest = mutableCopy(task);
     if (artifacts && !latest.artifacts?.length) latest.artifacts = artifacts;
     const sent = new Set(latest.history?.map(({ messageId }) => messageId));
     const isComplete = history.every(({ messageId }) => sent.has(messageId));
@@ -93,30 +93,32 @@ export class TaskReducer {
   }
 }
 
-const SOURCE = Symbol('the parts so far');
-type LazyArtifact = Artifact & { [SOURCE]: { parts: Part[]; length: number } };
+const READ_PARTS = Symbol('read the parts');
+type LazyArtifact = Artifact & { [READ_PARTS]: () => Part[] };
 
 /** One descriptor for all snapshots, which keeps them as cheap to make as plain objects. */
 const LAZY_PARTS: PropertyDescriptor & ThisType<LazyArtifact> = {
   enumerable: true,
   configurable: true,
   get() {
-    // Parts are only ever appended, so the first `length` stay as they are.
-    this.parts = this[SOURCE].parts.slice(0, this[SOURCE].length);
-    return this.parts;
+    return this[READ_PARTS]();
   },
   set(value) {
     Object.defineProperty(this, 'parts', { value, writable: true });
   },
 };
 
+/** The reducer's list stays in a closure, where freezing or proxying the snapshot cannot reach it. */
 function withLazyParts({ parts, ...fields }: Artifact): Artifact {
-  Object.defineProperty(fields, SOURCE, { value: { parts, length: parts.length } });
+  const { length } = parts;
+  let copy: Part[] | undefined;
+  // Parts are only ever appended, so the first `length` stay as they are.
+  Object.defineProperty(fields, READ_PARTS, { value: () => (copy ??= parts.slice(0, length)) });
   return Object.defineProperty(fields, 'parts', LAZY_PARTS) as Artifact;
 }
 
 /** A copy whose lists the reducer may change. */
-function owned(task: Task): Task {
+function mutableCopy(task: Task): Task {
   const copy = Object.assign({}, task);
   if (task.artifacts) copy.artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
   if (task.history) copy.history = [...task.history];

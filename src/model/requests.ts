@@ -44,7 +44,7 @@ export interface CancelTaskRequest extends SubscribeToTaskRequest {
   metadata?: JsonObject;
 }
 
-interface PageRequest extends TenantRequest {
+export interface PageRequest extends TenantRequest {
   pageSize?: number;
   pageToken?: string;
 }

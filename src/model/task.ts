@@ -128,16 +128,3 @@ export function textOf({ parts }: { parts: Part[] }, separator = '\n'): string {
     .map(({ text }) => text)
     .join(separator);
 }
-
-export function statusOf({ id, contextId = '', status }: Task): TaskStatusUpdateEvent {
-  return { taskId: id, contextId, status };
-}
-
-/** A task as the updates that would lead to it, for a stream that may hold only one Task. */
-export function updatesFor(task: Task): StreamResponse[] {
-  const { taskId, contextId, status } = statusOf(task);
-  return [
-    ...(task.artifacts ?? []).map((artifact) => ({ artifactUpdate: { taskId, contextId, artifact } })),
-    { statusUpdate: { taskId, contextId, status, metadata: task.metadata } },
-  ];
-}

@@ -1,10 +1,12 @@
-import { type Gate, gate } from '../model/event-stream.js';
+import type { Deferred } from '../model/async.js';
+import { deferred } from '../model/async.js';
+import { millisecondsOf } from '../model/events.js';
 import type { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse } from '../model/task.js';
-import { stringifyJson } from '../wire/json.js';
-import { millisecondsOf } from './outputs.js';
-import { patiently } from './stores/retry.js';
-import type { Change, TaskKeys, TaskStore, Webhook } from './stores/store.js';
+import type { ServerPlatform } from '../server/index.js';
+import { withRetry } from '../stores/retry.js';
+import type { TaskChange, TaskKeys, TaskStore, Webhook } from '../stores/store.js';
+import { stringifyJson } from '../wire/json/stringify.js';
 
 export interface JournalListener {
   /** These events, after number `after`, are durable, so callers may be told. */
@@ -33,10 +35,11 @@ export class Journal {
   #isClosed = false;
   #isLost = false;
   #mustVerify = false;
-  #room: Gate | undefined;
+  #room: Deferred | undefined;
 
   constructor(
     private readonly store: TaskStore,
+    private readonly platform: ServerPlatform,
     private readonly keys: TaskKeys,
     private readonly reducer: TaskReducer,
     private readonly listener: JournalListener,
@@ -62,14 +65,14 @@ export class Journal {
   saveSoon(): Promise<void> | undefined {
     if (!this.#isScheduled && !this.#isSaving) {
       this.#isScheduled = true;
-      setImmediate(() => {
+      this.platform.setImmediate(() => {
         this.#isScheduled = false;
         this.#drain();
       });
     }
     if (this.#unsaved.length < MAX_UNSAVED_EVENTS && this.#unsavedChars < MAX_UNSAVED_CHARS) return undefined;
-    this.#room ??= gate();
-    return this.#room.opened;
+    this.#room ??= deferred();
+    return this.#room.promise;
   }
 
   /** Saves the turn's last events, with the task as it ends. */
@@ -100,7 +103,7 @@ export class Journal {
   lose(error?: unknown): void {
     if (this.#isLost) return;
     this.#isLost = true;
-    this.#room?.open();
+    this.#room?.resolve();
     this.listener.onLost(error);
   }
 
@@ -112,11 +115,11 @@ export class Journal {
         const [events, after] = [this.#unsaved, this.saved];
         const change = this.#takeChange(after === 0 || this.#isClosed);
         // A task that callers know of is worth waiting for the store. One that nobody knows of is not.
-        const isSaved = await (after === 0 ? this.store.save(change) : patiently(() => this.store.save(change)));
+        const isSaved = await (after === 0 ? this.store.save(change) : withRetry(() => this.store.save(change)));
         if (!isSaved) return this.lose();
         this.saved += events.length;
         this.listener.onSaved(events, after);
-        this.#room?.open();
+        this.#room?.resolve();
         this.#room = undefined;
       }
     } catch (error) {
@@ -127,7 +130,7 @@ export class Journal {
     if (this.#mustVerify && !this.#isClosed) this.verify();
   }
 
-  #takeChange(withSnapshot: boolean): Change {
+  #takeChange(withSnapshot: boolean): TaskChange {
     const { id, agent, scope, context } = this.keys;
     const { task } = this.reducer;
     const events = this.#unsaved;

@@ -1,8 +1,8 @@
+import { fromBase64Url, toBase64Url } from '../model/base64url.js';
 import { invalidField } from '../model/errors.js';
 import type { ListTasksRequest, ListTasksResponse } from '../model/requests.js';
-import { trimHistory } from '../model/task.js';
-import { keyOf, loadRecord } from './records.js';
-import type { TaskPosition, TaskStore } from './stores/store.js';
+import type { TaskPosition, TaskStore } from '../stores/store.js';
+import { loadRecord, toStoreKey } from './records.js';
 
 const DEFAULT_PAGE_SIZE = 50;
 const MAX_PAGE_SIZE = 100;
@@ -18,7 +18,7 @@ export async function listTasks(
 
   const { page, total } = await store.list({
     scope,
-    context: contextId && keyOf(contextId),
+    context: contextId && toStoreKey(contextId),
     state: request.status,
     updatedSince: statusTimestampAfter ? Date.parse(statusTimestampAfter) : undefined,
     before,
@@ -29,7 +29,7 @@ export async function listTasks(
     page.slice(0, pageSize).map(async ({ id }) => {
       const record = await loadRecord(store, id);
       if (!record) return [];
-      const { artifacts = [], ...task } = trimHistory(record.task, request.historyLength);
+      const { artifacts = [], ...task } = record.task;
       return includeArtifacts ? { ...task, artifacts } : task;
     }),
   );
@@ -37,16 +37,11 @@ export async function listTasks(
 }
 
 function writeToken({ updatedAt, id }: TaskPosition): string {
-  return Buffer.from(`${updatedAt} ${id}`).toString('base64url');
+  return toBase64Url(`${updatedAt} ${id}`);
 }
 
 function readToken(token: string): TaskPosition {
-  const [, updatedAt, id] = /^(\d{1,15}) ([\da-f-]{36})$/.exec(Buffer.from(token, 'base64url').toString()) ?? [];
+  const [, updatedAt, id] = /^(\d{1,15}) ([\da-f-]{36})$/.exec(fromBase64Url(token) ?? '') ?? [];
   if (!id) throw invalidField('pageToken', 'is not one that this server gave');
   return { updatedAt: Number(updatedAt), id };
-}
-
-/** For a caller that cannot be told from others: with no context named, the request is made to match nothing. */
-export function confinedToContext(request: ListTasksRequest): ListTasksRequest {
-  return { ...request, contextId: request.contextId ?? crypto.randomUUID() };
 }

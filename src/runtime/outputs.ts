@@ -1,18 +1,15 @@
 import { A2aError } from '../model/errors.js';
+import type { TaskIds } from '../model/events.js';
+import { currentTimestamp } from '../model/events.js';
 import { copyJson, type Fields, isObject } from '../model/json.js';
-import type { Message, StreamResponse, TaskState, TaskStatusUpdateEvent } from '../model/task.js';
+import type { StreamResponse } from '../model/task.js';
 import { read } from '../wire/read/object.js';
-import { VERSIONS } from '../wire/versions.js';
-
-export interface TaskIds {
-  taskId: string;
-  contextId: string;
-}
+import { MODEL_VERSION } from '../wire/versions.js';
 
 /** The agent yielded what A2A cannot carry. The message names the field and quotes nothing. */
 export class InvalidOutput extends Error {}
 
-const readEvent = VERSIONS[0].jsonRpc.codec.readers.event;
+const readEvent = MODEL_VERSION.jsonRpc.codec.readers.event;
 
 /** What an agent yielded, checked and with its ids filled in. It is a copy, so the agent may reuse its objects. */
 export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | undefined): StreamResponse {
@@ -22,7 +19,10 @@ export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | 
     artifactUpdate.artifact.artifactId ||= (artifactUpdate.append && lastArtifactId) || crypto.randomUUID();
     event = { artifactUpdate: Object.assign({}, artifactUpdate, ids) };
   } else if (isObject(statusUpdate) && isObject(statusUpdate.status)) {
-    Object.assign(statusUpdate.status, { timestamp: now(), message: withIds(statusUpdate.status.message, ids) });
+    Object.assign(statusUpdate.status, {
+      timestamp: currentTimestamp(),
+      message: withIds(statusUpdate.status.message, ids),
+    });
     event = { statusUpdate: Object.assign({}, statusUpdate, ids) };
   } else if (isObject(message)) {
     event = { message: withIds(message, ids) };
@@ -46,37 +46,4 @@ export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | 
 
 function withIds(message: unknown, ids: TaskIds): unknown {
   return isObject(message) ? { messageId: crypto.randomUUID(), role: 'ROLE_AGENT', ...message, ...ids } : message;
-}
-
-export function statusUpdate(
-  { taskId, contextId }: TaskIds,
-  state: TaskState,
-  content?: string | Message,
-): TaskStatusUpdateEvent {
-  const update: TaskStatusUpdateEvent = { taskId, contextId, status: { state, timestamp: now() } };
-  if (content === undefined) return update;
-  update.status.message =
-    typeof content === 'string'
-      ? { messageId: crypto.randomUUID(), role: 'ROLE_AGENT', parts: [{ text: content }], taskId, contextId }
-      : content;
-  return update;
-}
-
-let formattedAt = 0;
-let formatted = '';
-
-/** Formatting a date costs as much as the rest of an event, and a busy server asks many times each millisecond. */
-export function now(): string {
-  const time = Date.now();
-  if (time !== formattedAt) [formattedAt, formatted] = [time, new Date(time).toISOString()];
-  return formatted;
-}
-
-export function millisecondsOf(timestamp: string | undefined): number {
-  return timestamp === formatted ? formattedAt : Date.parse(timestamp ?? '');
-}
-
-/** `Object.assign`, because V8 is slow to add keys to the result of a spread. */
-export function addressed(message: Message, ids: TaskIds): Message & TaskIds {
-  return Object.assign({}, message, ids);
 }

@@ -1,8 +1,8 @@
-import type { TenantRequest } from '../model/requests.js';
-import type { CallContext } from '../model/service.js';
-import { hashOf } from '../server/hash.js';
-import { loadRecord, type TaskRecord, taskNotFound } from './records.js';
-import type { TaskStore } from './stores/store.js';
+import type { OperationCall } from '../model/call.js';
+import { taskNotFound } from '../model/errors.js';
+import { sha256 } from '../model/hash.js';
+import type { TaskStore } from '../stores/store.js';
+import { loadRecord, type TaskRecord } from './records.js';
 
 const TASK_ID = /^[\da-f-]{36}$/;
 
@@ -17,17 +17,18 @@ export class Ownership {
     this.#anonymous = this.#scope();
   }
 
-  scopeOf({ tenant }: TenantRequest, { caller }: CallContext): string {
+  scopeOf({ caller, request: { tenant } }: OperationCall): string {
     return caller || tenant ? this.#scope(caller?.issuer, caller?.id, tenant) : this.#anonymous;
   }
 
-  async load(taskId: string, scope: string): Promise<TaskRecord> {
+  /** The task, if it is this caller's. */
+  async load(taskId: string, call: OperationCall): Promise<TaskRecord> {
     const record = TASK_ID.test(taskId) ? await loadRecord(this.store, taskId) : undefined;
-    if (!record || record.scope !== scope || record.isReply) throw taskNotFound();
+    if (!record || record.scope !== this.scopeOf(call) || record.isReply) throw taskNotFound();
     return record;
   }
 
   #scope(issuer?: string, callerId?: string, tenant?: string): string {
-    return hashOf(JSON.stringify([this.agent, issuer, callerId, tenant])).slice(0, 22);
+    return sha256(JSON.stringify([this.agent, issuer, callerId, tenant])).slice(0, 22);
   }
 }

@@ -1,9 +1,8 @@
-import { A2aError } from '../model/errors.js';
+import { sha256 } from '../model/hash.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse, Task } from '../model/task.js';
-import { hashOf } from '../server/hash.js';
-import { parseJson } from '../wire/json.js';
-import type { LogPage, TaskStore } from './stores/store.js';
+import type { LogPage, TaskStore } from '../stores/store.js';
+import { parseJson } from '../wire/json/parse.js';
 
 // Between the model's objects and the text that a store keeps.
 
@@ -49,10 +48,6 @@ function parseEvents(json: string): StreamResponse[] {
 }
 
 /** Callers' text as a key that every database can index: itself if it is short and plain, else its hash. */
-export function keyOf(text: string): string {
-  return /^[ -~]{1,100}$/.test(text) && !text.startsWith('#') ? text : `#${hashOf(text)}`;
-}
-
-export function taskNotFound(): A2aError {
-  return new A2aError('TASK_NOT_FOUND', 'Task not found');
+export function toStoreKey(text: string): string {
+  return /^[ -~]{1,100}$/.test(text) && !text.startsWith('#') ? text : `#${sha256(text)}`;
 }

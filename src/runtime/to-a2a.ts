@@ -1,63 +1,83 @@
 import type { Agent } from '../model/agent.js';
-import type { A2aService } from '../model/service.js';
-import { requireAuthenticationOrConsent } from '../server/exposure.js';
-import { type Listening, type ListenOptions, listen } from '../server/listen.js';
-import { asMountPath, type Mounts, mountsFor } from '../server/mounts.js';
-import { Router } from '../server/router.js';
-import type { ServerOptions } from '../server/served-agent.js';
-import { settingsFrom } from '../server/settings.js';
-import { createRuntime, type RuntimeOptions } from './runtime.js';
-import { memoryStore } from './stores/memory.js';
+import type { WaitUntil } from '../model/call.js';
+import type { Authenticate } from '../model/caller.js';
+import type { ServerOptions, ServerPlatform } from '../server/index.js';
+import { asMountPath, FetchExchange, Router, resolveSettings } from '../server/index.js';
+import { memoryStore } from '../stores/memory.js';
+import type { TaskStore } from '../stores/store.js';
+import type { Runtime } from './runtime.js';
+import { createRuntime } from './runtime.js';
 
-export interface HostOptions extends ServerOptions, Partial<RuntimeOptions> {
+export interface HostOptions extends ServerOptions {
+  /** Where tasks are kept. It is closed with the last agent that uses it. Default: memory. */
+  store?: TaskStore;
+  /** Names the agent in the store, so that agents can share one. Default: the card's name. */
+  id?: string;
+  /** Default: the agent's own. */
+  authenticate?: Authenticate;
   /** The path to serve under, such as `/agents/weather`. Express and Fastify tell it themselves. */
   prefix?: string;
   /** Lets `listen` take an address other than loopback although nothing authenticates callers. */
   allowAnonymous?: boolean;
+  /** On a serverless platform, its way to keep a task running after the answer. Default: that of `fetch`'s context. */
+  waitUntil?: WaitUntil;
 }
 
-export interface HostedAgent extends Mounts {
-  /** Starts a server of its own. Closing that closes the agent. */
-  listen(options?: ListenOptions | number): Promise<Listening>;
-  /** The agent's operations, to call with no network between. */
-  service: A2aService;
+/** The third argument of a Worker's `fetch`. */
+export interface FetchContext {
+  waitUntil?: WaitUntil;
+}
+
+/** A hosted agent, as far as every runtime can have it. */
+export interface FetchAgent {
+  /** For Workers, Deno, Bun, Hono, Next.js and anything else that speaks `Request` and `Response`. */
+  fetch(request: Request, environment?: unknown, context?: FetchContext): Promise<Response>;
   /** Lets running tasks go on for up to `drainMs`, fails those that are left, and closes any server and the store. */
   close(drainMs?: number): Promise<void>;
 }
 
-/** Hosts an agent for clients of every version. */
-export function toA2a(agent: Agent & Pick<HostOptions, 'authenticate'>, given: HostOptions = {}): HostedAgent {
-  const options = { ...given, authenticate: given.authenticate ?? agent?.authenticate };
-  const { store = memoryStore(), prefix = '' } = options;
-  const path = asMountPath(prefix);
-  const settings = settingsFrom(options);
-  const runtime = createRuntime(agent, { ...options, store }, (outcome) =>
-    settings.metrics?.recordWebhook(path, outcome),
-  );
+/** The parts of a hosted agent, for an entry point to add its platform's own ways of serving to. */
+export interface Host extends FetchAgent {
+  runtime: Runtime;
+  /** It serves the agent at its root. */
+  router: Router;
+  path: string;
+}
+
+export function createHost(agent: Agent, options: HostOptions, platform: ServerPlatform): Host {
+  const { store = memoryStore(), id, authenticate = agent?.authenticate } = options;
+  const path = asMountPath(options.prefix ?? '');
+  const settings = resolveSettings(options, platform);
+  const own = createRuntime(agent, { store, id, path, authenticate }, settings);
+  const releaseStore = retainStore(store);
   let closing: Promise<void> | undefined;
-  const served = {
-    ...runtime,
-    close: (deadline: number) => (closing ??= runtime.close(deadline).then(() => store.close())),
-  };
-  const servers: Listening[] = [];
+  const runtime: Runtime = { ...own, close: (deadline) => (closing ??= own.close(deadline).then(releaseStore)) };
+  const router = new Router(new Map([['', runtime]]), settings);
 
   return {
-    ...mountsFor(new Router(new Map([['', served]]), settings), prefix),
-    service: runtime.service,
-    async listen(where = {}) {
-      const listenOptions = typeof where === 'number' ? { port: where } : where;
-      requireAuthenticationOrConsent(
-        listenOptions.host,
-        options.authenticate !== undefined || options.allowAnonymous === true,
-      );
-      await runtime.ready;
-      const server = await listen(new Map([[path, served]]), settings, listenOptions);
-      servers.push(server);
-      return { ...server, url: server.url + path };
+    runtime,
+    router,
+    path,
+    fetch(request, _environment, context) {
+      const waitUntil = options.waitUntil ?? context?.waitUntil?.bind(context);
+      const exchange = new FetchExchange(request, path, waitUntil);
+      const handling = router.handle(exchange);
+      // A stream's call outlives its Response, and must get to clean up after a caller that leaves.
+      waitUntil?.(handling);
+      return exchange.response;
     },
-    async close(drainMs = 0) {
-      await Promise.all(servers.map((server) => server.close(drainMs)));
-      await served.close(Date.now() + drainMs);
-    },
+    close: (drainMs = 0) => runtime.close(Date.now() + drainMs),
+  };
+}
+
+const storeUsers = new WeakMap<TaskStore, number>();
+
+/** Gives the means to let go of the store, which closes it if no other agent has it. */
+function retainStore(store: TaskStore): () => Promise<void> {
+  storeUsers.set(store, (storeUsers.get(store) ?? 0) + 1);
+  return async () => {
+    const users = (storeUsers.get(store) ?? 1) - 1;
+    storeUsers.set(store, users);
+    if (users === 0) await store.close();
   };
 }

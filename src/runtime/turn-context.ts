@@ -1,10 +1,9 @@
 import type { RunContext } from '../model/agent.js';
+import type { SendCall } from '../model/call.js';
+import { withTaskIds } from '../model/events.js';
 import { copyJson } from '../model/json.js';
-import type { SendMessageRequest } from '../model/requests.js';
-import type { CallContext } from '../model/service.js';
 import { type Task, textOf } from '../model/task.js';
-import { VERSIONS } from '../wire/versions.js';
-import { addressed } from './outputs.js';
+import { MODEL_VERSION } from '../wire/versions.js';
 import type { Turn } from './turn.js';
 
 /** What `run` is handed. Nothing in it is shared with the stored task, so an agent may change it. */
@@ -32,22 +31,21 @@ export class TurnContext implements RunContext {
 
   constructor(
     turn: Turn,
-    request: SendMessageRequest,
-    context: CallContext,
+    { request, caller, version = MODEL_VERSION.id }: SendCall,
     readonly extensions: readonly string[],
     earlier: Task | undefined,
   ) {
     this.#turn = turn;
-    this.message = addressed(request.message, turn.ids);
+    this.message = withTaskIds(request.message, turn.ids);
     this.text = textOf(request.message);
     this.task = earlier && copyJson(earlier);
     this.taskId = turn.ids.taskId;
     this.contextId = turn.ids.contextId;
-    this.caller = context.caller;
+    this.caller = caller;
     this.tenant = request.tenant;
     this.configuration = request.configuration ?? {};
     this.metadata = request.metadata ?? {};
-    this.version = context.incoming?.version ?? VERSIONS[0].id;
+    this.version = version;
     Object.defineProperty(this, 'signal', TurnContext.#signal);
   }
 }

@@ -1,11 +1,17 @@
 import type { Agent, RunContext } from '../model/agent.js';
+import type { Timer } from '../model/async.js';
+import type { TaskIds } from '../model/events.js';
+import { makeStatusUpdate } from '../model/events.js';
 import { type Logger, logException } from '../model/log.js';
 import type { TaskReducer } from '../model/reducer.js';
 import { endsStream, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
+import type { ServerPlatform } from '../server/index.js';
+import type { TaskKeys, TaskStore } from '../stores/store.js';
 import { Journal, type JournalListener } from './journal.js';
-import { InvalidOutput, statusUpdate, type TaskIds, toEvent } from './outputs.js';
+import { InvalidOutput, toEvent } from './outputs.js';
 import { ANSWER_PREFIX, reducerOf } from './records.js';
-import type { TaskKeys, TaskStore } from './stores/store.js';
+import type { RequestScope } from './request-scope.js';
+import { UNSCOPED } from './request-scope.js';
 
 /** How long a new task is held back, in case the agent's whole answer is a lone message. */
 const HOLD_MS = 50;
@@ -13,6 +19,7 @@ const HOLD_MS = 50;
 export interface TurnHost {
   store: TaskStore;
   log: Logger;
+  platform: ServerPlatform;
   onSaved(turn: Turn, events: StreamResponse[], after: number): void;
   /** The turn will save nothing more. `wasLost` if it did not get to save its own end. */
   onEnd(turn: Turn, wasLost: boolean, error?: unknown): void;
@@ -34,10 +41,12 @@ export class Turn implements JournalListener {
   senderWaits = false;
   /** Whether the task may have webhooks. */
   mayNotify: boolean;
+  /** The request that the turn runs in, from when it begins. */
+  scope: RequestScope = UNSCOPED;
   readonly #reducer: TaskReducer;
   readonly #isFollowUp: boolean;
   #controller: AbortController | undefined;
-  #hold: NodeJS.Timeout | undefined;
+  #hold: Timer | undefined;
   #isOver = false;
   #hasOutput = false;
   /** The task has been held back as long as it may be. */
@@ -55,13 +64,13 @@ export class Turn implements JournalListener {
     const { taskId, contextId } = message;
     this.ids = { taskId, contextId };
     this.#isFollowUp = this.mayNotify = earlier !== undefined;
-    const update = statusUpdate(this.ids, earlier ? 'TASK_STATE_WORKING' : 'TASK_STATE_SUBMITTED');
+    const update = makeStatusUpdate(this.ids, earlier ? 'TASK_STATE_WORKING' : 'TASK_STATE_SUBMITTED');
     const { status } = update;
     this.opening = earlier
       ? { ...earlier.task, status, history: [...(earlier.task.history ?? []), message] }
       : { id: taskId, contextId, status, history: [message] };
     this.#reducer = reducerOf(this.opening);
-    this.journal = new Journal(host.store, keys, this.#reducer, this, earlier?.count ?? 0);
+    this.journal = new Journal(host.store, host.platform, keys, this.#reducer, this, earlier?.count ?? 0);
     this.journal.note(earlier ? { statusUpdate: update } : { task: this.opening });
     this.firstEvent = this.journal.count;
   }
@@ -190,14 +199,14 @@ export class Turn implements JournalListener {
   }
 
   #report(state: TaskState): void {
-    this.journal.note({ statusUpdate: statusUpdate(this.ids, state) });
+    this.journal.note({ statusUpdate: makeStatusUpdate(this.ids, state) });
     this.journal.saveSoon();
   }
 
   #end(state: TaskState, content?: string | Message): void {
     if (this.#isOver) return;
     if (state === 'TASK_STATE_COMPLETED') this.#markLastChunk();
-    this.journal.note({ statusUpdate: statusUpdate(this.ids, state, content) });
+    this.journal.note({ statusUpdate: makeStatusUpdate(this.ids, state, content) });
     this.#seal();
   }
 
@@ -209,12 +218,14 @@ export class Turn implements JournalListener {
 
   #close(): void {
     this.#isOver = true;
-    clearTimeout(this.#hold);
+    this.scope.run(() => clearTimeout(this.#hold));
   }
 
   #abort(reason: string): void {
-    this.#controller ??= new AbortController();
-    this.#controller.abort(new DOMException(reason, 'AbortError'));
+    this.scope.run(() => {
+      this.#controller ??= new AbortController();
+      this.#controller.abort(new DOMException(reason, 'AbortError'));
+    });
   }
 }
 

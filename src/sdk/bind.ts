@@ -1,12 +1,14 @@
-import { type CallingHelpers, callingHelpers } from './calling.js';
-import { type CardHelpers, cardHelpers } from './cards.js';
-import { type HostingHelpers, hostingHelpers } from './hosting.js';
-import type { SdkModules } from './modules.js';
+import { type HostingHelpers, hostingHelpers } from '../node/attach.js';
+import { BUFFER_CODEC } from '../node/bytes.js';
+import { type CallingHelpers, callingHelpers } from './helpers/calling.js';
+import { type CardHelpers, cardHelpers } from './helpers/cards.js';
+import { type PartHelpers, partHelpers } from './helpers/parts.js';
+import { type Constants, sdkConstants, type TaskHelpers, taskHelpers } from './helpers/tasks.js';
+import type { SdkModules } from './loading/modules.js';
 import { Sdk } from './objects.js';
-import { type PartHelpers, partHelpers } from './parts.js';
-import { type Constants, constants, type TaskHelpers, taskHelpers } from './tasks.js';
 
-export type { SdkModules };
+export type { App, AppRequest, AttachOptions, HostingHelpers } from '../node/attach.js';
+export type * from './public-types.js';
 
 /** Everything in `a2a-interop/sdk`, for one copy of the SDK. */
 export type Shim<M extends SdkModules> = Constants<M> &
@@ -18,9 +20,9 @@ export type Shim<M extends SdkModules> = Constants<M> &
 
 /** For a program that holds more than one copy of the SDK, or holds it under another name. */
 export function bindSdk<M extends SdkModules>(modules: M): Shim<M> {
-  const sdk = new Sdk(modules);
+  const sdk = new Sdk(modules, BUFFER_CODEC);
   const shim: Shim<SdkModules> = {
-    ...constants(sdk),
+    ...sdkConstants(sdk),
     ...partHelpers(sdk),
     ...taskHelpers(sdk),
     ...cardHelpers(sdk),

@@ -1,7 +1,10 @@
 import { client, core, server } from '#installed-sdk';
 import { bindSdk, type Shim } from './bind.js';
 
-type Installed = Shim<{
+export type * from './bind.js';
+
+/** The shim's symbols, with the types of the SDK that is installed. */
+export type Installed = Shim<{
   core: object;
   server: typeof import('@a2a-js/sdk/server');
   client: typeof import('@a2a-js/sdk/client');
@@ -56,6 +59,7 @@ export const makeArtifact: Installed['makeArtifact'] = shim.makeArtifact;
 export const makeTaskStatus: Installed['makeTaskStatus'] = shim.makeTaskStatus;
 export const makeTaskStatusUpdateEvent: Installed['makeTaskStatusUpdateEvent'] = shim.makeTaskStatusUpdateEvent;
 export const makeTaskArtifactUpdateEvent: Installed['makeTaskArtifactUpdateEvent'] = shim.makeTaskArtifactUpdateEvent;
+export const publishEvent: Installed['publishEvent'] = shim.publishEvent;
 export const normalizeMessage: Installed['normalizeMessage'] = shim.normalizeMessage;
 export const roleToStr: Installed['roleToStr'] = shim.roleToStr;
 export const addActivatedExtension: Installed['addActivatedExtension'] = shim.addActivatedExtension;
@@ -69,6 +73,7 @@ export const makeClientConfig: Installed['makeClientConfig'] = shim.makeClientCo
 export const rebindClientFactoryFetch: Installed['rebindClientFactoryFetch'] = shim.rebindClientFactoryFetch;
 export const sendMessage: Installed['sendMessage'] = shim.sendMessage;
 export const streamItemKind: Installed['streamItemKind'] = shim.streamItemKind;
+export const readStreamItem: Installed['readStreamItem'] = shim.readStreamItem;
 export const makeStreamNormalizer: Installed['makeStreamNormalizer'] = shim.makeStreamNormalizer;
 
 export const attachA2aRoutesToApp: Installed['attachA2aRoutesToApp'] = shim.attachA2aRoutesToApp;

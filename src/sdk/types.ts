@@ -1,4 +1,4 @@
-import type { SdkModules } from './modules.js';
+import type { SdkModules } from './loading/modules.js';
 
 // The SDK's own types, found from its classes, so that they are right for whichever copy is bound.
 
@@ -14,28 +14,28 @@ export type RequestOptions<M extends SdkModules> = NonNullable<Parameters<Client
 export type StreamItem<M extends SdkModules> =
   ReturnType<Client<M>['sendMessageStream']> extends AsyncIterable<infer Item> ? Item : never;
 
-type HandlerArguments<M extends SdkModules> = ConstructorParameters<M['server']['DefaultRequestHandler']>;
-export type AgentCard<M extends SdkModules> = HandlerArguments<M>[0];
-export type TaskStore<M extends SdkModules> = HandlerArguments<M>[1];
+export type HandlerArguments<M extends SdkModules> = ConstructorParameters<M['server']['DefaultRequestHandler']>;
+export type SdkAgentCard<M extends SdkModules> = HandlerArguments<M>[0];
+export type SdkTaskStore<M extends SdkModules> = HandlerArguments<M>[1];
 export type AgentExecutor<M extends SdkModules> = HandlerArguments<M>[2];
-export type SecurityScheme<M extends SdkModules> = NonNullable<AgentCard<M>['securitySchemes']>[string];
+export type SdkSecurityScheme<M extends SdkModules> = NonNullable<SdkAgentCard<M>['securitySchemes']>[string];
 
-export type Message<M extends SdkModules> = RequestContext<M>['userMessage'];
-export type Part<M extends SdkModules> = Message<M>['parts'][number];
-export type Role<M extends SdkModules> = Message<M>['role'];
-export type Task<M extends SdkModules> = NonNullable<RequestContext<M>['task']>;
-export type TaskStatus<M extends SdkModules> = NonNullable<Task<M>['status']>;
-export type TaskState<M extends SdkModules> = TaskStatus<M>['state'];
-export type Artifact<M extends SdkModules> = NonNullable<Task<M>['artifacts']>[number];
+export type SdkMessage<M extends SdkModules> = RequestContext<M>['userMessage'];
+export type SdkPart<M extends SdkModules> = SdkMessage<M>['parts'][number];
+export type SdkRole<M extends SdkModules> = SdkMessage<M>['role'];
+export type SdkTask<M extends SdkModules> = NonNullable<RequestContext<M>['task']>;
+export type SdkTaskStatus<M extends SdkModules> = NonNullable<SdkTask<M>['status']>;
+export type SdkTaskState<M extends SdkModules> = SdkTaskStatus<M>['state'];
+export type SdkArtifact<M extends SdkModules> = NonNullable<SdkTask<M>['artifacts']>[number];
 
 /** What an executor may publish: the bare object in 0.3, and `{ kind, data }` in 1.x. */
 export type AgentEvent<M extends SdkModules> =
-  EventBus<M> extends { publish(event: infer Event): void } ? Event : never;
-type EventBus<M extends SdkModules> = Parameters<AgentExecutor<M>['execute']>[1];
-type EventOf<M extends SdkModules, Kind> = Extract<AgentEvent<M>, { kind: Kind }>;
-type Unwrapped<Event> = Event extends { data: infer Data } ? Data : Event;
-export type TaskStatusUpdateEvent<M extends SdkModules> = Unwrapped<EventOf<M, 'status-update' | 'statusUpdate'>>;
-export type TaskArtifactUpdateEvent<M extends SdkModules> = Unwrapped<EventOf<M, 'artifact-update' | 'artifactUpdate'>>;
+  SdkEventBus<M> extends { publish(event: infer Event): void } ? Event : never;
+export type SdkEventBus<M extends SdkModules> = Parameters<AgentExecutor<M>['execute']>[1];
+export type EventOf<M extends SdkModules, Kind> = Extract<AgentEvent<M>, { kind: Kind }>;
+export type Unwrapped<Event> = Event extends { data: infer Data } ? Data : Event;
+export type SdkStatusUpdate<M extends SdkModules> = Unwrapped<EventOf<M, 'status-update' | 'statusUpdate'>>;
+export type SdkArtifactUpdate<M extends SdkModules> = Unwrapped<EventOf<M, 'artifact-update' | 'artifactUpdate'>>;
 
 /** One of the SDK's objects that can also be published as it is, under either major. */
 export type Publishable<M extends SdkModules, Kind> = Unwrapped<EventOf<M, Kind>> & EventOf<M, Kind>;

@@ -1,126 +1,146 @@
 import { readExtensions } from '../bindings/headers.js';
-import { callerTraits } from '../bindings/peer.js';
-import { A2aError } from '../model/errors.js';
+import type { DecodedRequest } from '../bindings/http/inbound.js';
+import { BINDINGS } from '../bindings/index.js';
+import type { CallContext, Handler, Incoming, OperationCall } from '../model/call.js';
 import type { Listener } from '../model/event-stream.js';
-import type { Fields } from '../model/json.js';
-import type { Loss } from '../model/loss.js';
-import {
-  type A2aService,
-  type Binding,
-  type CallContext,
-  type ExtensionCall,
-  type HeaderMap,
-  invoke,
-  isStreaming,
-  type Operation,
-  type Reply,
-} from '../model/service.js';
-import type { Codec, ProtocolVersion, Translation } from '../wire/codec.js';
-import { readRequest, writeResult } from '../wire/operations.js';
-import { requireVersion } from '../wire/versions.js';
-import { advertise } from './cards.js';
-import type { ServedAgent, ServerSettings } from './served-agent.js';
+import type { Operation, ResponseOf } from '../model/operations.js';
+import { isStreaming } from '../model/operations.js';
+import type { StreamResponse } from '../model/task.js';
+import { callerTraits } from '../peers/index.js';
+import { authentication } from '../pipeline/authentication.js';
+import type { CallHead, HeadInterceptor } from '../pipeline/compose.js';
+import { compose, withInterceptors } from '../pipeline/compose.js';
+import { historyLength } from '../pipeline/history-length.js';
+import { listingRules } from '../pipeline/listing.js';
+import { callLogging } from '../pipeline/logging.js';
+import { callMetrics } from '../pipeline/metrics.js';
+import { requiredScopes } from '../pipeline/scopes.js';
+import { streamOrder } from '../pipeline/stream-order.js';
+import { webhookDialects } from '../pipeline/webhooks/interceptor.js';
+import type { Codec, Translation } from '../wire/codec.js';
+import { readRequest, writeResponse } from '../wire/operations.js';
+import type { ProtocolVersion } from '../wire/version.js';
+import { extendedCard } from './cards/extended.js';
+import { callerCluesOf } from './negotiation.js';
+import type { ServedAgent } from './served-agent.js';
+import type { ServerSettings } from './settings.js';
 
-/** A call as any binding hands it over, with its version settled. */
-export interface WireCall {
-  binding: Binding;
-  version: ProtocolVersion;
-  codec: Codec;
-  headers: HeaderMap;
-  query: string;
-  signal: AbortSignal;
-  publicUrl(): string;
-  onReply(reply: Reply): void;
-  /** Takes each event of a stream, written in the call's dialect. */
-  emit: Listener<unknown>;
+/** A call as a binding hands it over: its version is settled, and its request is still in the caller's dialect. */
+export interface WireCall extends CallHead {
+  version: string;
+  protocol: ProtocolVersion;
+  decoded: DecodedRequest;
+  incoming: Incoming;
+  /** Takes each event of a stream, written in the caller's dialect. */
+  writeEvent: Listener<unknown>;
+  /** Takes the result, written likewise, or nothing when a stream has ended. */
+  writeResult(result: unknown): void;
 }
 
-/** One agent as the bindings see it: JSON in the caller's dialect goes in, and comes out. */
+/** One agent as the bindings see it. Every server's pipeline is put together here, and only here. */
 export class Endpoint {
-  readonly #services: Map<ProtocolVersion, A2aService>;
+  /** Runs a call to its end. It rejects only with an `A2aError`. */
+  readonly handle: (call: WireCall) => Promise<unknown>;
+  readonly #pipelines: Map<ProtocolVersion, Handler>;
 
   constructor(
     readonly path: string,
     readonly agent: ServedAgent,
     readonly settings: ServerSettings,
   ) {
-    const service = forAllCallers(agent.service, path, settings);
-    this.#services = new Map(settings.versions.map((version) => [version, version.towardsCaller(service)]));
-  }
-
-  /** Resolves with a unary operation's result, or with nothing when a stream has ended. */
-  async call(operation: Operation, params: unknown, call: WireCall): Promise<unknown> {
-    const { codec, version, binding } = call;
-    const service = this.#services.get(version) as A2aService;
-    const untranslatable: Loss[] = [];
-    const context = this.#contextFor(call, untranslatable);
-    if (this.agent.authenticate) context.caller = await this.agent.authenticate(call);
-    const traits = binding === 'JSONRPC' ? undefined : callerTraits(call.headers, this.settings.callersBase64Twice);
-    const translation: Translation = {
-      keepUnknown: this.agent.relays,
-      streaming: isStreaming(operation),
-      base64Twice: traits?.base64Twice,
-      rejectsUnknown: traits?.rejectsUnknown,
-      onLoss: this.agent.relays ? context.onLoss : undefined,
-      onKept: (loss) => untranslatable.includes(loss) || untranslatable.push(loss),
-    };
-    const request = readRequest(codec, operation, params, translation);
-
-    if (!isStreaming(operation))
-      return writeResult(codec, operation, await invoke(service, operation, request as never, context), translation);
-    return invoke(service, operation, request as never, context).pipe((event) =>
-      call.emit(writeResult(codec, operation, event, translation)),
+    const { authenticate } = agent;
+    // These come before the request is read, so that a stranger costs no checking and learns nothing from it.
+    this.handle = compose<WireCall>(
+      [
+        ...reporting(settings, path),
+        authenticate && authentication(authenticate, settings.log),
+        authenticate && requiredScopes(agent.securityRequirements),
+      ],
+      (call) => this.#dispatch(call),
+    );
+    const shared = withInterceptors(
+      [
+        extendedCard(path, settings),
+        agent.prepare,
+        ...settings.interceptors,
+        ...(agent.interceptors ?? []),
+        listingRules(agent.tellsCallerApart),
+        webhookDialects(settings.webhookSender, agent.webhooks),
+        historyLength,
+        streamOrder,
+      ],
+      agent.handler,
+    );
+    this.#pipelines = new Map(
+      settings.versions.map((version) => [version, withInterceptors([version.callerAdapter], shared)]),
     );
   }
 
-  async callExtension(extension: ExtensionCall, call: WireCall): Promise<unknown> {
-    await this.agent.authenticate?.(call);
-    if (this.agent.extension) return this.agent.extension(extension, this.#contextFor(call, []), call.emit);
-    throw new A2aError('METHOD_NOT_FOUND', `Method not found: ${(extension.path ?? extension.method).slice(0, 100)}`);
+  /** Reads the request into the model, runs the pipeline, and writes what comes back in the caller's dialect. */
+  #dispatch(wireCall: WireCall): Promise<unknown> {
+    const { protocol, binding, decoded, writeEvent, writeResult } = wireCall;
+    const pipeline = this.#pipelines.get(protocol) as Handler;
+    if (decoded.operation === 'extensionMethod') {
+      const call = this.#toCall(wireCall, decoded.operation, decoded.request, undefined);
+      return pipeline({ ...call, onResult: writeEvent }).then(writeResult);
+    }
+
+    const { operation } = decoded;
+    const codec = BINDINGS[binding].codecOf(protocol);
+    const translation = this.#translationFor(wireCall, codec);
+    const write = (response: unknown) =>
+      writeResponse(codec, operation, response as ResponseOf<Operation>, translation);
+    const request = readRequest(codec, operation, decoded.params, translation);
+    const onEvent = translation.streaming ? (event: StreamResponse) => writeEvent(write(event)) : undefined;
+    // The codec has read the request that goes with this operation, which TypeScript cannot follow.
+    const call = this.#toCall(wireCall, operation, request, onEvent) as OperationCall;
+    return pipeline(call).then((result) => writeResult(onEvent ? undefined : write(result)));
   }
 
-  #contextFor(
-    { binding, version, headers, query, signal, publicUrl, onReply }: WireCall,
-    untranslatable: Loss[],
-  ): CallContext {
+  /** Every call has the same fields in the same order, which keeps copying it cheap. */
+  #toCall<O, R>(wireCall: WireCall, operation: O, request: R, onEvent: CallContext['onEvent']) {
+    const { headers, query, signal, caller, version, binding, onReply, incoming } = wireCall;
+    const extensions = readExtensions(headers);
+    const onLoss = this.settings.counters.recordLoss;
     return {
+      operation,
+      request,
+      headers,
+      query,
       signal,
-      extensions: readExtensions(headers),
-      headers: undefined,
-      query: undefined,
-      caller: undefined,
+      extensions,
+      caller,
+      version,
+      binding,
+      onEvent,
       onReply,
-      onLoss: this.settings.onLoss,
-      incoming: { version: version.id, binding, headers, query, untranslatable, publicUrl },
+      onLoss,
+      incoming,
+    };
+  }
+
+  #translationFor({ operation, headers, query = '', incoming }: WireCall, codec: Codec): Translation {
+    const { relays } = this.agent;
+    const { callersBase64Twice, counters } = this.settings;
+    const traits = codec.variesByPeer && callerTraits(callerCluesOf(headers, query), callersBase64Twice);
+    return {
+      keepUnknown: relays,
+      streaming: isStreaming(operation),
+      base64Twice: traits?.base64Twice,
+      rejectsUnknown: traits?.rejectsUnknown,
+      onLoss: relays ? counters.recordLoss : undefined,
+      onKept(loss) {
+        incoming.untranslatable = (incoming.untranslatable ?? new Set()).add(loss);
+      },
     };
   }
 }
 
-/** What the server adds to any service, for callers of every version. */
-function forAllCallers(service: A2aService, path: string, settings: ServerSettings): A2aService {
-  return {
-    ...service,
-    async getExtendedAgentCard(request, context) {
-      const card = advertise(
-        await service.getExtendedAgentCard(request, context),
-        context.incoming?.publicUrl() ?? '',
-        path,
-        settings,
-      );
-      const { jsonRpc, rest } = requireVersion(context.incoming?.version ?? '');
-      const shapes = [jsonRpc, rest].map(({ codec }) => codec.writers.card(card, {}) as Fields);
-      return settings.signer ? { ...card, signatures: await settings.signer.sign(shapes) } : card;
-    },
-    async getTaskPushNotificationConfig(request, context) {
-      if (request.id !== undefined) return service.getTaskPushNotificationConfig(request, context);
-      // A config made with no id has the task's id in some SDKs and a random one in others.
-      try {
-        return await service.getTaskPushNotificationConfig({ ...request, id: request.taskId }, context);
-      } catch (error) {
-        const listed = await service.listTaskPushNotificationConfigs(request, context).catch(() => undefined);
-        if (!listed?.configs[0]) throw error;
-        return listed.configs[0];
-      }
-    },
-  };
+/** Counts and logs a request that failed before it could be handled. It rejects with what the caller may be told. */
+export function refuseCall(settings: ServerSettings, agentPath: string, head: CallHead, failure: unknown) {
+  return compose<CallHead>(reporting(settings, agentPath), () => Promise.reject(failure))(head);
+}
+
+function reporting({ metrics, log }: ServerSettings, agentPath: string): (HeadInterceptor | undefined)[] {
+  return [metrics && callMetrics(metrics, agentPath), callLogging(log, agentPath)];
 }

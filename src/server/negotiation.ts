@@ -1,13 +1,17 @@
-import { header, items, VERSION_HEADER } from '../bindings/headers.js';
-import type { HeaderMap } from '../model/service.js';
-import type { ProtocolVersion } from '../wire/codec.js';
+import type { HeaderMap } from '../model/headers.js';
+import { getHeader, splitList, VERSION_HEADER } from '../model/headers.js';
+import type { CallerClues } from '../peers/peer.js';
+import type { ProtocolVersion } from '../wire/version.js';
 import { findVersion, requireVersion, UNSTATED_VERSION } from '../wire/versions.js';
 
-/** The version that a request states, in its header or else its query. Empty counts as none. */
-export function statedVersion(headers: HeaderMap, query: string): string | undefined {
-  const inHeader = header(headers, VERSION_HEADER)?.trim();
+/**
+ * The version that a request states, in its header or else its query. Empty counts as none.
+ * https://github.com/a2aproject/A2A/blob/v1.0.1/docs/specification.md#36-versioning
+ */
+export function readStatedVersion(headers: HeaderMap, query: string): string | undefined {
+  const inHeader = getHeader(headers, VERSION_HEADER)?.trim();
   // A proxy may repeat the header.
-  if (inHeader) return inHeader.includes(',') ? items(inHeader).join(', ') || undefined : inHeader;
+  if (inHeader) return inHeader.includes(',') ? splitList(inHeader).join(', ') || undefined : inHeader;
   if (!query) return undefined;
   return (
     [...new URLSearchParams(query)].find(([name]) => name.toLowerCase() === VERSION_HEADER)?.[1].trim() || undefined
@@ -29,4 +33,8 @@ export function negotiate(
 /** The version in which to word an error, when `negotiate` has not run or has refused. */
 export function nearestVersion(stated: string | undefined, implied: ProtocolVersion | undefined): ProtocolVersion {
   return (stated === undefined ? undefined : findVersion(stated)) ?? implied ?? UNSTATED_VERSION;
+}
+
+export function callerCluesOf(headers: HeaderMap, query: string): CallerClues {
+  return { userAgent: getHeader(headers, 'user-agent') ?? '', statedVersion: readStatedVersion(headers, query) };
 }

@@ -1,25 +1,31 @@
+import type { Call, Handler, Interceptor } from '../model/call.js';
+import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
+import type { HeaderMap } from '../model/headers.js';
 import type { Fields } from '../model/json.js';
-import type { Limits } from '../model/limits.js';
-import type { Logger } from '../model/log.js';
-import type { Loss } from '../model/loss.js';
-import type { A2aService, Caller, ExtensionHandler, HeaderMap } from '../model/service.js';
-import type { ProtocolVersion } from '../wire/codec.js';
-import type { Metrics } from './admin/metrics.js';
-import type { CardSigner } from './signing.js';
+import type { RequirementSource } from '../pipeline/scopes.js';
+import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
 
-/** What the server needs to put an agent on every wire. */
+/** What the server needs to put an agent on every wire. The runtime, the gateway and the shim each make one. */
 export interface ServedAgent {
-  service: A2aService;
+  /** Answers each call that the pipeline lets through. */
+  handler: Handler;
   /** The agent's card. The server replaces its interfaces with its own. */
-  card(headers: HeaderMap): CardSource | Promise<CardSource>;
-  /** Says who is calling, or throws. The card and the health checks do not go through it. */
-  authenticate?(request: { headers: HeaderMap; query: string }): Promise<Caller>;
-  /** Takes the calls that A2A does not define. */
-  extension?: ExtensionHandler;
+  card(headers: HeaderMap): Promise<ServedCard>;
+  /** The card and the health checks do not go through it. */
+  authenticate?: Authenticate;
+  /** The card's requirements, whose scopes a caller's token must have. */
+  securityRequirements: RequirementSource;
+  /** Readies each call for the user's interceptors. */
+  prepare?: Interceptor;
+  /** The user's interceptors for this agent alone, which run after the server's. */
+  interceptors?: readonly Interceptor[];
+  /** Whether the handler will know this caller from the rest. */
+  tellsCallerApart(call: Call): boolean;
+  webhooks: WebhookPolicy;
   /** Answers a POST to `/relay/<key>` under the agent's path with an HTTP status. */
   relayWebhook?(key: string, headers: HeaderMap, readJson: () => Promise<unknown>): Promise<number>;
-  /** The service relays to another agent, so the fields that A2A does not define are kept for it. */
+  /** The handler relays to another agent, so the fields that A2A does not define are kept for it. */
   relays?: boolean;
   /** Refuse a request with a number that would be rounded. */
   exactNumbers?: boolean;
@@ -29,44 +35,13 @@ export interface ServedAgent {
   close?(deadline: number): Promise<void>;
 }
 
-export interface CardSource {
+/** Agents by the path that each is served under. The root is `''`. */
+export type AgentsByPath = ReadonlyMap<string, ServedAgent>;
+
+export interface ServedCard {
   card: AgentCard;
   /** Fields that A2A does not define, for the callers of the versions named. */
   unknown?: { fields: Fields; versions: string[] };
   /** The card was given for this caller's credentials, so no cache may share it. */
   isPrivate?: boolean;
-}
-
-export interface ServerOptions extends Partial<Limits> {
-  /** The address at which callers reach this server, for its card. Default: taken from each request. */
-  publicUrl?: string;
-  /** Believe `Forwarded` and `X-Forwarded-*`. Set it only behind a proxy that overwrites them. Default false. */
-  trustProxy?: boolean;
-  /** How long a stream may be silent before it gets a comment. Default 4,000, as Python clients give up at 5,000. */
-  heartbeatMs?: number;
-  /** Whether 0.3 HTTP+JSON callers encode files in base64 twice. Default: those whose `User-Agent` says Python. */
-  callersBase64Twice?: boolean;
-  /** The protocol versions to serve. Callers of any other are told which these are. Default: all. */
-  versions?: readonly string[];
-  /** A private key, as a JWK or PEM, with which to sign the card. Its public half is served at `/.well-known/jwks.json`. */
-  signingKey?: string | object;
-  /** A pino logger, or one like it. Default: warnings and errors go to stderr. */
-  log?: Logger;
-}
-
-/** The options with their defaults filled in. */
-export interface ServerSettings extends Omit<ServerOptions, keyof Limits | 'versions'> {
-  limits: Limits;
-  heartbeatMs: number;
-  log: Logger;
-  /** Newest first. */
-  versions: readonly ProtocolVersion[];
-  /** The server listens on loopback, where a foreign `Host` means that a web page is reaching in. */
-  isLoopback: boolean;
-  onLoss(loss: Loss): void;
-  signer?: CardSigner;
-  /** Set once an admin port is listening. Until then nothing is counted. */
-  metrics?: Metrics;
-  /** Set once gRPC is listening. `isShared` if several agents are on its port. */
-  grpc?: { port: number; isShared: boolean; publicAddress?: string };
 }

@@ -1,34 +1,81 @@
+import type { GrpcAddress } from '../bindings/binding.js';
+import type { Interceptor } from '../model/call.js';
+import type { Limits } from '../model/limits.js';
 import { limitsFrom } from '../model/limits.js';
+import type { Logger } from '../model/log.js';
 import { consoleLogger } from '../model/log.js';
-import type { Loss } from '../model/loss.js';
+import { PYTHON_READ_TIMEOUT_MS } from '../peers/python-sdk.js';
+import { userInterceptors } from '../pipeline/compose.js';
+import type { CallRecorder } from '../pipeline/metrics.js';
+import { WebhookSender } from '../pipeline/webhooks/sender.js';
+import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion, VERSIONS } from '../wire/versions.js';
-import type { ServerOptions, ServerSettings } from './served-agent.js';
-import { CardSigner } from './signing.js';
+import { CardSigner } from './cards/signing.js';
+import { Counters } from './counters.js';
+import type { ServerPlatform } from './platform.js';
 
-export function settingsFrom(options: ServerOptions): ServerSettings {
-  const { log = consoleLogger, heartbeatMs = 4000, publicUrl } = options;
-  if (publicUrl !== undefined) checkPublicUrl(publicUrl);
-  const losses = new Map<Loss, number>();
-  const onLoss = (loss: Loss) => {
-    const count = (losses.get(loss) ?? 0) + 1;
-    losses.set(loss, count);
-    settings.metrics?.recordLoss(loss);
-    // At 1, 10, 100 and so on, so that a busy server does not flood its log.
-    if (Number.isInteger(Math.log10(count))) log.warn({ loss, count }, 'translation left something out');
-  };
+export interface ServerOptions extends Partial<Limits> {
+  /** The address at which callers reach this server, for its card. Default: taken from each request. */
+  publicUrl?: string;
+  /** Believe `Forwarded` and `X-Forwarded-*`. Set it only behind a proxy that overwrites them. Default false. */
+  trustProxy?: boolean;
+  /** How long a stream may be silent before it gets a comment. Default 4,000, as some clients give up at 5,000. */
+  heartbeatMs?: number;
+  /** Whether 0.3 HTTP+JSON callers encode files in base64 twice. Default: those whose `User-Agent` says Python. */
+  callersBase64Twice?: boolean;
+  /** The protocol versions to serve. Callers of any other are told which these are. Default: all. */
+  versions?: readonly string[];
+  /** A private key, as a JWK or PEM, with which to sign the card. Its public half is served at `/.well-known/jwks.json`. */
+  signingKey?: string | object;
+  /** Hosts that webhooks may be on although they are loopback, private or link-local. */
+  allowWebhookHosts?: readonly string[];
+  /** Functions around each call, once its caller is authenticated. The first is the outermost. */
+  interceptors?: readonly Interceptor[];
+  /** A pino logger, or one like it. Default: warnings and errors go to stderr. */
+  log?: Logger;
+}
+
+/** A server's options, checked and with their defaults filled in. */
+export interface ServerSettings {
+  readonly platform: ServerPlatform;
+  readonly publicUrl: string | undefined;
+  readonly trustProxy: boolean;
+  readonly heartbeatMs: number;
+  readonly callersBase64Twice: boolean | undefined;
+  readonly limits: Limits;
+  /** Newest first. */
+  readonly versions: readonly ProtocolVersion[];
+  readonly signer: CardSigner | undefined;
+  readonly webhookSender: WebhookSender;
+  readonly interceptors: readonly Interceptor[];
+  readonly log: Logger;
+  readonly counters: Counters;
+  // Only a server that listens by itself has the rest.
+  /** A foreign `Host` then means that a web page is reaching in. */
+  readonly listensOnLoopback?: boolean;
+  readonly grpc?: GrpcAddress;
+  /** Without it, calls are not counted. */
+  readonly metrics?: CallRecorder;
+}
+
+export function resolveSettings(options: ServerOptions, platform: ServerPlatform): ServerSettings {
+  const { publicUrl, signingKey, log = consoleLogger } = options;
   const wanted = options.versions?.map((id) => requireVersion(id)) ?? VERSIONS;
   if (wanted.length === 0) throw new TypeError('At least one version must be served');
-  const settings: ServerSettings = {
-    ...options,
+  return {
+    platform,
+    publicUrl: publicUrl === undefined ? undefined : checkPublicUrl(publicUrl),
+    trustProxy: options.trustProxy ?? false,
+    heartbeatMs: options.heartbeatMs ?? PYTHON_READ_TIMEOUT_MS - 1000,
+    callersBase64Twice: options.callersBase64Twice,
     limits: limitsFrom(options),
-    heartbeatMs,
-    log,
     versions: VERSIONS.filter((version) => wanted.includes(version)),
-    isLoopback: false,
-    onLoss,
-    signer: options.signingKey ? new CardSigner(options.signingKey) : undefined,
+    signer: signingKey ? new CardSigner(signingKey, platform) : undefined,
+    webhookSender: new WebhookSender(platform.webhookClient, options.allowWebhookHosts),
+    interceptors: userInterceptors(options.interceptors),
+    log,
+    counters: new Counters(log),
   };
-  return settings;
 }
 
 export function checkPublicUrl(publicUrl: string): string {

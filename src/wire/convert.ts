@@ -1,12 +1,13 @@
 import type { AgentCard } from '../model/card.js';
-import type { A2aError } from '../model/errors.js';
+import { A2aError } from '../model/errors.js';
 import type { JsonObject, JsonValue } from '../model/json.js';
 import type { Loss } from '../model/loss.js';
 import type { Codec, Shape, Shapes } from './codec.js';
 import { writeRpcError } from './errors.js';
-import { parseJson, stringifyJson } from './json.js';
+import { parseJson } from './json/parse.js';
+import { stringifyJson } from './json/stringify.js';
 import { read } from './read/object.js';
-import { requireVersion, UNSTATED_VERSION } from './versions.js';
+import { requireVersion, UNSTATED_VERSION, VERSIONS } from './versions.js';
 
 /** A JSON dialect. `0.3` is its JSON-RPC shape and `0.3-proto` its HTTP+JSON one. 1.0 has a single shape. */
 export type DialectName = '1.0' | '0.3' | '0.3-proto';
@@ -39,7 +40,6 @@ export function encode<S extends Shape>(
   dialect: DialectName,
   options: ConvertOptions = {},
 ): JsonValue {
-  if ((value as { tenant?: string } | undefined)?.tenant && !versionOf(dialect).hasTenants) options.onLoss?.('tenant');
   return toPlainJson(codecOf(dialect).writers[shape](value, options) ?? null);
 }
 
@@ -68,12 +68,12 @@ export function writeError(
   ) as JsonObject;
 }
 
-function versionOf(dialect: DialectName) {
-  return requireVersion(dialect.replace('-proto', ''));
-}
-
 function codecOf(dialect: DialectName): Codec {
-  return versionOf(dialect)[dialect.endsWith('-proto') ? 'rest' : 'jsonRpc'].codec;
+  const codecs = VERSIONS.flatMap(({ jsonRpc, rest }) => [jsonRpc.codec, rest.codec]);
+  const codec = codecs.find(({ name }) => name === dialect);
+  if (codec) return codec;
+  const names = [...new Set(codecs.map(({ name }) => name))].join(', ');
+  throw new A2aError('VERSION_NOT_SUPPORTED', `There is no dialect ${dialect}. The dialects are ${names}`);
 }
 
 function toPlainJson(value: unknown): JsonValue {

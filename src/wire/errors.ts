@@ -1,11 +1,12 @@
 import { A2aError, type A2aErrorOptions, ERROR_KINDS, type ErrorCode, type ErrorKind } from '../model/errors.js';
 import { type Fields, isObject, type JsonObject } from '../model/json.js';
-import { OPERATIONS, type Operation } from '../model/service.js';
-import { CARRY_KEY, type ProtocolVersion } from './codec.js';
+import { OPERATIONS, type Operation } from '../model/operations.js';
+import { CARRY_KEY } from './codec.js';
 import { dataToDetails, ERROR_INFO, findErrorInfo, namedDetails } from './error-details.js';
+import type { ProtocolVersion } from './version.js';
 
 /** How an error arrived. */
-export interface ErrorCircumstances {
+export interface ErrorContext {
   operation?: Operation;
   httpStatus?: number;
   headers?: A2aErrorOptions['headers'];
@@ -31,7 +32,7 @@ const NO_SUCH_ROUTE = /^$|^route\b|^cannot [A-Z]+ |^(404 )?(page )?not found\.?$
  * Reads an error of any version and binding: a JSON-RPC error or response, a `google.rpc.Status`,
  * or whatever JSON came with a failing HTTP status. It goes by the code or reason, and failing those by the status.
  */
-export function readError(json: unknown, { operation, httpStatus, headers }: ErrorCircumstances = {}): A2aError {
+export function readError(json: unknown, { operation, httpStatus, headers }: ErrorContext = {}): A2aError {
   const outer = isObject(json) ? json : {};
   const body = isObject(outer.error) ? outer.error : outer;
   const text = [body.message, body.error_description, body.detail, body.error].find((item) => typeof item === 'string');

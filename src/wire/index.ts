@@ -1,5 +1,4 @@
 export * from '../model/index.js';
-export { canonicalJson } from './canonical.js';
 export { type CardReading, readCard } from './card/read.js';
 export type { Shape, Shapes } from './codec.js';
 export {
@@ -12,7 +11,9 @@ export {
   writeCard,
   writeError,
 } from './convert.js';
-export { readError } from './errors.js';
-export { parseJson, stringifyJson } from './json.js';
-export { requireExactNumbers } from './rounding.js';
+export { type ErrorContext, readError } from './errors.js';
+export { canonicalJson } from './json/canonical.js';
+export { parseJson } from './json/parse.js';
+export { requireExactNumbers } from './json/rounding.js';
+export { stringifyJson } from './json/stringify.js';
 export { parseWebhook } from './webhook.js';

@@ -1,4 +1,4 @@
-import type { Operation, RequestOf, ResultOf } from '../model/service.js';
+import type { Operation, RequestOf, ResponseOf } from '../model/operations.js';
 import { type Codec, type Reader, SIGNATURES, type Translation, type Writer } from './codec.js';
 import { read } from './read/object.js';
 
@@ -8,8 +8,8 @@ export function readRequest<O extends Operation>(codec: Codec, operation: O, jso
   return read(codec.readers[SIGNATURES[operation].request] as Reader<RequestOf<O>>, json ?? {}, translation);
 }
 
-export function readResult<O extends Operation>(codec: Codec, operation: O, json: unknown, translation: Translation) {
-  return read(codec.readers[SIGNATURES[operation].result] as Reader<ResultOf<O>>, json, translation, 'the result');
+export function readResponse<O extends Operation>(codec: Codec, operation: O, json: unknown, translation: Translation) {
+  return read(codec.readers[SIGNATURES[operation].response] as Reader<ResponseOf<O>>, json, translation, 'the result');
 }
 
 export function writeRequest<O extends Operation>(
@@ -21,11 +21,11 @@ export function writeRequest<O extends Operation>(
   return (codec.writers[SIGNATURES[operation].request] as Writer<RequestOf<O>>)(request, translation);
 }
 
-export function writeResult<O extends Operation>(
+export function writeResponse<O extends Operation>(
   codec: Codec,
   operation: O,
-  result: ResultOf<O>,
+  response: ResponseOf<O>,
   translation: Translation,
 ) {
-  return (codec.writers[SIGNATURES[operation].result] as Writer<ResultOf<O>>)(result, translation);
+  return (codec.writers[SIGNATURES[operation].response] as Writer<ResponseOf<O>>)(response, translation);
 }

@@ -1,4 +1,4 @@
-import type { Operation } from '../model/service.js';
+import type { Operation } from '../model/operations.js';
 
 /**
  * A field's number and type. A type is a scalar, an enum, a message, or `Struct`, `Value` or `Timestamp`.

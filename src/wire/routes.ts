@@ -1,4 +1,4 @@
-import type { RestRoute } from './codec.js';
+import type { RestRoute } from './version.js';
 
 const PUSH_CONFIGS = '/tasks/{taskId}/pushNotificationConfigs';
 const PAGE = ['pageSize', 'pageToken'];
@@ -21,3 +21,7 @@ export const SHARED_ROUTES: readonly RestRoute[] = [
   { operation: 'getTaskPushNotificationConfig', methods: ['GET'], path: `${PUSH_CONFIGS}/{id}` },
   { operation: 'deleteTaskPushNotificationConfig', methods: ['DELETE'], path: `${PUSH_CONFIGS}/{id}` },
 ];
+
+export function isTenantRoute({ path }: RestRoute): boolean {
+  return path.includes('{tenant}');
+}

@@ -1,15 +1,21 @@
 import { A2aError } from '../model/errors.js';
-import type { ProtocolVersion } from './codec.js';
+import { majorMinor } from '../model/version-number.js';
 import { errorInfo } from './error-details.js';
 import { v0_3, v0_3Spellings } from './v0_3/index.js';
 import { createV1_0 } from './v1_0/index.js';
-import { majorMinor } from './version-number.js';
+import type { ProtocolVersion } from './version.js';
+
+/** The version whose JSON is the model. */
+export const MODEL_VERSION: ProtocolVersion = createV1_0(v0_3Spellings);
 
 /** The versions that this package speaks, newest first. */
-export const VERSIONS: readonly [ProtocolVersion, ...ProtocolVersion[]] = [createV1_0(v0_3Spellings), v0_3];
+export const VERSIONS: readonly [ProtocolVersion, ...ProtocolVersion[]] = [MODEL_VERSION, v0_3];
 
 /** The version of a request that states none. */
 export const UNSTATED_VERSION: ProtocolVersion = v0_3;
+
+/** The next to be retired. */
+export const OLDEST_VERSION = VERSIONS.at(-1) as ProtocolVersion;
 
 export const VERSION_IDS = VERSIONS.map(({ id }) => id);
 

@@ -1,7 +1,25 @@
-import type { StreamResponse } from '../model/task.js';
-import { parseJson } from './json.js';
+import type { StreamResponse, Task } from '../model/task.js';
+import { parseJson } from './json/parse.js';
 import { read } from './read/object.js';
+import type { ProtocolVersion } from './version.js';
 import { UNSTATED_VERSION } from './versions.js';
+
+/**
+ * Whether webhooks of `version` get the whole Task in place of each event.
+ * https://github.com/a2aproject/A2A/blob/v0.3.0/docs/specification.md#95-push-notification-setup-and-usage
+ */
+export function postsWholeTask({ webhookEvents }: ProtocolVersion): boolean {
+  return !webhookEvents.includes('artifactUpdate');
+}
+
+/** What a webhook of `version` is to be posted for `event`. `loadTask` gives the task as it stands. */
+export async function toWebhookEvent(
+  { webhookEvents }: ProtocolVersion,
+  event: StreamResponse,
+  loadTask: () => Promise<Task>,
+): Promise<StreamResponse> {
+  return webhookEvents.some((kind) => event[kind]) ? event : { task: await loadTask() };
+}
 
 /**
  * Reads what an agent of either version posts to a webhook, as text, bytes or parsed JSON.

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { Metrics } from '../../src/server/admin/metrics.ts';
-import { statusPage } from '../../src/server/admin/status-page.ts';
-import { VersionUse } from '../../src/server/admin/version-use.ts';
+import { statusPage } from '../../src/node/admin/status-page.ts';
+import { VersionUse } from '../../src/node/admin/version-use.ts';
 import { startStockAgent } from '../peers/index.js';
 import { CHROMIUM, visit } from '../support/browser.ts';
 import { ROOT, startServer, startWithAdmin } from '../support/cli.ts';
@@ -72,16 +71,16 @@ test('a flood of names and a year of calls take bounded memory, and lose no coun
   const use = new VersionUse();
   for (let call = 0; call < 2; call++) use.record('', '0.3', 'steady');
   for (let hour = 0; hour < 8760; hour++) use.record('', '0.3', `once-${hour}`, use.since + hour * 3_600_000);
-  expect(use.olderClients.size).toBe(200);
-  expect(use.olderClients.get('steady').calls).toBe(2);
+  expect(use.oldClients.size).toBe(200);
+  expect(use.oldClients.get('steady').calls).toBe(2);
   expect(use.periods.length).toBeLessThanOrEqual(96);
-  expect(use.periods.reduce((total, counts) => total + (counts?.older ?? 0), 0)).toBe(8762);
+  expect(use.periods.reduce((total, counts) => total + (counts?.['0.3'] ?? 0), 0)).toBe(8762);
 });
 
 test('the page says yes only after a quiet week', () => {
-  const metrics = new Metrics();
-  const { use } = metrics;
-  const after = (days) => statusPage(metrics, new Map(), false, use.since + days * DAY_MS);
+  const use = new VersionUse();
+  const after = (days) =>
+    statusPage({ use, losses: new Map(), agentsUp: new Map(), isRetired: false }, use.since + days * DAY_MS);
   use.record('', '1.0');
   expect(after(1)).toContain('Too early to tell.');
   use.record('', '0.3', 'old', use.since + 2 * DAY_MS);

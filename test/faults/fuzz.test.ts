@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { methodOf } from '../../src/bindings/grpc/methods.ts';
-import { readStatus } from '../../src/bindings/grpc/status.ts';
-import { readConfig } from '../../src/cli/config.ts';
-import { UsageError } from '../../src/cli/flags.ts';
+import { readConfig } from '../../src/cli/config/gateway-config.ts';
+import { UsageError } from '../../src/cli/flags/parsers.ts';
 import { A2aError } from '../../src/model/errors.ts';
-import { OPERATION_NAMES } from '../../src/model/service.ts';
+import { OPERATION_NAMES } from '../../src/model/operations.ts';
+import { methodOf } from '../../src/node/grpc/methods.ts';
+import { readStatus } from '../../src/node/grpc/status.ts';
 import { SIGNATURES } from '../../src/wire/codec.ts';
 import {
   decode,
@@ -21,7 +21,7 @@ import {
   writeCard,
   writeError,
 } from '../../src/wire/index.ts';
-import { readRequest, readResult, writeRequest, writeResult } from '../../src/wire/operations.ts';
+import { readRequest, readResponse, writeRequest, writeResponse } from '../../src/wire/operations.ts';
 import { VERSIONS } from '../../src/wire/versions.ts';
 import { json, SEEDED, shapes10 } from '../support/arbitraries.ts';
 import { everyScheme } from '../support/cards.ts';
@@ -99,11 +99,11 @@ function typedOnly(work, Type = A2aError) {
 const shaped = fc
   .constantFrom(...Object.keys(shapes10))
   .chain((shape) => fc.tuple(fc.constant(shape), shapes10[shape]));
-const SIDES = { request: [writeRequest, readRequest], response: [writeResult, readResult] };
+const SIDES = { request: [writeRequest, readRequest], response: [writeResponse, readResponse] };
 const calls = fc
   .tuple(fc.constantFrom(...VERSIONS), fc.constantFrom(...OPERATION_NAMES), fc.constantFrom('request', 'response'))
   .chain(([version, operation, side]) => {
-    const shape = SIGNATURES[operation][side === 'request' ? 'request' : 'result'];
+    const shape = SIGNATURES[operation][side];
     return (shapes10[shape] ?? fc.constant(shape === 'card' ? everyScheme : {})).map((value) => ({
       version,
       operation,

@@ -4,7 +4,7 @@ import fastify from 'fastify';
 import { Hono } from 'hono';
 import { describe, expect, test, vi } from 'vitest';
 import { memoryStore, toA2a } from '../../src/index.ts';
-import { gate } from '../../src/model/event-stream.ts';
+import { deferred } from '../../src/model/async.ts';
 import { HTTP_WIRES, stockClient } from '../peers/index.js';
 import { listen } from '../peers/listen.js';
 import { host } from '../support/hosting.ts';
@@ -33,12 +33,12 @@ const MOUNTS = {
 
 describe.each(Object.keys(MOUNTS))('in %s', (name) => {
   test.each(HTTP_WIRES)('a stock client of $version $binding sends and streams', async (wire) => {
-    const seen = gate();
+    const seen = deferred();
     const agent = {
       card: { name: 'Mounted', description: 'Waits to be heard' },
       async *run({ text }) {
         yield text;
-        await seen.opened;
+        await seen.promise;
       },
     };
     const { url } = closing(await MOUNTS[name]((options) => closing(toA2a(agent, { log: quiet, ...options }))));
@@ -46,7 +46,7 @@ describe.each(Object.keys(MOUNTS))('in %s', (name) => {
 
     const events = client.stream(say('live'));
     while (!(await events.next()).value.artifactUpdate);
-    seen.open();
+    seen.resolve();
     expect(stateOf((await collect(events)).at(-1))).toBe('COMPLETED');
     const { task } = await client.send(say('héllo'));
     expect(textOf((await client.get(task.id)).artifacts[0])).toBe('héllo');

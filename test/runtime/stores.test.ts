@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { apiKeyAuth, artifact, authRequired, connect, inputRequired, memoryStore, reply } from '../../src/index.ts';
-import { gate } from '../../src/model/event-stream.ts';
+import { deferred } from '../../src/model/async.ts';
 import counter from '../fixtures/counter.js';
 import { aborted, answerOf, ask, host, NO_WAIT, numbers, STORES, streamedText, webhook } from '../support/hosting.ts';
 import { collect, message03, rpc } from '../support/http.ts';
@@ -39,13 +39,18 @@ describe.each(STORES)('on the $name store', ({ open }) => {
   });
 
   test('a subscriber that does not read stalls nobody, and loses nothing', async () => {
-    const { hosted, remote } = await hosting(counter);
-    const { task } = await remote.sendMessage(ask('ask'));
-    const stuck = gate();
+    const stuck = deferred();
     const events = [];
-    const reading = hosted.service
-      .sendStreamingMessage(ask('count 5000', { contextId: task.contextId }), {})
-      .pipe((event) => events.push(event) && stuck.opened);
+    const hold = (event, { onEvent }) => {
+      events.push(event);
+      onEvent(event);
+      return stuck.promise;
+    };
+    // A socket's buffers would hide the stall, so the stream is held inside the server.
+    const holdStream = (call, next) => next(call.onEvent ? { ...call, onEvent: (event) => hold(event, call) } : call);
+    const { remote } = await hosting(counter, { interceptors: [holdStream] });
+    const { task } = await remote.sendMessage(ask('ask'));
+    const reading = collect(remote.sendStreamingMessage(ask('count 5000', { contextId: task.contextId })));
     await vi.waitFor(
       async () =>
         expect((await remote.listTasks({ contextId: task.contextId, status: 'TASK_STATE_COMPLETED' })).totalSize).toBe(
@@ -54,9 +59,8 @@ describe.each(STORES)('on the $name store', ({ open }) => {
       20_000,
     );
     expect(events.length).toBeLessThan(600);
-    stuck.open();
-    await reading;
-    expect(streamedText(events)).toBe(numbers(5000));
+    stuck.resolve();
+    expect(streamedText(await reading)).toBe(numbers(5000));
   });
 
   test('cancelling aborts the signal, answers whoever waits, and keeps what came before', async () => {

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { artifact, authRequired, completed, inputRequired, reply, working } from '../../src/index.ts';
-import { gate } from '../../src/model/event-stream.ts';
+import { deferred } from '../../src/model/async.ts';
 import { answerOf, ask, host, NO_WAIT, webhook } from '../support/hosting.ts';
 import { collect, http, message03, recordingLog, rpc } from '../support/http.ts';
 import { stateOf } from '../support/scenarios.ts';
@@ -126,12 +126,12 @@ test.each([completed(), inputRequired('Well?'), reply('Hi'), 7])(
 
 describe('a slow first step', () => {
   test('does not delay the Task, and a later message completes it', async () => {
-    const slow = gate();
-    const { remote } = await host(() => slow.opened.then(() => reply('Late')));
+    const slow = deferred();
+    const { remote } = await host(() => slow.promise.then(() => reply('Late')));
     const { task } = await remote.sendMessage(ask('go', {}, NO_WAIT));
     const events = remote.sendStreamingMessage(ask('go'))[Symbol.asyncIterator]();
     expect((await events.next()).value).toHaveProperty('task');
-    slow.open();
+    slow.resolve();
     const expected = { state: 'TASK_STATE_COMPLETED', message: { parts: [{ text: 'Late' }] } };
     expect((await collect(events)).at(-1).statusUpdate.status).toMatchObject(expected);
     expect((await remote.getTask({ id: task.id })).status).toMatchObject(expected);
@@ -165,10 +165,10 @@ test.each([0, 20])(
 );
 
 test('a caller that leaves does not stop the task', async () => {
-  const left = gate();
+  const left = deferred();
   const { remote } = await host(async function* () {
     yield 'a';
-    await left.opened;
+    await left.promise;
     yield 'b';
   });
   let id;
@@ -177,7 +177,7 @@ test('a caller that leaves does not stop the task', async () => {
     break;
   }
   await delay(20);
-  left.open();
+  left.resolve();
   await vi.waitFor(async () => expect(answerOf(await remote.getTask({ id }))).toBe('ab'));
 });
 
@@ -259,7 +259,7 @@ describe('webhooks', () => {
     'ftp://127.0.0.1/',
     'nonsense',
   ])('%s is refused', async (url) => {
-    const { WebhookSender } = await import('../../src/server/webhooks/sender.ts');
+    const { WebhookSender } = await import('../../src/pipeline/webhooks/sender.ts');
     await expect(new WebhookSender().check({ url })).rejects.toMatchObject({
       code: 'INVALID_PARAMS',
       message: expect.stringMatching(/^url /),
@@ -267,7 +267,7 @@ describe('webhooks', () => {
   });
 
   test('a refused one stops the message from running, and a stored one is checked again before posting', async () => {
-    const { WebhookSender } = await import('../../src/server/webhooks/sender.ts');
+    const { WebhookSender } = await import('../../src/pipeline/webhooks/sender.ts');
     const run = vi.fn();
     const hook = await webhook();
     const { remote } = await host(run);

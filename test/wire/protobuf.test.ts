@@ -3,10 +3,10 @@ import * as sdk1 from 'a2a-sdk-1';
 import { A2AService as service10 } from 'a2a-sdk-1/server/grpc';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { methodOf } from '../../src/bindings/grpc/methods.ts';
-import { OPERATION_NAMES } from '../../src/model/service.ts';
+import { OPERATION_NAMES } from '../../src/model/operations.ts';
+import { methodOf } from '../../src/node/grpc/methods.ts';
 import { SIGNATURES } from '../../src/wire/codec.ts';
-import { readRequest, readResult, writeRequest, writeResult } from '../../src/wire/operations.ts';
+import { readRequest, readResponse, writeRequest, writeResponse } from '../../src/wire/operations.ts';
 import { requireVersion } from '../../src/wire/versions.ts';
 import { SEEDED, shapes10 } from '../support/arbitraries.ts';
 import { everyScheme } from '../support/cards.ts';
@@ -19,7 +19,7 @@ const shapes = {
 };
 const SIDES = [
   { side: 'request', shapeOf: 'request', write: writeRequest, read: readRequest },
-  { side: 'response', shapeOf: 'result', write: writeResult, read: readResult },
+  { side: 'response', shapeOf: 'response', write: writeResponse, read: readResponse },
 ];
 
 /** What protobuf cannot tell from absent, and what it writes another way. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RepeatParser, RepeatWriter } from '../../src/bindings/http/repeats.ts';
-import { parseJson, stringifyJson } from '../../src/wire/json.ts';
+import { parseJson, stringifyJson } from '../../src/wire/index.ts';
 import { json, SEEDED } from '../support/arbitraries.ts';
 
 const text = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('"}]', '\\', '","text":"', '"text":"a"'));

@@ -1,8 +1,9 @@
 import { StreamResponse } from 'a2a-sdk-1';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { jsonBody } from '../../src/bindings/http/body.ts';
+import { toNodeBody } from '../../src/node/http/body.ts';
 import { convert, parseJson, readError, stringifyJson, writeError } from '../../src/wire/index.ts';
+import { stringifyInPieces } from '../../src/wire/json/stringify.ts';
 import { json, metadata, SEEDED, shapes03, shapes10 } from '../support/arbitraries.ts';
 
 const through = (shape, value, ...dialects) =>
@@ -111,7 +112,7 @@ test('JSON keeps every value, big integers and long strings included', () => {
   fc.assert(
     fc.property(fc.array(fc.oneof(json, long, fc.constant({ [run]: run }))), (value) => {
       expect(parseJson(stringifyJson(value))).toEqual(value);
-      expect(parseJson(Buffer.from(jsonBody(value)), 128)).toEqual(value);
+      expect(parseJson(Buffer.from(toNodeBody(stringifyInPieces(value))), 128)).toEqual(value);
     }),
     SEEDED,
   );

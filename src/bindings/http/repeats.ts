@@ -1,11 +1,12 @@
 import type { Fields } from '../../model/json.js';
-import { stringifyJson } from '../../wire/json.js';
+import { placeholder } from '../../wire/json/placeholder.js';
+import { stringifyJson } from '../../wire/json/stringify.js';
 
 // A streamed answer is mostly one event over and over with another `text`, and JSON is half the cost of relaying it.
 // Once two events in a row differ only there, these parse or write that string alone. Their results are the same.
 
-/** Holds the place of the text. It is random, so no event has it. */
-const MARK = crypto.randomUUID();
+/** Holds the place of the text. */
+const textMark = () => `${placeholder()} text`;
 
 /** Longer events are not worth remembering. */
 const MAX_CHARS = 2048;
@@ -29,7 +30,7 @@ export class RepeatParser {
     const text = this.#textIn(json);
     if (text !== undefined) {
       this.#misses = 0;
-      this.#fill ??= fillerOf(this.parseWhole(`${this.#head}"${MARK}"${this.#tail}`));
+      this.#fill ??= fillerOf(this.parseWhole(`${this.#head}"${textMark()}"${this.#tail}`));
       return this.#fill(text);
     }
     const value = this.parseWhole(json);
@@ -65,7 +66,7 @@ export class RepeatWriter {
     const walk: Walk = { tokens: this.#tokens ?? [], at: 0, text: undefined, isRecording: false };
     if (this.#tokens && follows(value, '', walk) && walk.at === walk.tokens.length && walk.text !== undefined) {
       this.#misses = 0;
-      this.#around ??= stringifyJson(withMark(value, '')).split(`"${MARK}"`);
+      this.#around ??= stringifyJson(withMark(value, '')).split(`"${textMark()}"`);
       return this.#around[0] + JSON.stringify(walk.text) + this.#around[1];
     }
     const json = stringifyJson(value);
@@ -85,13 +86,14 @@ function isTimeToLook(misses: number): boolean {
 
 /** A function that makes a fresh copy of `template`, with its argument in place of the mark. */
 function fillerOf(template: unknown): Filler {
-  if (typeof template !== 'object' || template === null) return template === MARK ? (text) => text : () => template;
+  if (typeof template !== 'object' || template === null)
+    return template === textMark() ? (text) => text : () => template;
   if (Array.isArray(template)) {
     const items = template.map(fillerOf);
     return (text) => items.map((fill) => fill(text));
   }
   const nested = Object.entries(template)
-    .filter(([, value]) => typeof value === 'object' || value === MARK)
+    .filter(([, value]) => typeof value === 'object' || value === textMark())
     .map(([key, value]) => ({ key, fill: fillerOf(value) }));
   return (text) => {
     const copy: Fields = { ...template };
@@ -101,7 +103,8 @@ function fillerOf(template: unknown): Filler {
 }
 
 function withMark(value: unknown, key: string): unknown {
-  if (typeof value !== 'object' || value === null) return key === 'text' && typeof value === 'string' ? MARK : value;
+  if (typeof value !== 'object' || value === null)
+    return key === 'text' && typeof value === 'string' ? textMark() : value;
   if (Array.isArray(value)) return value.map((item) => withMark(item, ''));
   return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, withMark(item, name)]));
 }

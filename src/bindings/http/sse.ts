@@ -1,12 +1,14 @@
-import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { A2aError } from '../../model/errors.js';
-import { stringifyJson } from '../../wire/json.js';
+import { stringifyJson } from '../../wire/json/stringify.js';
 
 export const EVENT_STREAM = 'text/event-stream';
 export const HEARTBEAT = ': \n\n';
 
-/** One `data:` line to an event, since the JavaScript and Go clients cannot read more. */
+/**
+ * One `data:` line to an event, since some clients cannot read more.
+ * https://github.com/a2aproject/a2a-go/blob/v2.3.1/internal/sse/sse.go#L98-L110
+ */
 export function dataFrame(json: string): string {
   return `data: ${json}\n\n`;
 }
@@ -16,24 +18,32 @@ export function errorFrame(json: unknown): string {
 }
 
 export interface SseReader {
-  write(chunk: Buffer): void;
+  write(chunk: Uint8Array): void;
   /** Delivers a last event that lacks its blank line. */
   end(): void;
 }
 
+/** Turns UTF-8 into text, in chunks that may end inside a character. */
+export interface ChunkDecoder {
+  write(chunk: Uint8Array): string;
+}
+
 /** Reads any legal framing, in chunks cut anywhere. It throws once an event passes `maxBytes`. */
-export function sseReader(maxBytes: number, onEvent: (data: string, name: string | undefined) => void): SseReader {
-  const tooLarge = () =>
+export function sseReader(
+  decoder: ChunkDecoder,
+  maxBytes: number,
+  onEvent: (data: string, name: string | undefined) => void,
+): SseReader {
+  const eventTooLarge = () =>
     new A2aError('INVALID_AGENT_RESPONSE', `An event from the agent is past the limit of ${maxBytes} bytes`);
-  const decoder = new StringDecoder('utf8');
   const parser = createParser({
     maxBufferSize: maxBytes,
     onEvent({ data, event }) {
-      if (data.length * 3 > maxBytes && Buffer.byteLength(data) > maxBytes) throw tooLarge();
+      if (data.length * 3 > maxBytes && new TextEncoder().encode(data).length > maxBytes) throw eventTooLarge();
       onEvent(data, event);
     },
     onError(error) {
-      if (error.type === 'max-buffer-size-exceeded') throw tooLarge();
+      if (error.type === 'max-buffer-size-exceeded') throw eventTooLarge();
     },
   });
   let skip = '\uFEFF';

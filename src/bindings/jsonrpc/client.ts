@@ -1,77 +1,72 @@
-import { A2aError, hasCode } from '../../model/errors.js';
-import { EventStream, type Listener } from '../../model/event-stream.js';
+import type { Call, ExtensionMethodCall, OperationCall } from '../../model/call.js';
+import { A2aError, hasCode, isAuthError } from '../../model/errors.js';
+import type { Listener } from '../../model/event-stream.js';
 import { isObject } from '../../model/json.js';
-import type { CallContext, Operation } from '../../model/service.js';
+import type { StreamOperation } from '../../model/operations.js';
+import { isStreaming } from '../../model/operations.js';
+import { isEmptySuccess } from '../../peers/python-sdk.js';
 import { readError } from '../../wire/errors.js';
-import { readResult, writeRequest } from '../../wire/operations.js';
-import { HttpLink } from '../http/link.js';
-import { agentTranslation } from '../translation.js';
-import type { Transport, TransportOptions, Wire } from '../transport.js';
+import { readResponse, writeRequest } from '../../wire/operations.js';
+import { JsonHttpClient } from '../http/json-client.js';
+import type { TransportFactory } from '../transport.js';
+import { agentTranslation } from '../transport.js';
 
-export function jsonRpcTransport(wire: Wire, options: TransportOptions): Transport {
-  const link = new HttpLink(wire, options);
+export const jsonRpcTransport: TransportFactory = (wire, options) => {
+  const http = new JsonHttpClient(wire, options);
   const { codec, methods, extendedCardUrl } = wire.version.jsonRpc;
   let lastId = 0;
 
-  function post(
-    call: { operation?: Operation; method: string; params: unknown },
-    context: CallContext,
-    signal = context.signal,
-    emit?: Listener<unknown>,
-  ) {
-    const { operation, method, params } = call;
+  function post(call: Call, method: string, params: unknown, onResult?: Listener<unknown>): Promise<unknown> {
+    const operation = call.operation === 'extensionMethod' ? undefined : call.operation;
     const body = { jsonrpc: '2.0', id: ++lastId, method, params };
-    const onEvent = emit && ((json: unknown, name: string | undefined) => emit(resultOf(json, name)));
-    return link.call({ operation, method: 'POST', path: link.url.pathname, body, signal, onEvent }, context);
+    const onEvent = onResult && ((json: unknown, name: string | undefined) => onResult(unwrapResponse(json, name)));
+    return http.send({ operation, method: 'POST', path: http.url.pathname, body, onEvent }, call);
   }
 
   /** Before 0.3, the extended card was a plain GET beside the endpoint. */
-  function getCardAt(relativeUrl: string, context: CallContext, original: unknown) {
-    const { pathname: path } = new URL(relativeUrl, `${link.url.origin}${link.url.pathname.replace(/\/?$/, '/')}`);
-    return link
-      .call({ operation: 'getExtendedAgentCard', method: 'GET', path, signal: context.signal }, context)
-      .catch((error) => {
-        throw hasCode(error, 'UNAUTHENTICATED', 'PERMISSION_DENIED') ? error : original;
-      });
+  function getCardAt(relativeUrl: string, call: Call, original: unknown): Promise<unknown> {
+    const { pathname: path } = new URL(relativeUrl, `${http.url.origin}${http.url.pathname.replace(/\/?$/, '/')}`);
+    return http.send({ operation: 'getExtendedAgentCard', method: 'GET', path }, call).catch((error) => {
+      throw isAuthError(error) ? error : original;
+    });
   }
 
-  return {
-    async unary(operation, request, context) {
-      const translation = agentTranslation(wire, context, false);
-      const params = writeRequest(codec, operation, request, translation);
-      let result: unknown;
-      try {
-        const response = await post({ operation, method: methods[operation], params }, context);
-        // The Python SDK leaves out a null result.
-        result =
-          operation === 'deleteTaskPushNotificationConfig' && !(isObject(response) && response.error)
-            ? null
-            : resultOf(response);
-      } catch (error) {
-        if (operation !== 'getExtendedAgentCard' || !extendedCardUrl || !hasCode(error, 'METHOD_NOT_FOUND'))
-          throw error;
-        result = await getCardAt(extendedCardUrl, context, error);
-      }
-      return readResult(codec, operation, result, translation);
-    },
+  async function unary(call: OperationCall): Promise<unknown> {
+    const { operation } = call;
+    const translation = agentTranslation(wire, call);
+    const params = writeRequest(codec, operation, call.request, translation);
+    let result: unknown;
+    try {
+      const response = await post(call, methods[operation], params);
+      const isEmpty = operation === 'deleteTaskPushNotificationConfig' && isEmptySuccess(response);
+      result = isEmpty ? null : unwrapResponse(response);
+    } catch (error) {
+      if (operation !== 'getExtendedAgentCard' || !extendedCardUrl || !hasCode(error, 'METHOD_NOT_FOUND')) throw error;
+      result = await getCardAt(extendedCardUrl, call, error);
+    }
+    return readResponse(codec, operation, result, translation);
+  }
 
-    stream: (operation, request, context) =>
-      new EventStream(async (emit, signal) => {
-        const translation = agentTranslation(wire, context, true);
-        const params = writeRequest(codec, operation, request, translation);
-        const emitResult: Listener<unknown> = (result) => emit(readResult(codec, operation, result, translation));
-        const plain = await post({ operation, method: methods[operation], params }, context, signal, emitResult);
-        if (plain !== undefined) emitResult(resultOf(plain));
-      }, context.signal),
+  async function stream(call: OperationCall, operation: StreamOperation): Promise<void> {
+    const translation = agentTranslation(wire, call);
+    const params = writeRequest(codec, call.operation, call.request, translation);
+    const onResult: Listener<unknown> = (result) => call.onEvent?.(readResponse(codec, operation, result, translation));
+    const plain = await post(call, methods[operation], params, onResult);
+    if (plain !== undefined) onResult(unwrapResponse(plain));
+  }
 
-    async extension(call, context, emit) {
-      const plain = await post(call, context, context.signal, emit);
-      return plain === undefined ? undefined : resultOf(plain);
-    },
+  async function extensionMethod(call: ExtensionMethodCall): Promise<unknown> {
+    const plain = await post(call, call.request.method, call.request.params, call.onResult);
+    return plain === undefined ? undefined : unwrapResponse(plain);
+  }
+
+  return (call) => {
+    if (call.operation === 'extensionMethod') return extensionMethod(call);
+    return isStreaming(call.operation) ? stream(call, call.operation) : unary(call);
   };
-}
+};
 
-function resultOf(response: unknown, eventName?: string): unknown {
+function unwrapResponse(response: unknown, eventName?: string): unknown {
   if (isObject(response)) {
     if (response.error != null || eventName === 'error') throw readError(response);
     if (response.result !== undefined) return response.result;

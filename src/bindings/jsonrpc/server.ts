@@ -1,10 +1,10 @@
 import { A2aError } from '../../model/errors.js';
 import { isObject } from '../../model/json.js';
-import { OPERATION_NAMES } from '../../model/service.js';
-import type { ProtocolVersion } from '../../wire/codec.js';
+import { OPERATION_NAMES } from '../../model/operations.js';
 import { writeRpcError } from '../../wire/errors.js';
+import type { ProtocolVersion } from '../../wire/version.js';
 import { VERSIONS } from '../../wire/versions.js';
-import type { Asked, ServedCall } from '../http/served-call.js';
+import type { DecodedRequest, InboundRequest } from '../http/inbound.js';
 
 const METHODS = new Map(
   VERSIONS.flatMap((version) =>
@@ -12,31 +12,28 @@ const METHODS = new Map(
   ),
 );
 
-export class JsonRpcCall implements ServedCall {
+export class JsonRpcRequest implements InboundRequest {
   readonly binding = 'JSONRPC';
   // Stock 0.3 clients lose the code of an error that comes as plain JSON where they expect a stream.
+  // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/client/transports/json_rpc_transport.ts#L301-L305
   readonly streamsErrors = true;
   #id: unknown = null;
 
-  decode(body: unknown): Asked {
+  decode(body: unknown): DecodedRequest {
     if (body === undefined) throw new A2aError('PARSE_ERROR', 'Invalid JSON: the body is empty');
     if (!isObject(body))
-      throw invalid(Array.isArray(body) ? 'Batches are not supported' : 'The request must be an object');
+      throw invalidRequest(Array.isArray(body) ? 'Batches are not supported' : 'The request must be an object');
     const { jsonrpc, id = null, method, params } = body;
     if (id !== null && typeof id !== 'string' && typeof id !== 'number' && typeof id !== 'bigint') {
-      throw invalid('id must be a string, a number or null');
+      throw invalidRequest('id must be a string, a number or null');
     }
     this.#id = id;
-    if (jsonrpc !== '2.0') throw invalid('jsonrpc must be "2.0"');
-    if (typeof method !== 'string' || method === '') throw invalid('method must be a string');
+    if (jsonrpc !== '2.0') throw invalidRequest('jsonrpc must be "2.0"');
+    if (typeof method !== 'string' || method === '') throw invalidRequest('method must be a string');
 
     const known = METHODS.get(method);
-    if (!known) return { extension: { binding: this.binding, method, params } };
+    if (!known) return { operation: 'extensionMethod', request: { method, params } };
     return { operation: known.operation, params, impliedVersion: known.version };
-  }
-
-  codec(version: ProtocolVersion) {
-    return version.jsonRpc.codec;
   }
 
   wrap(result: unknown) {
@@ -51,6 +48,10 @@ export class JsonRpcCall implements ServedCall {
   }
 }
 
-function invalid(message: string): A2aError {
+function invalidRequest(message: string): A2aError {
   return new A2aError('INVALID_REQUEST', message);
+}
+
+export function isJsonRpcRequest(method: string, path: string): boolean {
+  return method === 'POST' && path === '/';
 }

@@ -1,85 +1,98 @@
+import type { ExtensionMethodCall, OperationCall } from '../../model/call.js';
 import { A2aError, hasCode, invalidField } from '../../model/errors.js';
-import { EventStream, type Listener } from '../../model/event-stream.js';
-import { type Fields, isObject } from '../../model/json.js';
-import type { CallContext, Operation, RequestOf } from '../../model/service.js';
-import type { RestRoute, Translation } from '../../wire/codec.js';
+import type { Listener } from '../../model/event-stream.js';
+import type { Fields } from '../../model/json.js';
+import type { Operation, StreamOperation } from '../../model/operations.js';
+import { isStreaming } from '../../model/operations.js';
+import { isUnnamedErrorEvent } from '../../peers/go-sdk.js';
+import { agentTraits } from '../../peers/index.js';
 import { readError } from '../../wire/errors.js';
-import { readResult, writeRequest } from '../../wire/operations.js';
-import { HttpLink, type JsonRequest } from '../http/link.js';
-import { peerTraits } from '../peer.js';
-import { agentTranslation } from '../translation.js';
-import type { Transport, TransportOptions, Wire } from '../transport.js';
+import { readResponse, writeRequest } from '../../wire/operations.js';
+import { isTenantRoute } from '../../wire/routes.js';
+import type { RestRoute } from '../../wire/version.js';
+import { JsonHttpClient, type JsonRequest } from '../http/json-client.js';
+import type { TransportFactory } from '../transport.js';
+import { agentTranslation } from '../transport.js';
 
-export function restTransport(wire: Wire, options: TransportOptions): Transport {
-  const link = new HttpLink(wire, options);
+export const restTransport: TransportFactory = (wire, options) => {
+  const http = new JsonHttpClient(wire, options);
   const { codec, routes } = wire.version.rest;
-  const base = link.url.pathname.replace(/\/+$/, '');
-  const translationFor = (context: CallContext, streaming: boolean) =>
-    agentTranslation(wire, context, streaming, peerTraits(link.server, options.base64Twice));
+  const base = http.url.pathname.replace(/\/+$/, '');
 
-  function prepare<O extends Operation>(
-    operation: O,
-    request: RequestOf<O>,
-    translation: Translation,
-    signal: AbortSignal | undefined,
-  ) {
-    const route = routes.find((candidate) => candidate.operation === operation);
+  function prepare(call: OperationCall) {
+    const { operation, request } = call;
+    const traits = codec.variesByPeer && agentTraits({ server: http.server }, options.base64Twice);
+    const translation = agentTranslation(wire, call, traits);
+    const route = findRoute(routes, operation, request.tenant);
     if (!route) throw new A2aError('UNSUPPORTED_OPERATION', `A2A ${wire.version.id} has no route for ${operation}`);
     const [method = 'GET'] = route.methods;
     const written = writeRequest(codec, operation, request, translation) as Fields;
-    const template = request.tenant && wire.version.hasTenants ? `/{tenant}${route.path}` : route.path;
-    const path = base + template.replace(/\{(\w+)\}/g, (_, name: string) => segment(name, (request as Fields)[name]));
-    const call: JsonRequest =
+    const path = base + fillPath(route, request);
+    const sent: JsonRequest =
       method === 'POST'
-        ? { operation, method, path, body: written, signal }
-        : { operation, method, path, query: queryOf(route, written), signal };
-    return { route, call };
+        ? { operation, method, path, body: written }
+        : { operation, method, path, query: queryOf(route, written) };
+    return { route, sent, translation };
   }
 
-  return {
-    async unary(operation, request, context) {
-      const translation = translationFor(context, false);
-      const { route, call } = prepare(operation, request, translation, context.signal);
-      let result: unknown;
-      try {
-        result = await link.call(call, context);
-      } catch (error) {
-        if (!route.secondBody || !hasCode(error, 'INVALID_PARAMS')) throw error;
-        result = await link.call({ ...call, body: route.secondBody(call.body as Fields) }, context).catch((second) => {
-          throw hasCode(second, 'INVALID_PARAMS', 'INTERNAL_ERROR') ? error : second;
-        });
-      }
-      return readResult(codec, operation, result, translation);
-    },
+  async function unary(call: OperationCall): Promise<unknown> {
+    const { route, sent, translation } = prepare(call);
+    let result: unknown;
+    try {
+      result = await http.send(sent, call);
+    } catch (error) {
+      if (!route.secondBody || !hasCode(error, 'INVALID_PARAMS')) throw error;
+      result = await http.send({ ...sent, body: route.secondBody(sent.body as Fields) }, call).catch((second) => {
+        throw hasCode(second, 'INVALID_PARAMS', 'INTERNAL_ERROR') ? error : second;
+      });
+    }
+    return readResponse(codec, call.operation, result, translation);
+  }
 
-    stream: (operation, request, context) =>
-      new EventStream(async (emit, signal) => {
-        const translation = translationFor(context, true);
-        const { call } = prepare(operation, request, translation, signal);
-        call.onEvent = unlessError((json) => emit(readResult(codec, operation, json, translation)), operation);
-        const plain = await link.call(call, context);
-        if (plain !== undefined) call.onEvent(plain, undefined);
-      }, context.signal),
+  async function stream(call: OperationCall, operation: StreamOperation): Promise<void> {
+    const { sent, translation } = prepare(call);
+    sent.onEvent = throwingErrors(
+      (json) => call.onEvent?.(readResponse(codec, operation, json, translation)),
+      operation,
+    );
+    const plain = await http.send(sent, call);
+    if (plain !== undefined) sent.onEvent(plain, undefined);
+  }
 
-    extension: ({ method, path, params }, context, emit) =>
-      link.call(
-        { method, path: base + path, body: params, signal: context.signal, onEvent: unlessError(emit) },
-        context,
-      ),
+  function extensionMethod(call: ExtensionMethodCall): Promise<unknown> {
+    const { method, path, params } = call.request;
+    const onEvent = call.onResult && throwingErrors(call.onResult);
+    return http.send({ method, path: base + path, body: params, onEvent }, call);
+  }
+
+  return (call) => {
+    if (call.operation === 'extensionMethod') return extensionMethod(call);
+    return isStreaming(call.operation) ? stream(call, call.operation) : unary(call);
   };
+};
+
+/** The operation's route with a tenant in it, if there is a tenant and such a route. */
+export function findRoute(
+  routes: readonly RestRoute[],
+  operation: Operation,
+  tenant: string | undefined,
+): RestRoute | undefined {
+  const own = routes.filter((route) => route.operation === operation);
+  return (tenant ? own.find(isTenantRoute) : undefined) ?? own[0];
 }
 
-/** The Go SDK does not name its error events, so the body tells too. */
-function unlessError(emit: Listener<unknown>, operation?: Operation) {
+export function fillPath({ path }: RestRoute, request: object): string {
+  return path.replace(/\{(\w+)\}/g, (_, name: string) => encodeSegment(name, (request as Fields)[name]));
+}
+
+function throwingErrors(emit: Listener<unknown>, operation?: Operation) {
   return (json: unknown, name: string | undefined) => {
-    const looksLikeError =
-      isObject(json) && (json.error != null || (typeof json.code === 'number' && typeof json.message === 'string'));
-    if (name === 'error' || looksLikeError) throw readError(json, { operation });
+    if (name === 'error' || isUnnamedErrorEvent(json)) throw readError(json, { operation });
     return emit(json);
   };
 }
 
-function segment(name: string, value: unknown): string {
+function encodeSegment(name: string, value: unknown): string {
   if (typeof value !== 'string' || value === '') throw invalidField(name, 'is required');
   // A server would resolve dots, or decode a slash, into a path that the caller has no business with.
   if (/(^|[/\\])\.\.?($|[/\\])/.test(value) || /\p{Surrogate}/u.test(value))

@@ -1,18 +1,12 @@
+import type { OperationCall } from '../../model/call.js';
 import { invalidField, webhookNotFound } from '../../model/errors.js';
-import type {
-  ListPushConfigsRequest,
-  ListPushConfigsResponse,
-  PushConfigRequest,
-  TaskPushNotificationConfig,
-} from '../../model/requests.js';
-import type { CallContext } from '../../model/service.js';
-import type { WebhookSender } from '../../server/webhooks/sender.js';
-import { VERSIONS } from '../../wire/versions.js';
-import type { HostedCard } from '../card.js';
+import type { ListPushConfigsResponse, TaskPushNotificationConfig } from '../../model/requests.js';
+import { INLINE_CONFIG_PATH } from '../../pipeline/webhooks/interceptor.js';
+import type { Webhook } from '../../stores/store.js';
+import { MODEL_VERSION } from '../../wire/versions.js';
+import type { ActiveTasks } from '../active-tasks.js';
 import type { Ownership } from '../ownership.js';
-import { keyOf, type TaskRecord } from '../records.js';
-import type { Webhook } from '../stores/store.js';
-import type { Tasks } from '../tasks.js';
+import { toStoreKey } from '../records.js';
 
 const MAX_WEBHOOKS = 32;
 const MAX_ID_CHARS = 256;
@@ -20,26 +14,20 @@ const MAX_ID_CHARS = 256;
 /** The operations on a task's webhooks. */
 export class WebhookRegistry {
   constructor(
-    private readonly card: HostedCard,
-    private readonly tasks: Tasks,
+    private readonly tasks: ActiveTasks,
     private readonly ownership: Ownership,
-    private readonly sender: WebhookSender,
   ) {}
-
-  async check(config: TaskPushNotificationConfig, path: string): Promise<void> {
-    this.card.require('createTaskPushNotificationConfig');
-    if ((config.id?.length ?? 0) > MAX_ID_CHARS)
-      throw invalidField(`${path}id`, `must be at most ${MAX_ID_CHARS} characters`);
-    await this.sender.check(config, path);
-  }
 
   /** A webhook for the events after number `delivered`. */
   async prepare(
     given: TaskPushNotificationConfig,
     taskId: string,
     delivered: number,
-    context: CallContext,
+    call: OperationCall,
   ): Promise<Webhook> {
+    const path = call.operation === 'createTaskPushNotificationConfig' ? '' : INLINE_CONFIG_PATH;
+    if ((given.id?.length ?? 0) > MAX_ID_CHARS)
+      throw invalidField(`${path}id`, `must be at most ${MAX_ID_CHARS} characters`);
     // Clients repeat an inline config with each message. With a new id each time, it would get each event twice.
     const earlier = delivered === 0 ? [] : await this.tasks.store.webhooks(taskId);
     const id =
@@ -49,50 +37,45 @@ export class WebhookRegistry {
     if (earlier.length >= MAX_WEBHOOKS && !earlier.some(({ config }) => config.id === id))
       throw invalidField('taskId', `already has ${MAX_WEBHOOKS} webhooks, which is the limit`);
     return {
-      id: keyOf(id),
+      id: toStoreKey(id),
       config: { ...given, id, taskId },
-      version: context.incoming?.version ?? VERSIONS[0].id,
+      version: call.version ?? MODEL_VERSION.id,
       delivered,
     };
   }
 
-  async create(
-    config: TaskPushNotificationConfig & { taskId: string },
-    context: CallContext,
-  ): Promise<TaskPushNotificationConfig> {
-    const { task, count } = await this.#taskOf(config, context);
-    await this.check(config, '');
-    const webhook = await this.prepare(config, task.id, count, context);
+  async create(call: OperationCall<'createTaskPushNotificationConfig'>): Promise<TaskPushNotificationConfig> {
+    const { task, count } = await this.ownership.load(call.request.taskId, call);
+    const webhook = await this.prepare(call.request, task.id, count, call);
     await this.tasks.store.putWebhook(task.id, webhook);
-    this.tasks.watchForWebhooks(task.id);
+    this.tasks.watchForWebhooks(task.id, call.incoming?.waitUntil);
     return webhook.config;
   }
 
-  async get(request: PushConfigRequest, context: CallContext): Promise<TaskPushNotificationConfig> {
-    const { configs } = await this.list({ tenant: request.tenant, taskId: request.taskId }, context);
-    const config = configs.find(({ id }) => id === request.id);
+  async get(call: OperationCall<'getTaskPushNotificationConfig'>): Promise<TaskPushNotificationConfig> {
+    const config = (await this.#configsOf(call.request.taskId, call)).find(({ id }) => id === call.request.id);
     if (!config) throw webhookNotFound();
     return config;
   }
 
-  async list(request: ListPushConfigsRequest, context: CallContext): Promise<ListPushConfigsResponse> {
-    const { task } = await this.#taskOf(request, context);
-    const configs = (await this.tasks.store.webhooks(task.id)).map(({ config }) => config);
-    if (!/^\d{0,3}$/.test(request.pageToken ?? '')) throw invalidField('pageToken', 'is not one that this server gave');
-    const start = Number(request.pageToken ?? 0);
-    const end = start + (request.pageSize || configs.length);
+  async list(call: OperationCall<'listTaskPushNotificationConfigs'>): Promise<ListPushConfigsResponse> {
+    const { taskId, pageToken, pageSize } = call.request;
+    const configs = await this.#configsOf(taskId, call);
+    if (!/^\d{0,3}$/.test(pageToken ?? '')) throw invalidField('pageToken', 'is not one that this server gave');
+    const start = Number(pageToken ?? 0);
+    const end = start + (pageSize || configs.length);
     return end < configs.length
       ? { configs: configs.slice(start, end), nextPageToken: String(end) }
       : { configs: configs.slice(start) };
   }
 
-  async delete(request: PushConfigRequest & { id: string }, context: CallContext): Promise<void> {
-    const { task } = await this.#taskOf(request, context);
-    await this.tasks.store.deleteWebhook({ taskId: task.id, id: keyOf(request.id) });
+  async delete(call: OperationCall<'deleteTaskPushNotificationConfig'>): Promise<void> {
+    const { task } = await this.ownership.load(call.request.taskId, call);
+    await this.tasks.store.deleteWebhook({ taskId: task.id, id: toStoreKey(call.request.id) });
   }
 
-  #taskOf(request: PushConfigRequest, context: CallContext): Promise<TaskRecord> {
-    this.card.require('getTaskPushNotificationConfig');
-    return this.ownership.load(request.taskId, this.ownership.scopeOf(request, context));
+  async #configsOf(taskId: string, call: OperationCall): Promise<TaskPushNotificationConfig[]> {
+    const { task } = await this.ownership.load(taskId, call);
+    return (await this.tasks.store.webhooks(task.id)).map(({ config }) => config);
   }
 }

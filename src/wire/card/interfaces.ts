@@ -1,6 +1,6 @@
 import type { AgentInterface } from '../../model/card.js';
 import { A2aError } from '../../model/errors.js';
-import { majorMinor } from '../version-number.js';
+import { majorMinor } from '../../model/version-number.js';
 import { type CardFields, defined } from './fields.js';
 
 export interface CardInterfaces {
@@ -53,12 +53,12 @@ export function readInterfaces(card: CardFields, baseUrl: string | undefined): C
     for (const fields of additional) add(fields, readBinding(fields, 'transport'), cardVersion ?? '0.3');
   }
 
-  if (interfaces.length === 0) throw unusable(faults[0] ?? whyNoEndpoint(card));
+  if (interfaces.length === 0) throw invalidCard(faults[0] ?? whyNoEndpoint(card));
   card.repairs.push(...faults.map((fault) => `${fault}; that interface is left out`));
   return { interfaces, versionInDoubt };
 }
 
-export function unusable(reason: string): A2aError {
+export function invalidCard(reason: string): A2aError {
   return new A2aError('INVALID_AGENT_CARD', `The agent card cannot be used: ${reason}`);
 }
 

@@ -1,7 +1,7 @@
 import type { AgentCapabilities, AgentCard, AgentCardSignature, AgentExtension, AgentSkill } from '../../model/card.js';
 import { type Fields, isObject, type JsonObject } from '../../model/json.js';
 import { CardFields, defined } from './fields.js';
-import { readInterfaces, unusable } from './interfaces.js';
+import { invalidCard, readInterfaces } from './interfaces.js';
 import { type CardSecurity, readSecurity } from './security.js';
 
 export interface CardReading {
@@ -20,7 +20,7 @@ export interface CardReading {
  * can be made out. `baseUrl` is where the card came from.
  */
 export function readCard(json: unknown, { baseUrl }: { baseUrl?: string } = {}): CardReading {
-  if (!isObject(json)) throw unusable('it is not a JSON object');
+  if (!isObject(json)) throw invalidCard('it is not a JSON object');
   const repairs: string[] = [];
   const fields = new CardFields(json, '', repairs);
   const { interfaces, versionInDoubt } = readInterfaces(fields, baseUrl);

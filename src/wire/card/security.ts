@@ -1,16 +1,10 @@
 import type { AgentCard, OAuthFlows, SecurityRequirement, SecurityScheme } from '../../model/card.js';
+import { SCHEME_TYPES } from '../../model/card.js';
+import { camelCase } from '../../model/fields.js';
 import { type Fields, isObject } from '../../model/json.js';
-import { camelCase } from '../read/object.js';
+import { readLeakedOneof } from '../../peers/js-sdk.js';
 import { type CardFields, defined } from './fields.js';
 
-/** Each 1.0 wrapper, with the OpenAPI `type` that 0.3 uses in its place. */
-export const SCHEME_TYPES: Record<keyof SecurityScheme, string> = {
-  apiKeySecurityScheme: 'apiKey',
-  httpAuthSecurityScheme: 'http',
-  oauth2SecurityScheme: 'oauth2',
-  openIdConnectSecurityScheme: 'openIdConnect',
-  mtlsSecurityScheme: 'mutualTLS',
-};
 const WRAPPERS = Object.keys(SCHEME_TYPES) as (keyof SecurityScheme)[];
 
 const FLOW_URLS: Record<keyof OAuthFlows, string[]> = {
@@ -82,16 +76,15 @@ function readAuthentication(card: CardFields, isNeeded: boolean): string[] {
   return known;
 }
 
-/** The JavaScript SDK leaks its in-memory form of a choice, `{ $case, value }`, into the cards that it serves. */
-function unleak(fields: CardFields, key: string): CardFields {
-  const choice = fields.json[key];
-  if (!isObject(choice) || typeof choice.$case !== 'string') return fields;
-  fields.repair(key, `is an SDK's in-memory form, and is read as ${choice.$case}`);
-  return fields.wrap(key, { [choice.$case]: choice.value }) ?? fields;
+function unwrapOneof(fields: CardFields, key: string): CardFields {
+  const choice = readLeakedOneof(fields.json[key]);
+  if (!choice) return fields;
+  fields.repair(key, `is an SDK's in-memory form, and is read as ${Object.keys(choice)[0]}`);
+  return fields.wrap(key, choice) ?? fields;
 }
 
 function readScheme(given: CardFields): SecurityScheme[] {
-  const outer = unleak(given, 'scheme');
+  const outer = unwrapOneof(given, 'scheme');
   const wrapped = WRAPPERS.find((wrapper) =>
     Object.keys(outer.json).some((key) => camelCase(key) === wrapper && outer.json[key]),
   );
@@ -149,7 +142,7 @@ function readScheme(given: CardFields): SecurityScheme[] {
 }
 
 function readFlows(given: CardFields | undefined): OAuthFlows[] {
-  const flows = given && unleak(given, 'flow');
+  const flows = given && unwrapOneof(given, 'flow');
   return Object.entries(FLOW_URLS).flatMap(([name, urlKeys]) => {
     const fields = flows?.child(name);
     if (!fields) return [];
@@ -174,7 +167,7 @@ function readScopes(flow: CardFields): Record<string, string> {
   );
 }
 
-/** Takes `{ name: [scopes] }`, `{ schemes: { name: { list } } }` and the Go SDK's `{ schemes: { name: [scopes] } }`. */
+/** Takes `{ name: [scopes] }`, `{ schemes: { name: { list } } }` and `{ schemes: { name: [scopes] } }`. */
 function readRequirement(fields: CardFields, namesOf: Map<string, string[]>): SecurityRequirement[] {
   const needs = isObject(fields.json.schemes) ? fields.json.schemes : fields.json;
   let alternatives: SecurityRequirement[] = [{ schemes: {} }];

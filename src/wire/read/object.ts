@@ -1,10 +1,11 @@
 import { A2aError, invalidField } from '../../model/errors.js';
+import { camelCase } from '../../model/fields.js';
 import { type Fields, isObject } from '../../model/json.js';
 import type { Loss } from '../../model/loss.js';
 import type { Reader, Translation } from '../codec.js';
 
 /** Thrown inside readers. Each enclosing reader adds its key, so good input never pays for a path. */
-export class Problem {
+export class FieldError {
   constructor(
     readonly text: string,
     public path = '',
@@ -16,17 +17,19 @@ export function read<T>(reader: Reader<T>, json: unknown, translation: Translati
   try {
     return reader(json, translation);
   } catch (error) {
-    if (!(error instanceof Problem)) throw error;
+    if (!(error instanceof FieldError)) throw error;
     const field = error.path || root;
     if (!translation.fromAgent) throw invalidField(field, error.text);
     throw new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer is not valid A2A: ${field} ${error.text}`);
   }
 }
 
-export function expected(what: string, json: unknown): Problem {
+export function expected(what: string, json: unknown): FieldError {
   const found = json === null ? 'null' : Array.isArray(json) ? 'an array' : isObject(json) ? 'an object' : undefined;
-  if (json === undefined) return new Problem(`must be ${what}`);
-  return new Problem(`must be ${what}, not ${found ?? (typeof json === 'bigint' ? 'a number' : `a ${typeof json}`)}`);
+  if (json === undefined) return new FieldError(`must be ${what}`);
+  return new FieldError(
+    `must be ${what}, not ${found ?? (typeof json === 'bigint' ? 'a number' : `a ${typeof json}`)}`,
+  );
 }
 
 /** Reads the value found under `key`. */
@@ -34,7 +37,7 @@ export function at<T>(key: string | number, reader: Reader<T>, json: unknown, tr
   try {
     return reader(json, translation);
   } catch (error) {
-    if (error instanceof Problem) {
+    if (error instanceof FieldError) {
       const rest = error.path === '' || error.path.startsWith('[') ? error.path : `.${error.path}`;
       error.path = (typeof key === 'number' ? `[${key}]` : key) + rest;
     }
@@ -93,7 +96,7 @@ export function object<T>(fields: FieldReaders<T>, keepUnknown: KeepUnknown, ...
         if (keeps(key === 'metadata' ? 'request-metadata' : 'unknown-field', translation))
           keepUnknown(draft, key, value);
       } else if (field.reader !== undefined && value != null) {
-        if (key !== field.name && source[field.name] != null) throw new Problem(`repeats ${field.name}`, key);
+        if (key !== field.name && source[field.name] != null) throw new FieldError(`repeats ${field.name}`, key);
         const result = at(key, field.reader, value, translation);
         if (result !== undefined) draft[field.name] = result;
       }
@@ -107,7 +110,7 @@ export function object<T>(fields: FieldReaders<T>, keepUnknown: KeepUnknown, ...
 export function required<T>(...names: (keyof T & string)[]): Spelling<T> {
   return {
     finish(draft) {
-      for (const name of names) if (draft[name] === undefined) throw new Problem('is required', name);
+      for (const name of names) if (draft[name] === undefined) throw new FieldError('is required', name);
     },
   };
 }
@@ -120,12 +123,8 @@ export function setOnce<T, K extends keyof T & string>(
   key: string,
 ) {
   if (value === undefined) return;
-  if (draft[name] !== undefined && draft[name] !== value) throw new Problem(`contradicts ${name}`, key);
+  if (draft[name] !== undefined && draft[name] !== value) throw new FieldError(`contradicts ${name}`, key);
   draft[name] = value;
-}
-
-export function camelCase(key: string): string {
-  return key.replace(/(?<=[a-z\d])_([a-z])/g, (_, letter: string) => letter.toUpperCase());
 }
 
 function camelCaseKeys(source: Fields, known: ReadonlyMap<string, unknown>): Fields {
@@ -134,7 +133,7 @@ function camelCaseKeys(source: Fields, known: ReadonlyMap<string, unknown>): Fie
     entries.map(([key, value]) => {
       const name = camelCase(key);
       if (name === key || !known.has(name)) return [key, value];
-      if (source[name] != null && source[name] !== value) throw new Problem(`contradicts ${name}`, key);
+      if (source[name] != null && source[name] !== value) throw new FieldError(`contradicts ${name}`, key);
       return [name, value];
     }),
   );

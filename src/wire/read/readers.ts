@@ -3,7 +3,7 @@ import type { AuthenticationInfo, SendMessageConfiguration } from '../../model/r
 import { readCard } from '../card/read.js';
 import type { Reader, Readers, Shapes } from '../codec.js';
 import type { Dialect } from './dialect.js';
-import { type FieldReaders, list, object, Problem, required, type Spelling } from './object.js';
+import { FieldError, type FieldReaders, list, object, required, type Spelling } from './object.js';
 import { count, flag, nonEmpty, text, texts, timestamp, userObject } from './scalars.js';
 import { taskReaders } from './task.js';
 
@@ -63,7 +63,7 @@ export function createReaders(dialect: Dialect): Readers {
     ),
     sendMessageResponse(json, translation) {
       const response = event(json, translation);
-      if (!response.task && !response.message) throw new Problem('must be a task or a message');
+      if (!response.task && !response.message) throw new FieldError('must be a task or a message');
       return response;
     },
     getTaskRequest: shape<Shapes['getTaskRequest']>(
@@ -95,7 +95,7 @@ export function createReaders(dialect: Dialect): Readers {
       required('id'),
     ),
     subscribeRequest: shape<Shapes['subscribeRequest']>({ tenant, id: nonEmpty }, dialect.taskRequest, required('id')),
-    createPushConfigRequest: needing(pushConfig, 'taskId'),
+    createPushConfigRequest: withRequiredId(pushConfig, 'taskId'),
     getPushConfigRequest: pushConfigRequest,
     listPushConfigsRequest: shape<Shapes['listPushConfigsRequest']>(
       { ...page, taskId: nonEmpty },
@@ -106,16 +106,16 @@ export function createReaders(dialect: Dialect): Readers {
       const response = pushConfigs(Array.isArray(json) ? { configs: json } : (json ?? {}), translation);
       return { ...response, configs: response.configs ?? [] };
     },
-    deletePushConfigRequest: needing(pushConfigRequest, 'id'),
+    deletePushConfigRequest: withRequiredId(pushConfigRequest, 'id'),
     cardRequest: shape<Shapes['cardRequest']>({ tenant }),
     empty: () => undefined,
   };
 }
 
-function needing<T, K extends keyof T & string>(reader: Reader<T>, name: K): Reader<T & Record<K, string>> {
+function withRequiredId<T, K extends keyof T & string>(reader: Reader<T>, name: K): Reader<T & Record<K, string>> {
   return (json, translation) => {
     const value = reader(json, translation);
-    if (value[name] === undefined) throw new Problem('is required', name);
+    if (value[name] === undefined) throw new FieldError('is required', name);
     return value as T & Record<K, string>;
   };
 }

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, type JsonValue } from '../../model/json.js';
 import { isBase64 } from '../base64.js';
 import type { Reader } from '../codec.js';
-import { expected, list, Problem } from './object.js';
+import { expected, FieldError, list } from './object.js';
 
 export function text(json: unknown): string {
   if (typeof json !== 'string') throw expected('a string', json);
@@ -29,7 +29,7 @@ export function count(json: unknown): number {
   const value = typeof json === 'string' && /^-?\d+$/.test(json) ? Number(json) : json;
   if (typeof value !== 'number') throw expected('a whole number', json);
   if (!Number.isInteger(value) || value < 0 || value > MAX_INT32) {
-    throw new Problem(`must be a whole number from 0 to ${MAX_INT32}`);
+    throw new FieldError(`must be a whole number from 0 to ${MAX_INT32}`);
   }
   return value;
 }
@@ -53,7 +53,7 @@ export function base64(json: unknown): string {
     .replaceAll('-', '+')
     .replaceAll('_', '/');
   const padded = bare.includes('=') ? bare : bare.padEnd(Math.ceil(bare.length / 4) * 4, '=');
-  if (!isBase64(padded)) throw new Problem('must be base64');
+  if (!isBase64(padded)) throw new FieldError('must be base64');
   return padded;
 }
 
@@ -64,7 +64,7 @@ export function oneOf<T extends string>(names: readonly T[], otherNames: Record<
   return (json) => {
     const value = values.get(json);
     if (value !== undefined) return value;
-    throw new Problem(`must be one of ${[...names.slice(1), ...Object.keys(otherNames)].join(', ')}`);
+    throw new FieldError(`must be one of ${[...names.slice(1), ...Object.keys(otherNames)].join(', ')}`);
   };
 }
 
@@ -85,6 +85,6 @@ export function toUtc(time: string): string | undefined {
 export function timestamp(json: unknown): string | undefined {
   const time = nonEmpty(json);
   const utc = time && toUtc(time);
-  if (time && !utc) throw new Problem('must be a time such as 2026-01-31T12:00:00Z');
+  if (time && !utc) throw new FieldError('must be a time such as 2026-01-31T12:00:00Z');
   return utc;
 }

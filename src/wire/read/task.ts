@@ -13,7 +13,7 @@ import {
 } from '../../model/task.js';
 import type { Reader, Translation } from '../codec.js';
 import type { Dialect } from './dialect.js';
-import { keeps, list, object, Problem, required, type Spelling } from './object.js';
+import { FieldError, keeps, list, object, required, type Spelling } from './object.js';
 import { base64, flag, nonEmpty, oneOf, text, texts, toUtc, userObject, userValue } from './scalars.js';
 
 /** Readers of tasks, of what they hold, and of the events that change them. */
@@ -115,12 +115,13 @@ export function taskReaders(dialect: Dialect) {
 const oneContent: Spelling<Part> = {
   finish(part, source, translation) {
     const contents = present(part.text) + present(part.raw) + present(part.url) + present(part.data);
-    if (contents > 1) throw new Problem('must hold only one of text, a file and data');
+    if (contents > 1) throw new FieldError('must hold only one of text, a file and data');
     if (contents === 1) return;
     // `null` is a value for `data` alone, and only where nothing else is the content.
     if (source.data === null) part.data = null;
     // A kind of part that the agent made up may mean something to a caller of its version.
-    else if (!(translation.fromAgent && translation.keepUnknown)) throw new Problem('must hold text, a file or data');
+    else if (!(translation.fromAgent && translation.keepUnknown))
+      throw new FieldError('must hold text, a file or data');
   },
 };
 
@@ -130,7 +131,7 @@ function present(value: unknown): number {
 
 function fillAgentMessage(message: Partial<Message>, _source: unknown, translation: Translation): void {
   if (!translation.fromAgent) {
-    if (message.parts?.length === 0) throw new Problem('must hold at least one part', 'parts');
+    if (message.parts?.length === 0) throw new FieldError('must hold at least one part', 'parts');
     return;
   }
   if (message.role === undefined) translation.onLoss?.('role');
@@ -152,8 +153,8 @@ function statusTime(json: unknown, translation: Translation): string | undefined
 function onePayload(event: StreamResponse, _source: unknown, translation: Translation): void {
   const payloads =
     present(event.task) + present(event.message) + present(event.statusUpdate) + present(event.artifactUpdate);
-  if (payloads > 1) throw new Problem('must hold only one of task, message, statusUpdate and artifactUpdate');
+  if (payloads > 1) throw new FieldError('must hold only one of task, message, statusUpdate and artifactUpdate');
   if (payloads === 1) return;
-  if (!translation.streaming) throw new Problem('must be a task, a message, a status update or an artifact update');
+  if (!translation.streaming) throw new FieldError('must be a task, a message, a status update or an artifact update');
   keeps('unknown-event', translation);
 }

@@ -1,49 +1,40 @@
+import type { Timer } from '../../model/async.js';
+import type { Interceptor, Next, OperationCall, Reply } from '../../model/call.js';
 import { A2aError, hasCode, nothingToSubscribeTo } from '../../model/errors.js';
-import { EventStream } from '../../model/event-stream.js';
-import type { SendMessageRequest, SubscribeToTaskRequest } from '../../model/requests.js';
-import type { CallContext, Dispatcher } from '../../model/service.js';
+import type { Listener } from '../../model/event-stream.js';
 import { isTerminal, type StreamResponse, type Task } from '../../model/task.js';
+import { recodeError } from '../../peers/index.js';
+import { mayHideStreamRefusal } from '../../peers/js-sdk.js';
 
-/** Makes a 0.3 agent behave as 1.0 has it, for callers that are not themselves of 0.3. */
-export function towardsAgent(agent: Dispatcher): Dispatcher {
-  return {
-    async unary(operation, request, context) {
-      if (operation !== 'listTasks') {
-        if (context.incoming?.version === '0.3') return agent.unary(operation, request, context);
-        // A 0.3 agent gives every config with no id the same one, so each would replace the last.
-        const needsId = operation === 'createTaskPushNotificationConfig' && !(request as { id?: string }).id;
-        return agent
-          .unary(operation, needsId ? { ...request, id: crypto.randomUUID() } : request, context)
-          .catch(recode);
-      }
-      // Some 0.3 agents have a list of their own making, which their own callers may use.
-      if (context.incoming?.version === '0.3') {
-        try {
-          return await agent.unary(operation, request, context);
-        } catch (error) {
-          if (!hasCode(error, 'METHOD_NOT_FOUND')) throw error;
-        }
-      }
-      throw new A2aError('UNSUPPORTED_OPERATION', 'The agent speaks A2A 0.3, which has no ListTasks');
-    },
-    stream(operation, request, context) {
-      if (context.incoming?.version === '0.3') return agent.stream(operation, request, context);
-      if (operation === 'subscribeToTask') return subscribe(agent, request as SubscribeToTaskRequest, context);
-      const events = agent.stream(operation, request, context);
-      return (request as SendMessageRequest).message.taskId
-        ? new EventStream((emit, signal) => events.pipe(emit, signal).catch(recode), context.signal)
-        : events;
-    },
-  };
+/** Makes a 0.3 agent behave as 1.0 has it. A caller that is itself of 0.3 gets the agent as it is. */
+export const agentAdapter: Interceptor = (call, next) => {
+  if (call.version === '0.3') {
+    // Some 0.3 agents have a list of their own making, which their own callers may use.
+    if (call.operation !== 'listTasks') return next(call);
+    return next(call).catch((error) => Promise.reject(hasCode(error, 'METHOD_NOT_FOUND') ? noListTasks() : error));
+  }
+  switch (call.operation) {
+    case 'listTasks':
+      throw noListTasks();
+    case 'subscribeToTask':
+      return subscribeWithTask(call, next);
+    case 'createTaskPushNotificationConfig': {
+      // A 0.3 agent gives every config with no id the same one, so each would replace the last.
+      // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/server/push_notification/push_notification_store.ts#L16-L18
+      const request = { ...call.request, id: call.request.id || crypto.randomUUID() };
+      return next({ ...call, request }).catch(throwRecoded);
+    }
+    default:
+      return next(call).catch(throwRecoded);
+  }
+};
+
+function noListTasks(): A2aError {
+  return new A2aError('UNSUPPORTED_OPERATION', 'The agent speaks A2A 0.3, which has no ListTasks');
 }
 
-/** 0.3 has no codes for these two, and its SDKs tell them only by their text. */
-function recode(error: Error): never {
-  if (hasCode(error, 'INVALID_REQUEST', 'INVALID_PARAMS') && /in (a )?terminal state/i.test(error.message))
-    throw new A2aError('UNSUPPORTED_OPERATION', error.message);
-  if (hasCode(error, 'INTERNAL_ERROR') && /push notification config.* not found/i.test(error.message))
-    throw new A2aError('TASK_NOT_FOUND', error.message);
-  throw error;
+function throwRecoded(error: unknown): never {
+  throw error instanceof A2aError ? recodeError(error) : error;
 }
 
 /** How long an open subscription may stay silent before the fetched Task is sent in place of the agent's. */
@@ -53,47 +44,43 @@ const TASK_WAIT_MS = 100;
  * A 0.3 subscription need not begin with the Task, so the Task is fetched as well. It is fetched first:
  * one fetched later would already hold chunks that the stream then repeats.
  */
-function subscribe(
-  agent: Dispatcher,
-  request: SubscribeToTaskRequest,
-  context: CallContext,
-): EventStream<StreamResponse> {
-  return new EventStream(async (emit, signal) => {
-    let notFound: unknown;
-    const fetched = await agent.unary('getTask', request, { ...context, signal, onReply: undefined }).catch((error) => {
+async function subscribeWithTask(call: OperationCall<'subscribeToTask'>, next: Next): Promise<void> {
+  let notFound: unknown;
+  const fetched = await next({ ...call, operation: 'getTask', onReply: undefined, onEvent: undefined }).catch(
+    (error) => {
       if (hasCode(error, 'UNAVAILABLE', 'TIMEOUT')) throw error;
       if (hasCode(error, 'TASK_NOT_FOUND')) notFound = error;
-    });
-    let unsent = fetched ? refuseFinished(fetched) : undefined;
-    let isFirst = true;
-    let timer: ReturnType<typeof setTimeout> | undefined;
-    const sendFetched = () => {
-      if (unsent) emit({ task: unsent });
+    },
+  );
+  let unsent = fetched ? refuseFinished(fetched) : undefined;
+  let isFirst = true;
+  let timer: Timer | undefined;
+  const sendFetched = () => {
+    if (unsent) call.onEvent({ task: unsent });
+    unsent = undefined;
+  };
+  const onReply = (reply: Reply) => {
+    call.onReply?.(reply);
+    timer = setTimeout(sendFetched, TASK_WAIT_MS);
+  };
+  const onEvent: Listener<StreamResponse> = (event) => {
+    if (isFirst && event.task) {
+      if (!fetched) refuseFinished(event.task);
       unsent = undefined;
-    };
-    const onReply: CallContext['onReply'] = (reply) => {
-      context.onReply?.(reply);
-      timer = setTimeout(sendFetched, TASK_WAIT_MS);
-    };
-
-    try {
-      await agent.stream('subscribeToTask', request, { ...context, onReply }).pipe((event) => {
-        if (isFirst && event.task) {
-          if (!fetched) refuseFinished(event.task);
-          unsent = undefined;
-        }
-        isFirst = false;
-        sendFetched();
-        return emit(event);
-      }, signal);
-      sendFetched();
-    } catch (error) {
-      // Over HTTP+JSON, the JavaScript SDK calls every refusal of a stream an internal error.
-      throw isFirst && hasCode(error, 'INTERNAL_ERROR') ? (notFound ?? error) : error;
-    } finally {
-      clearTimeout(timer);
     }
-  }, context.signal);
+    isFirst = false;
+    sendFetched();
+    return call.onEvent(event);
+  };
+
+  try {
+    await next({ ...call, onReply, onEvent });
+    sendFetched();
+  } catch (error) {
+    throw isFirst && mayHideStreamRefusal(error) ? (notFound ?? error) : error;
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 function refuseFinished(task: Task): Task {

@@ -1,19 +1,17 @@
 import type { AgentCard, SecurityRequirement, SecurityScheme } from '../../model/card.js';
+import { SCHEME_TYPES } from '../../model/card.js';
+import { mapValues } from '../../model/fields.js';
 import type { Fields } from '../../model/json.js';
-import { mapValues } from '../../model/json.js';
-import { SCHEME_TYPES } from '../card/security.js';
-import { mapItems, only, pruned, without } from '../card/signed-forms.js';
-import { grpcService } from './grpc.js';
 
 /**
  * - `pure`: 0.3's fields alone.
  * - `merged`: each security scheme in both versions' forms at once, the one shape that every stock client parses.
  * - `proto`: merged, with requirements as the proto has them.
- * - `hybrid`: merged, plus `supportedInterfaces`. It has no `securityRequirements`, which the Go client rejects.
+ * - `hybrid`: merged, plus `supportedInterfaces`. It has no `securityRequirements`: see peers/go-sdk.ts.
  */
 type Layout = 'pure' | 'merged' | 'proto' | 'hybrid';
 
-export function writeCard(card: AgentCard, layout: Layout): Fields {
+export function writeCard03(card: AgentCard, layout: Layout): Fields {
   const { supportedInterfaces, securityRequirements, securitySchemes, capabilities, skills, ...shared } = card;
   const { extendedAgentCard, ...sharedCapabilities } = capabilities;
   // The card has one version. If no interface speaks 0.3, it says what they do speak.
@@ -52,22 +50,4 @@ function writeScheme(scheme: SecurityScheme, layout: Layout): Fields {
 function writeSecurity(requirements: SecurityRequirement[] | undefined, layout: Layout) {
   if (layout === 'proto') return requirements;
   return requirements?.map(({ schemes }) => mapValues(schemes, ({ list }) => list ?? []));
-}
-
-/** What the Python SDK signs: the fields that it knows, less those that have their default value. */
-export function signedForms(json: Fields): Fields[] {
-  const fieldsOf = (message: string, ...more: string[]) => [
-    ...Object.keys(grpcService.messages[message] ?? {}),
-    ...more,
-  ];
-  const card = only(json, fieldsOf('AgentCard'));
-  if (card.protocolVersion === '0.3.0') delete card.protocolVersion;
-  if (card.preferredTransport === 'JSONRPC') delete card.preferredTransport;
-  card.capabilities = only(card.capabilities, fieldsOf('AgentCapabilities', 'stateTransitionHistory'));
-  card.skills = mapItems(card.skills, (skill) => only(skill, fieldsOf('AgentSkill')));
-  card.securitySchemes = mapValues(without(card.securitySchemes), (scheme) => {
-    const flat = without(scheme, 'type', ...Object.keys(SCHEME_TYPES));
-    return { ...flat, flows: mapValues(without(flat.flows, 'deviceCode'), (flow) => without(flow, 'pkceRequired')) };
-  });
-  return [(pruned(card) ?? {}) as Fields];
 }

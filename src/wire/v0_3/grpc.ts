@@ -2,7 +2,7 @@ import { ROLES, TASK_STATES } from '../../model/task.js';
 import { type GrpcService, inOrder, SHARED_MESSAGES, SKILL_FIELDS } from '../protobuf.js';
 import { PROTO_CANCELED } from './names.js';
 
-// Beyond the published proto, this has what the Python and Go SDKs added: a part's metadata, a file's name,
+// Beyond the published proto, this has what some SDKs added: a part's metadata, a file's name,
 // a card's icon and ListTasks. Peers that lack them skip them.
 
 export const grpcService: GrpcService = {

@@ -1,19 +1,22 @@
 import { type A2aError, ERROR_KINDS, type ErrorCode } from '../../model/errors.js';
-import type { ProtocolVersion, RestRoute } from '../codec.js';
+import { signedFormOfPython03 } from '../../peers/python-sdk.js';
 import { detailsToData } from '../error-details.js';
 import { SHARED_ROUTES } from '../routes.js';
-import { towardsAgent } from './agents.js';
-import { towardsCaller } from './callers.js';
-import { signedForms, writeCard } from './card.js';
+import type { ProtocolVersion, RestRoute } from '../version.js';
+import { agentAdapter } from './agents.js';
+import { callerAdapter } from './callers.js';
+import { writeCard03 } from './card.js';
 import { grpcService } from './grpc.js';
 import { jsonCodec } from './json.js';
 import { protoCodec } from './proto.js';
 import { spellings } from './spellings.js';
 
 const ROUTE_CHANGES: Partial<Record<RestRoute['operation'], Partial<RestRoute>>> = {
-  // The Python SDK serves only GET.
+  // Some agents serve only GET.
+  // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/server/apps/rest/rest_adapter.py#L218
   subscribeToTask: { methods: ['GET', 'POST'] },
   // The SDKs disagree on whether the config is wrapped, and each refuses the other's form.
+  // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/client/transports/rest_transport.ts#L92-L103
   createTaskPushNotificationConfig: { secondBody: (wrapped) => wrapped.config },
 };
 
@@ -25,26 +28,31 @@ const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
   EXTENDED_AGENT_CARD_NOT_CONFIGURED: 404,
 };
 
-/** 0.3 names no body either. This is the JavaScript SDK's, the only one that keeps the code. */
-function writeError(error: A2aError) {
+/**
+ * 0.3 names no body either. Of its SDKs' bodies, only this one keeps the code.
+ * https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/server/transports/rest/rest_transport_handler.ts#L86-L101
+ */
+function writeErrorBody(error: A2aError) {
   const status = error.httpStatus ?? HTTP_STATUSES[error.code] ?? ERROR_KINDS[error.code].http;
   return { status, body: { code: error.rpcCode, message: error.message, data: detailsToData(error) } };
+}
+
+function fieldsOf(message: string): string[] {
+  return Object.keys(grpcService.messages[message] ?? {});
 }
 
 export const v0_3: ProtocolVersion = {
   id: '0.3',
   extensionHeaders: ['x-a2a-extensions', 'a2a-extensions'],
-  leadsWithTask: false,
-  webhookGetsTask: true,
-  hasSecondShape: true,
-  hasTenants: false,
+  webhookEvents: ['task'],
   jsonRpc: {
     codec: jsonCodec,
     methods: {
       sendMessage: 'message/send',
       sendStreamingMessage: 'message/stream',
       getTask: 'tasks/get',
-      // Not in the spec. The Go SDK added it.
+      // Not in the spec, but in use.
+      // https://github.com/a2aproject/a2a-go/blob/v0.3.15/internal/jsonrpc/jsonrpc.go#L35
       listTasks: 'tasks/list',
       cancelTask: 'tasks/cancel',
       subscribeToTask: 'tasks/resubscribe',
@@ -65,16 +73,20 @@ export const v0_3: ProtocolVersion = {
       // Where 0.2 clients look.
       { operation: 'getExtendedAgentCard', methods: ['GET'], path: '/agent/authenticatedExtendedCard' },
     ],
-    writeError,
+    writeError: writeErrorBody,
   },
   grpc: {
-    codec: { ...protoCodec, writers: { ...protoCodec.writers, card: (card) => writeCard(card, 'proto') } },
+    codec: { ...protoCodec, writers: { ...protoCodec.writers, card: (card) => writeCard03(card, 'proto') } },
     service: grpcService,
     statuses: { PUSH_NOTIFICATION_NOT_SUPPORTED: 'UNIMPLEMENTED', UNSUPPORTED_OPERATION: 'UNIMPLEMENTED' },
   },
-  card: { served: (card) => writeCard(card, 'hybrid'), pure: (card) => writeCard(card, 'pure'), signedForms },
-  towardsCaller,
-  towardsAgent,
+  card: {
+    served: (card) => writeCard03(card, 'hybrid'),
+    pure: (card) => writeCard03(card, 'pure'),
+    signedForms: (json) => [signedFormOfPython03(json, fieldsOf)],
+  },
+  callerAdapter,
+  agentAdapter,
 };
 
 /** The spellings of 0.3, for other versions to accept. */

@@ -1,12 +1,12 @@
 import type { Fields } from '../../model/json.js';
 import type { Codec, Shapes, Translation } from '../codec.js';
 import { createReaders } from '../read/readers.js';
-import { writeCard } from './card.js';
+import { writeCard03 } from './card.js';
 import { withKept } from './carry.js';
 import { ROLE_NAMES, STATE_NAMES } from './names.js';
 import { writeJsonPart } from './parts.js';
 import { spellings } from './spellings.js';
-import { pushTarget, sharedWriters } from './writers.js';
+import { pushTarget, reportingTenants, sharedWriters } from './writers.js';
 
 function pushConfig(config: Shapes['pushConfig'], translation: Translation): Fields {
   return withKept(
@@ -22,8 +22,10 @@ function pushConfigRequest(request: Shapes['getPushConfigRequest'], translation:
 
 /** 0.3 as JSON-RPC has it. */
 export const jsonCodec: Codec = {
+  name: '0.3',
+  isOwnSpelling: (json) => 'kind' in json,
   readers: createReaders(spellings('json')),
-  writers: {
+  writers: reportingTenants({
     ...sharedWriters({
       part: writeJsonPart,
       message({ messageId, role, contextId, taskId, metadata, extensions, referenceTaskIds }, parts) {
@@ -44,7 +46,7 @@ export const jsonCodec: Codec = {
       hasKinds: true,
       inlinePushField: 'pushNotificationConfig',
     }),
-    card: (card) => writeCard(card, 'pure'),
+    card: (card) => writeCard03(card, 'pure'),
     pushConfig,
     getTaskRequest: (request, translation) =>
       withKept({ id: request.id, historyLength: request.historyLength }, request, translation),
@@ -58,5 +60,5 @@ export const jsonCodec: Codec = {
     deletePushConfigRequest: pushConfigRequest,
     cardRequest: () => undefined,
     empty: () => null,
-  },
+  }),
 };

@@ -2,11 +2,14 @@ import { type Fields, isObject, type JsonObject, type JsonValue } from '../../mo
 import type { Part } from '../../model/task.js';
 import { isBase64 } from '../base64.js';
 import type { Translation } from '../codec.js';
-import { at, keeps, object, Problem, type Spelling, setOnce } from '../read/object.js';
+import { at, FieldError, keeps, object, type Spelling, setOnce } from '../read/object.js';
 import { base64, nonEmpty, text } from '../read/scalars.js';
 import { carry, keep, keepNested, removeMetadata, takeCarried, withKept } from './carry.js';
 
-/** 0.3 data must be an object. The official SDKs box any other value as `{ value }` and set this in the metadata. */
+/**
+ * 0.3 data must be an object. The official SDKs box any other value as `{ value }` and set this in the metadata.
+ * https://github.com/a2aproject/a2a-js/blob/v1.0.1/src/compat/v0_3/translate/parts.ts#L156-L163
+ */
 const BOXED = 'data_part_compat';
 
 const readFile = object<Pick<Part, 'raw' | 'url' | 'filename' | 'mediaType'>>(
@@ -24,26 +27,27 @@ const readFile = object<Pick<Part, 'raw' | 'url' | 'filename' | 'mediaType'>>(
   },
 );
 
-/** `home` is the dialect being read. It settles what a part with no `kind` means. */
-export function partSpelling(home: Home): Spelling<Part> {
+/** `dialect` is the dialect being read. It settles what a part with no `kind` means. */
+export function partSpelling(dialect: SourceDialect): Spelling<Part> {
   return {
     consumes: ['kind', 'file'],
     finish(part, source, translation) {
       const { kind, file } = source;
-      if (file != null) flattenFile(part, file, home === 'proto', translation);
+      if (file != null) flattenFile(part, file, dialect === 'proto', translation);
       if (kind != null) checkKind(part, kind, source, translation);
-      else if (home === 'proto') unnestData(part);
-      if (part.metadata !== undefined && (home !== 'other' || kind != null)) restore(part);
+      else if (dialect === 'proto') unnestData(part);
+      if (part.metadata !== undefined && (dialect !== 'other' || kind != null)) restore(part);
     },
   };
 }
 
 /** The JSON-RPC shape of 0.3, its ProtoJSON shape, or another version that also takes 0.3's spellings. */
-export type Home = 'json' | 'proto' | 'other';
+export type SourceDialect = 'json' | 'proto' | 'other';
 
 function flattenFile(part: Part, json: unknown, isProto: boolean, translation: Translation): void {
   const file = at('file', readFile, json, translation);
-  if (file.raw !== undefined && (part.raw ?? part.url) !== undefined) throw new Problem('repeats the content', 'file');
+  if (file.raw !== undefined && (part.raw ?? part.url) !== undefined)
+    throw new FieldError('repeats the content', 'file');
   if (isProto && translation.base64Twice && file.raw !== undefined) {
     // What is not base64 text cannot have been encoded twice, whatever the peer is taken for.
     const inner = atob(file.raw);
@@ -58,10 +62,10 @@ function checkKind(part: Part, kind: unknown, source: Fields, translation: Trans
   const found = part.text !== undefined ? 'text' : isFile ? 'file' : part.data !== undefined ? 'data' : undefined;
   if (kind === found || (kind === 'data' && source.data !== undefined)) return;
   if (kind === 'file' && isFile) return;
-  if (kind === 'text' || kind === 'data') throw new Problem('is required', kind);
-  if (kind === 'file') throw new Problem('must hold bytes or a uri', 'file');
+  if (kind === 'text' || kind === 'data') throw new FieldError('is required', kind);
+  if (kind === 'file') throw new FieldError('must hold bytes or a uri', 'file');
   if (!translation.fromAgent || !keeps('unknown-field', translation))
-    throw new Problem('must be text, file or data', 'kind');
+    throw new FieldError('must be text, file or data', 'kind');
   keep(part, 'kind', kind);
 }
 
@@ -111,7 +115,7 @@ export function writeJsonPart(part: Part, translation: Translation): Fields {
   return withKept(json, part, translation);
 }
 
-/** `metadata` and `name` are not in the published proto. The Python and Go SDKs added them, and the others skip them. */
+/** `metadata` and `name` are not in the published proto. Some SDKs added them, and the others skip them. */
 export function writeProtoPart(part: Part, translation: Translation): Fields {
   const { text, raw, url, metadata } = part;
   let json: Fields = { metadata };

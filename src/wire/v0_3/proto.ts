@@ -2,12 +2,12 @@ import type { Fields, JsonObject } from '../../model/json.js';
 import type { Codec, Shapes, Translation } from '../codec.js';
 import { createReaders } from '../read/readers.js';
 import { toUtc } from '../read/scalars.js';
-import { writeCard } from './card.js';
+import { writeCard03 } from './card.js';
 import { carry, keptBy, withKept } from './carry.js';
 import { PROTO_CANCELED, pushConfigName, taskName } from './names.js';
 import { writeProtoPart } from './parts.js';
 import { spellings } from './spellings.js';
-import { pushTarget, sharedWriters } from './writers.js';
+import { pushTarget, reportingTenants, sharedWriters } from './writers.js';
 
 function pushConfig(config: Shapes['pushConfig'], translation: Translation): Fields {
   const json = {
@@ -18,21 +18,24 @@ function pushConfig(config: Shapes['pushConfig'], translation: Translation): Fie
 }
 
 /** A writer of a request that is little more than a resource name, with no room for metadata. */
-function naming<T extends object>(write: (request: T) => Fields) {
+function resourceNameWriter<T extends object>(write: (request: T) => Fields) {
   return (request: T & { metadata?: JsonObject }, translation: Translation) => {
     if (request.metadata ?? keptBy(request)) translation.onLoss?.('request-metadata');
     return write(request);
   };
 }
 
-const pushConfigRequest = naming<Shapes['getPushConfigRequest']>(({ taskId, id }) => ({
+const pushConfigRequest = resourceNameWriter<Shapes['getPushConfigRequest']>(({ taskId, id }) => ({
   name: pushConfigName(taskId, id ?? taskId),
 }));
 
 /** 0.3 as ProtoJSON, which HTTP+JSON sends and gRPC encodes. */
 export const protoCodec: Codec = {
+  name: '0.3-proto',
+  variesByPeer: true,
+  isOwnSpelling: (json) => !('kind' in json),
   readers: createReaders(spellings('proto')),
-  writers: {
+  writers: reportingTenants({
     ...sharedWriters({
       part: writeProtoPart,
       message({ messageId, role, contextId, taskId, metadata, extensions, referenceTaskIds }, content) {
@@ -44,22 +47,23 @@ export const protoCodec: Codec = {
       hasKinds: false,
       inlinePushField: 'pushNotification',
     }),
-    // Python reads this card as the JSON-RPC shape and JavaScript as ProtoJSON. Merged schemes parse in both.
-    card: (card) => writeCard(card, 'merged'),
+    // Some clients read this card as the JSON-RPC shape, not as ProtoJSON. Merged schemes parse in both.
+    // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/client/transports/rest.py#L414-L417
+    card: (card) => writeCard03(card, 'merged'),
     pushConfig,
-    getTaskRequest: naming(({ id, historyLength }) => ({
+    getTaskRequest: resourceNameWriter(({ id, historyLength }) => ({
       name: taskName(id),
       historyLength: historyLength || undefined,
     })),
-    cancelTaskRequest: naming(({ id }) => ({ name: taskName(id) })),
-    subscribeRequest: naming(({ id }) => ({ name: taskName(id) })),
+    cancelTaskRequest: resourceNameWriter(({ id }) => ({ name: taskName(id) })),
+    subscribeRequest: resourceNameWriter(({ id }) => ({ name: taskName(id) })),
     createPushConfigRequest: (config, translation) => ({
       parent: taskName(config.taskId),
       configId: config.id,
       config: pushConfig(config, translation),
     }),
     getPushConfigRequest: pushConfigRequest,
-    listPushConfigsRequest: naming(({ taskId, pageSize, pageToken }) => ({
+    listPushConfigsRequest: resourceNameWriter(({ taskId, pageSize, pageToken }) => ({
       parent: taskName(taskId),
       pageSize,
       pageToken,
@@ -71,5 +75,5 @@ export const protoCodec: Codec = {
     deletePushConfigRequest: pushConfigRequest,
     cardRequest: () => ({}),
     empty: () => ({}),
-  },
+  }),
 };

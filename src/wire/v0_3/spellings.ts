@@ -1,13 +1,15 @@
+import { LAST_EVENT, type MarkedLast } from '../../model/events.js';
 import type { Fields } from '../../model/json.js';
 import type { SendMessageConfiguration } from '../../model/requests.js';
 import { endsStream, type StreamResponse, type TaskStatusUpdateEvent } from '../../model/task.js';
-import { LAST, type MarkedLast, type Translation } from '../codec.js';
+import { PYTHON_MISSING_ID } from '../../peers/python-sdk.js';
+import type { Translation } from '../codec.js';
 import type { Dialect } from '../read/dialect.js';
-import { at, keeps, Problem, type Spelling, setOnce } from '../read/object.js';
+import { at, FieldError, keeps, type Spelling, setOnce } from '../read/object.js';
 import { flag, nonEmpty, texts } from '../read/scalars.js';
 import { carry, keep, keepNested, takeCarried } from './carry.js';
 import { byName, PROTO_CANCELED, parseName, ROLE_NAMES, STATE_NAMES } from './names.js';
-import { type Home, partSpelling } from './parts.js';
+import { partSpelling, type SourceDialect } from './parts.js';
 
 const EVENT_FIELDS = new Map<unknown, keyof StreamResponse>([
   ['task', 'task'],
@@ -17,18 +19,18 @@ const EVENT_FIELDS = new Map<unknown, keyof StreamResponse>([
 ]);
 
 /** How 0.3 spells the model, in both of its shapes. */
-export function spellings(home: Home): Dialect {
+export function spellings(dialect: SourceDialect): Dialect {
   const hasKind = { consumes: ['kind'] };
   return {
     keepUnknown: keep,
     roles: byName(ROLE_NAMES),
     states: { ...byName(STATE_NAMES), [PROTO_CANCELED]: 'TASK_STATE_CANCELED' },
-    part: partSpelling(home),
+    part: partSpelling(dialect),
     message: {
       ...hasKind,
       aliases: { content: 'parts' },
       finish(message, _source, translation) {
-        const carried = home === 'proto' ? takeCarried(message)?.referenceTaskIds : undefined;
+        const carried = dialect === 'proto' ? takeCarried(message)?.referenceTaskIds : undefined;
         if (carried !== undefined) message.referenceTaskIds ??= at('referenceTaskIds', texts, carried, translation);
       },
     },
@@ -36,13 +38,14 @@ export function spellings(home: Home): Dialect {
       aliases: { update: 'message' },
       finish(status, { timestamp }, translation) {
         // JSON-RPC allows any string, so a caller of this version gets the agent's own.
-        if (home === 'json' && translation.keepUnknown && typeof timestamp === 'string') status.timestamp = timestamp;
+        if (dialect === 'json' && translation.keepUnknown && typeof timestamp === 'string')
+          status.timestamp = timestamp;
       },
     },
     task: hasKind,
     statusUpdate: {
       consumes: ['kind', 'final'],
-      finish: (update, source, translation) => readFinal(update, source, home, translation),
+      finish: (update, source, translation) => readFinal(update, source, dialect, translation),
     },
     artifactUpdate: hasKind,
     bareEventField,
@@ -68,7 +71,7 @@ export function spellings(home: Home): Dialect {
         readResourceNames(config, source, translation);
       },
     }),
-    configuration: configurationSpelling(home),
+    configuration: configurationSpelling(dialect),
     sendMessageRequest: {
       aliases: { request: 'message' },
       finish(request) {
@@ -81,7 +84,7 @@ export function spellings(home: Home): Dialect {
       finish(request, source, translation) {
         if (request.id?.startsWith('tasks/')) request.id = parseName(request.id).taskId;
         if (source.name != null) setOnce(request, 'id', readName('name', source, translation).taskId, 'name');
-        if (home === 'proto' && request.historyLength === 0) delete request.historyLength;
+        if (dialect === 'proto' && request.historyLength === 0) delete request.historyLength;
       },
     },
     pushConfigRequest: {
@@ -122,32 +125,33 @@ function bareEventField(json: Fields): keyof StreamResponse | undefined {
 function readFinal(
   update: Partial<TaskStatusUpdateEvent> & MarkedLast,
   source: Fields,
-  home: Home,
+  dialect: SourceDialect,
   translation: Translation,
 ): void {
   const given = source.final == null ? undefined : at('final', flag, source.final, translation);
   const implied = update.status !== undefined && endsStream(update.status.state);
   if (translation.streaming) {
-    if (given || (implied && home !== 'other')) update[LAST] = true;
+    if (given || (implied && dialect !== 'other')) update[LAST_EVENT] = true;
     return;
   }
-  const final = given ?? (home === 'proto' ? false : implied);
+  const final = given ?? (dialect === 'proto' ? false : implied);
   if (final !== implied) update.metadata = carry(update.metadata, { final });
 }
 
-function configurationSpelling(home: Home): Spelling<SendMessageConfiguration> {
+function configurationSpelling(dialect: SourceDialect): Spelling<SendMessageConfiguration> {
   return {
     aliases: { pushNotificationConfig: 'taskPushNotificationConfig', pushNotification: 'taskPushNotificationConfig' },
     consumes: ['blocking'],
     finish(configuration, source, translation) {
       // The proto cannot tell false from absent.
-      const absentMeans = home === 'proto' && configuration.returnImmediately === undefined ? false : undefined;
+      const absentMeans = dialect === 'proto' && configuration.returnImmediately === undefined ? false : undefined;
       const blocking = source.blocking == null ? absentMeans : at('blocking', flag, source.blocking, translation);
       if (blocking !== undefined && blocking === configuration.returnImmediately)
-        throw new Problem('contradicts returnImmediately', 'blocking');
+        throw new FieldError('contradicts returnImmediately', 'blocking');
       if (blocking === false) configuration.returnImmediately = true;
-      if (home === 'proto' && configuration.historyLength === 0) delete configuration.historyLength;
-      if (home !== 'other' && configuration.acceptedOutputModes?.length === 0) delete configuration.acceptedOutputModes;
+      if (dialect === 'proto' && configuration.historyLength === 0) delete configuration.historyLength;
+      if (dialect !== 'other' && configuration.acceptedOutputModes?.length === 0)
+        delete configuration.acceptedOutputModes;
     },
   };
 }
@@ -161,7 +165,6 @@ function readResourceNames(request: { taskId?: string; id?: string }, source: Fi
     if (source[key] == null) continue;
     const { taskId, id } = readName(key, source, translation);
     setOnce(request, 'taskId', taskId, key);
-    // The Python SDK writes a missing id as its own word for nothing.
-    if (id !== undefined && id !== 'None') request.id ??= id;
+    if (id !== undefined && id !== PYTHON_MISSING_ID) request.id ??= id;
   }
 }

@@ -1,5 +1,6 @@
+import { LAST_EVENT, type MarkedLast } from '../../model/events.js';
 import type { Fields } from '../../model/json.js';
-import type { SendMessageRequest, TaskPushNotificationConfig } from '../../model/requests.js';
+import type { SendMessageRequest, TaskPushNotificationConfig, TenantRequest } from '../../model/requests.js';
 import {
   type Artifact,
   endsStream,
@@ -11,7 +12,8 @@ import {
   type TaskStatus,
   type TaskStatusUpdateEvent,
 } from '../../model/task.js';
-import { LAST, type MarkedLast, type Shapes, type Translation } from '../codec.js';
+import type { Shapes, Translation, Writer, Writers } from '../codec.js';
+import { SIGNATURES } from '../codec.js';
 import { keptBy, takeCarried, withKept } from './carry.js';
 
 type Write<T> = (value: T, translation: Translation) => Fields;
@@ -68,7 +70,7 @@ export function sharedWriters(style: Style) {
   const statusUpdate: Write<TaskStatusUpdateEvent & MarkedLast> = (value, translation) => {
     const holder = { metadata: value.metadata };
     const carried = takeCarried(holder)?.final;
-    const implied = value[LAST] === true || endsStream(value.status.state);
+    const implied = value[LAST_EVENT] === true || endsStream(value.status.state);
     const json = {
       kind: kind('status-update'),
       taskId: value.taskId,
@@ -146,6 +148,19 @@ export function sharedWriters(style: Style) {
     listTasksRequest,
     listTasksResponse,
   };
+}
+
+/** 0.3 has no tenants, so a request that names one loses it. */
+export function reportingTenants(writers: Writers): Writers {
+  const reporting = Object.values(SIGNATURES).map(({ request: shape }) => {
+    const write = writers[shape] as Writer<TenantRequest>;
+    const report: Writer<TenantRequest> = (request, translation) => {
+      if (request.tenant) translation.onLoss?.('tenant');
+      return write(request, translation);
+    };
+    return [shape, report];
+  });
+  return { ...writers, ...Object.fromEntries(reporting) };
 }
 
 /** The part of a push config that 0.3 nests apart from the task's id. */

@@ -1,26 +1,40 @@
 import type { AgentCard } from '../../model/card.js';
 import { type A2aError, ERROR_KINDS } from '../../model/errors.js';
 import type { Fields } from '../../model/json.js';
-import { OPERATION_NAMES, type Operation } from '../../model/service.js';
-import type { Codec, ProtocolVersion, Shape, Writers } from '../codec.js';
+import { OPERATION_NAMES, type Operation } from '../../model/operations.js';
+import type { Codec, Shape, Writers } from '../codec.js';
 import { namedDetails } from '../error-details.js';
 import { statusDetails } from '../errors.js';
 import type { Dialect } from '../read/dialect.js';
 import { createReaders } from '../read/readers.js';
 import { SHARED_ROUTES } from '../routes.js';
+import type { ProtocolVersion, RestRoute } from '../version.js';
 import { grpcService } from './grpc.js';
 import { signedForms } from './signed-forms.js';
 
+const ROUTES: readonly RestRoute[] = [
+  ...SHARED_ROUTES,
+  { operation: 'getExtendedAgentCard', methods: ['GET'], path: '/extendedAgentCard' },
+];
+
+/** A tenant leads the path. Without one there, a server also takes it from the query. */
+function withTenantRoute(route: RestRoute): RestRoute[] {
+  return [
+    { ...route, query: [...(route.query ?? []), 'tenant'] },
+    { ...route, path: `/{tenant}${route.path}` },
+  ];
+}
+
 /** The model is 1.0's JSON, so this version writes it as it is. `otherSpellings` are what it also reads. */
 export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): ProtocolVersion {
-  const readers = createReaders({ ...otherSpellings, keepUnknown });
+  const readers = createReaders({ ...otherSpellings, keepUnknown: keepAsField });
   const asItIs = Object.fromEntries(Object.keys(readers).map((shape) => [shape, (value: unknown) => value]));
   const writers: Writers = {
     ...(asItIs as Record<Shape, (value: unknown) => unknown>),
-    card: writeCard,
+    card: writeCard10,
     empty: () => ({}),
   };
-  const codec: Codec = { readers, writers };
+  const codec: Codec = { name: '1.0', isOwnSpelling: (json) => !('kind' in json), readers, writers };
   const methods = Object.fromEntries(
     OPERATION_NAMES.map((name) => [name, name.charAt(0).toUpperCase() + name.slice(1)]),
   );
@@ -28,29 +42,20 @@ export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): P
   return {
     id: '1.0',
     extensionHeaders: ['a2a-extensions'],
-    leadsWithTask: true,
-    webhookGetsTask: false,
-    hasSecondShape: false,
-    hasTenants: true,
+    webhookEvents: ['task', 'message', 'statusUpdate', 'artifactUpdate'],
     jsonRpc: { codec, methods: methods as Record<Operation, string>, writeErrorData },
-    rest: {
-      codec,
-      routes: [...SHARED_ROUTES, { operation: 'getExtendedAgentCard', methods: ['GET'], path: '/extendedAgentCard' }],
-      writeError: writeStatus,
-    },
+    rest: { codec, routes: ROUTES.flatMap(withTenantRoute), writeError: writeStatusBody },
     grpc: { codec, service: grpcService },
-    card: { served: writeCard, pure: writeCard, signedForms },
-    towardsCaller: (service) => service,
-    towardsAgent: (agent) => agent,
+    card: { served: writeCard10, pure: writeCard10, signedForms },
   };
 }
 
-function keepUnknown(draft: object, key: string, value: unknown): void {
+function keepAsField(draft: object, key: string, value: unknown): void {
   // Assignment would let a key named `__proto__` replace the prototype.
   Object.defineProperty(draft, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-function writeCard(card: AgentCard): Fields {
+function writeCard10(card: AgentCard): Fields {
   const { stateTransitionHistory: _, ...capabilities } = card.capabilities;
   return { ...card, capabilities };
 }
@@ -61,7 +66,7 @@ function writeErrorData(error: A2aError) {
   return error.details.length > 0 ? error.details : undefined;
 }
 
-function writeStatus(error: A2aError) {
+function writeStatusBody(error: A2aError) {
   const { http, grpc } = ERROR_KINDS[error.code];
   const status = error.httpStatus ?? http;
   const name = status === 404 ? 'NOT_FOUND' : grpc;

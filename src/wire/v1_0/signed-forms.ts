@@ -1,5 +1,6 @@
-import { type Fields, isObject, mapValues } from '../../model/json.js';
-import { mapItems, pruned, without } from '../card/signed-forms.js';
+import { mapItems, mapValues, omit, withoutEmptyValues } from '../../model/fields.js';
+import { type Fields, isObject } from '../../model/json.js';
+import { readLeakedOneof, signedFormOfJsSdk } from '../../peers/js-sdk.js';
 import { grpcService } from './grpc.js';
 
 /** The lists that stay even when they are empty, because the proto requires them. */
@@ -8,22 +9,21 @@ const REQUIRED_LISTS = ['skills', 'tags', 'defaultInputModes', 'defaultOutputMod
 export function signedForms(json: Fields): Fields[] {
   const card = asMessage(json, 'AgentCard') as Fields;
   // The SDKs drop every empty value, against the spec's own example.
-  const bySdks = (pruned(card) ?? {}) as Fields;
+  // https://github.com/a2aproject/a2a-python/blob/v1.1.0/src/a2a/utils/signing.py#L153-L182
+  const bySdks = (withoutEmptyValues(card) ?? {}) as Fields;
   const bySpec =
     isObject(card.securitySchemes) && Object.keys(card.securitySchemes).length === 0
-      ? without(card, 'securitySchemes')
+      ? omit(card, 'securitySchemes')
       : card;
-  // The JavaScript SDK loses the schemes of a card that it has already parsed.
-  return [bySdks, bySpec, without(bySdks, 'securitySchemes')];
+  return [bySdks, bySpec, signedFormOfJsSdk(bySdks)];
 }
 
 /** What is left of `json` after parsing it as a message and writing it again. */
 function asMessage(json: unknown, name: string): unknown {
   const fields = grpcService.messages[name];
   if (!fields || !isObject(json)) return json;
-  const choice = Object.values(json).find((value) => isObject(value) && '$case' in value) as Fields | undefined;
-  const given =
-    choice && (name === 'SecurityScheme' || name === 'OAuthFlows') ? { [String(choice.$case)]: choice.value } : json;
+  const choice = Object.values(json).map(readLeakedOneof).find(Boolean);
+  const given = choice && (name === 'SecurityScheme' || name === 'OAuthFlows') ? choice : json;
   const entries = Object.entries(fields).flatMap(([key, [, type]]) => {
     const value = given[key];
     const inner = /\w+(?=>|\[|\?|$)/.exec(type)?.[0] ?? '';

@@ -1,0 +1,40 @@
+import { A2aError } from '../../model/errors.js';
+
+const REASONS: Record<string, string> = {
+  ECONNREFUSED: 'the connection was refused',
+  ENOTFOUND: 'its host name was not found',
+  EAI_AGAIN: 'its host name could not be looked up',
+  UND_ERR_CONNECT_TIMEOUT: 'connecting timed out',
+  // All that a browser tells, whether the agent is down or refuses the page's origin.
+  TypeError: 'the request failed',
+};
+
+/** What a failure of the network means for a call. The message names no address, since a gateway shows it to callers. */
+export function networkError(cause: Error & { code?: unknown }, isStream: boolean, timeoutMs: number): A2aError {
+  const code = typeof cause.code === 'string' ? cause.code : cause.name;
+  if (code === 'UND_ERR_INVALID_ARG') return unsendableRequest(cause);
+  if (code === 'UND_ERR_HEADERS_TIMEOUT' || code === 'UND_ERR_BODY_TIMEOUT') return answerTimedOut(timeoutMs, cause);
+  if (isStream) return streamCut(cause);
+  if (code === 'UND_ERR_SOCKET' || code === 'ECONNRESET' || code === 'EPIPE') {
+    return new A2aError('UNAVAILABLE', 'The agent closed the connection before it answered; the request may have run', {
+      cause,
+    });
+  }
+  return new A2aError('UNAVAILABLE', `The agent cannot be reached: ${REASONS[code] ?? code}`, { cause });
+}
+
+export function unsendableRequest(cause: Error): A2aError {
+  return new A2aError('INVALID_REQUEST', `The request cannot be sent: ${cause.message}`, { cause });
+}
+
+export function answerTimedOut(timeoutMs: number, cause?: unknown): A2aError {
+  return new A2aError('TIMEOUT', `The agent did not answer within ${timeoutMs / 1000} s`, { cause });
+}
+
+export function streamCut(cause?: unknown): A2aError {
+  return new A2aError('STREAM_CUT', "The agent's stream was cut before its end", { cause });
+}
+
+export function answerTooLarge(maxBytes: number): A2aError {
+  return new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer is past the limit of ${maxBytes} bytes`);
+}

@@ -1,0 +1,104 @@
+import { raceSignal } from '../../model/async.js';
+import { A2aError } from '../../model/errors.js';
+import type { Flow } from '../../model/event-stream.js';
+import type { HeaderMap } from '../../model/headers.js';
+import { toHeaderPairs } from '../../model/headers.js';
+import type { ClientPlatform } from '../transport.js';
+import { answerTimedOut, answerTooLarge, networkError, unsendableRequest } from './errors.js';
+import type { HttpClient, HttpRequest, HttpResponse } from './request.js';
+import { isEventStream } from './request.js';
+import { sseReader } from './sse.js';
+import { chunksOf, readBytes } from './web-streams.js';
+
+/** The part of `fetch` that is used. */
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+/** Sends requests with `fetch`: the one given, or else the runtime's. */
+export function fetchClient(given?: Fetch): HttpClient {
+  return async (request) => {
+    const { signal, timeoutMs, onEvent, maxBytes } = request;
+    signal?.throwIfAborted();
+    const controller = new AbortController();
+    const abort = () => controller.abort(signal?.reason);
+    signal?.addEventListener('abort', abort);
+    const timer = timeoutMs ? setTimeout(() => controller.abort(answerTimedOut(timeoutMs)), timeoutMs) : undefined;
+    let isStream = false;
+    const explain = (error: unknown): never => {
+      if (error instanceof A2aError) throw error;
+      // Node's fetch has the reason as its error's cause.
+      const { cause } = Object(error);
+      throw networkError(cause instanceof Error ? cause : Object(error), isStream, timeoutMs);
+    };
+
+    const exchange = async (): Promise<HttpResponse> => {
+      const response = await (given ?? fetch)(request.origin + request.path, toInit(request, controller.signal)).catch(
+        explain,
+      );
+      if (response.type === 'opaqueredirect')
+        throw new A2aError('UNAVAILABLE', 'The agent redirects, and a browser does not tell where. Use its final URL');
+      const { status, ok } = response;
+      const headers: HeaderMap = Object.fromEntries(response.headers);
+      if (ok) request.onAccepted?.(headers);
+      if (ok && onEvent) clearTimeout(timer);
+      isStream = ok && onEvent !== undefined && isEventStream(headers);
+      if (!isStream || !onEvent)
+        return {
+          status,
+          headers,
+          request,
+          body: await readBytes(response.body, maxBytes, answerTooLarge).catch(explain),
+        };
+      await readEvents(chunksOf(response.body), maxBytes, onEvent, controller.signal, explain);
+      return { status, headers, request, body: undefined };
+    };
+
+    try {
+      // A `fetch` of the user's own may not heed the signal.
+      return await raceSignal(exchange(), controller.signal);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    }
+  };
+}
+
+function toInit({ method, headers, body }: HttpRequest, signal: AbortSignal): RequestInit {
+  let checked: Headers;
+  try {
+    checked = new Headers(toHeaderPairs(headers));
+  } catch {
+    // The runtime's own message would quote the value, which may be a credential.
+    throw unsendableRequest(new Error('a header is not valid'));
+  }
+  // A browser names itself, and a page that says otherwise needs the agent's leave.
+  if ('location' in globalThis && 'isSecureContext' in globalThis) checked.delete('user-agent');
+  return { method, headers: checked, body: Array.isArray(body) ? body.join('') : body, signal, redirect: 'manual' };
+}
+
+async function readEvents(
+  chunks: AsyncGenerator<Uint8Array>,
+  maxBytes: number,
+  onEvent: NonNullable<HttpRequest['onEvent']>,
+  signal: AbortSignal,
+  explain: (error: unknown) => never,
+): Promise<void> {
+  const decoder = new TextDecoder();
+  let flow: Flow;
+  const isOver = () => flow === 'stop' || signal.aborted;
+  const events = sseReader({ write: (chunk) => decoder.decode(chunk, { stream: true }) }, maxBytes, (data, name) => {
+    if (!isOver()) flow = onEvent(data, name) ?? flow;
+  });
+  try {
+    while (!isOver()) {
+      const { done, value } = await chunks.next().catch(explain);
+      if (done) return events.end();
+      events.write(value);
+      await flow;
+    }
+  } finally {
+    chunks.return(undefined);
+  }
+}
+
+/** For any runtime that has `fetch`, and no more. */
+export const FETCH_PLATFORM: ClientPlatform = { httpClient: fetchClient() };

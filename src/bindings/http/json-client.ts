@@ -1,0 +1,123 @@
+import type { CallOptions } from '../../model/call.js';
+import { A2aError } from '../../model/errors.js';
+import type { Flow } from '../../model/event-stream.js';
+import type { HeaderMap } from '../../model/headers.js';
+import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../../model/headers.js';
+import type { Operation } from '../../model/operations.js';
+import { readError } from '../../wire/errors.js';
+import { parseIfJson, parseJson, startOf } from '../../wire/json/parse.js';
+import { stringifyInPieces } from '../../wire/json/stringify.js';
+import { adviceHeaders, readExtensions, writeExtensions } from '../headers.js';
+import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
+import { RepeatParser } from './repeats.js';
+import { sendHttpRequest } from './request.js';
+import { EVENT_STREAM } from './sse.js';
+
+export interface JsonRequest {
+  /** Absent for an extension's call, which may or may not stream. */
+  operation?: Operation;
+  method: string;
+  path: string;
+  query?: string;
+  body?: unknown;
+  /** Takes the events of a stream. `name` is the SSE event's. */
+  onEvent?(json: unknown, name: string | undefined): Flow;
+}
+
+/** What both HTTP bindings need to call one wire: its headers, JSON both ways, and failing statuses as errors. */
+export class JsonHttpClient {
+  readonly url: URL;
+  /** The agent's latest `Server` header. */
+  server: string | undefined;
+  readonly #headers: HeaderMap;
+
+  constructor(
+    readonly wire: Wire,
+    readonly options: TransportOptions,
+  ) {
+    this.url = new URL(wire.url);
+    this.server = options.server;
+    this.#headers = {
+      'user-agent': USER_AGENT,
+      ...lowerCaseNames(options.headers),
+      [VERSION_HEADER]: wire.version.id,
+    };
+  }
+
+  /** Resolves with the answer's JSON, or with nothing if the answer was a stream or empty. */
+  async send({ operation, method, path, query, body, onEvent }: JsonRequest, context: CallOptions): Promise<unknown> {
+    const { platform, limits, checkOrigin, onTraffic } = this.options;
+    onTraffic?.(`> ${method} ${this.url.origin}${path} (A2A-Version: ${this.wire.version.id})`, body);
+    const events = onEvent && new RepeatParser(this.#parse);
+    const answer = await sendHttpRequest(platform.httpClient, {
+      origin: this.url.origin,
+      path:
+        this.url.search || query || context.query
+          ? `${path}?${[this.url.search.slice(1), query, context.query].filter(Boolean).join('&')}`
+          : path,
+      method,
+      headers: this.#headersFor(
+        context,
+        body !== undefined,
+        onEvent && (operation ? EVENT_STREAM : `application/json, ${EVENT_STREAM}`),
+      ),
+      body: body === undefined ? undefined : stringifyInPieces(body),
+      signal: context.signal,
+      timeoutMs: timeoutFor(operation ?? 'extensionMethod', this.options),
+      maxBytes: limits.maxBodyBytes,
+      checkOrigin,
+      onAccepted: (headers) => {
+        this.server = getHeader(headers, 'server') ?? this.server;
+        context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id });
+      },
+      onEvent:
+        events &&
+        ((data, name) => {
+          if (isFiller(data, name)) return undefined;
+          const json = events.parse(data);
+          onTraffic?.('< event', json);
+          return onEvent(json, name);
+        }),
+    });
+
+    if (answer.body) onTraffic?.(`< ${answer.status}`, parseIfJson(answer.body));
+    if (answer.status <= 299) return answer.body?.length ? this.#parse(answer.body) : undefined;
+    this.server = getHeader(answer.headers, 'server') ?? this.server;
+    throw readError(parseIfJson(answer.body), {
+      operation,
+      httpStatus: answer.status,
+      headers: adviceHeaders(answer.headers),
+    });
+  }
+
+  #headersFor(context: CallOptions, hasBody: boolean, accept = 'application/json'): HeaderMap {
+    const headers = Object.assign({}, this.#headers, context.headers);
+    headers.accept = accept;
+    if (hasBody) headers['content-type'] = 'application/json';
+    writeExtensions(headers, context.extensions, this.wire.version);
+    return headers;
+  }
+
+  readonly #parse = (text: string | Uint8Array): unknown => {
+    try {
+      return parseJson(text, this.options.limits.maxDepth);
+    } catch (error) {
+      const isHtml = /^\s*</.test(typeof text === 'string' ? text.slice(0, 64) : startOf(text));
+      throw new A2aError(
+        'INVALID_AGENT_RESPONSE',
+        `The agent's answer cannot be read: ${isHtml ? 'it is HTML, not JSON' : (error as Error).message}`,
+      );
+    }
+  };
+}
+
+/** Keep-alives and end marks, which some servers send as events rather than as comments. */
+function isFiller(data: string, name: string | undefined): boolean {
+  if (name === 'ping' || name === 'heartbeat' || name === 'keepalive') return true;
+  if (data.startsWith('{')) return false;
+  return (
+    data.trim() === '' ||
+    data === '[DONE]' ||
+    (name !== undefined && name !== 'message' && name !== 'error' && !data.trimStart().startsWith('{'))
+  );
+}

@@ -1,0 +1,113 @@
+import { writeFile } from 'node:fs/promises';
+import type { Command } from 'commander';
+import { NOT_OFFERED, passes, type Report, summaryOf } from '../../check/report.js';
+import { BINDING_NAMES } from '../../model/operations.js';
+import { allowOriginFlag, headerFlag, trustKeysFlag } from '../flags/calling.js';
+import { seconds, UsageError, versionsFlag } from '../flags/parsers.js';
+import { type Colour, oneLine, paint, printJson } from '../terminal.js';
+
+interface CheckFlags {
+  json?: boolean;
+  html?: string;
+  send?: boolean;
+  header?: Record<string, string>;
+  allowOrigin?: string[];
+  trustKeys?: string;
+  timeout?: number;
+  versions?: string[];
+}
+
+export function addCheckCommand(program: Command): void {
+  program
+    .command('check')
+    .description('Tell which stock clients can discover an agent and call it, and if not, what to do')
+    .argument('<url>', "the agent's URL, or its card's")
+    .option('--send', 'also run real tasks: a message and a stream on each wire')
+    .option('--json', 'print the report as JSON')
+    .option('--html <file>', 'also write the report as a page')
+    .addOption(headerFlag())
+    .addOption(allowOriginFlag())
+    .addOption(trustKeysFlag())
+    .addOption(versionsFlag('the versions that must be able to connect'))
+    .option('--timeout <seconds>', 'wait for each answer (default: 10)', seconds)
+    .addHelpText(
+      'after',
+      `
+The exit status is 1 if a version cannot connect or a finding is an error.
+
+Examples:
+  a2a-interop check https://agent.example.com
+  a2a-interop check http://localhost:8080 --send --header "Authorization: Bearer $TOKEN" --html report.html`,
+    )
+    .action(async (given: string, flags: CheckFlags) => {
+      const [{ check }, { reportPage }, { asWebUrl }] = await Promise.all([
+        import('../../check/check.js'),
+        import('../../check/page.js'),
+        import('../../client/discovery.js'),
+      ]);
+      const url = asWebUrl(given);
+      if (!url)
+        throw new UsageError('the URL must start with http:// or https://. For a card file, use: a2a-interop card');
+      const {
+        send,
+        header: headers,
+        allowOrigin: allowOrigins,
+        trustKeys: trustedKeys,
+        timeout: timeoutMs,
+        versions,
+      } = flags;
+      const report = await check(url, { send, headers, allowOrigins, trustedKeys, timeoutMs, versions });
+      if (flags.json) printJson(report);
+      else printReport(report);
+      if (flags.html) await writeFile(flags.html, reportPage(url.origin + url.pathname, report));
+      process.exitCode = passes(report) ? 0 : 1;
+    });
+}
+
+const COLUMN = 14;
+const SEVERITY_COLOURS: Record<string, Colour> = { error: 'red', warning: 'yellow', info: 'cyan' };
+
+function printReport(report: Report): void {
+  const { clients, findings } = report;
+  const style = (colour: Colour, text: string) => paint(process.stdout, colour, text);
+  const lines = [
+    style(
+      'dim',
+      ['Client', ...BINDING_NAMES]
+        .map((heading) => heading.padEnd(COLUMN))
+        .join('')
+        .trimEnd(),
+    ),
+  ];
+  for (const version of new Set(clients.map((client) => client.version))) {
+    const cells = clients
+      .filter((client) => client.version === version)
+      .map(({ ok, problem, sdks }) => {
+        if (problem === NOT_OFFERED) return style('dim', 'not offered'.padEnd(COLUMN));
+        const isWhole = sdks.every((sdk) => sdk.ok);
+        return style(
+          ok ? (isWhole ? 'green' : 'yellow') : 'red',
+          (ok ? (isWhole ? 'yes' : 'some SDKs') : 'no').padEnd(COLUMN),
+        );
+      });
+    lines.push((version.padEnd(COLUMN) + cells.join('')).trimEnd());
+  }
+  const unsaid = clients.filter(
+    ({ problem }) =>
+      problem &&
+      problem !== NOT_OFFERED &&
+      !/credentials/.test(problem) &&
+      !findings.some(({ message }) => message === problem),
+  );
+  for (const { version, binding, problem } of unsaid) lines.push('', oneLine(`${version} ${binding}: ${problem}`));
+  for (const { severity, code, message, fix } of findings) {
+    lines.push(
+      '',
+      `${style(SEVERITY_COLOURS[severity] ?? 'dim', severity)} ${style('dim', code)}`,
+      `  ${oneLine(message)}`,
+      `  ${oneLine(fix)}`,
+    );
+  }
+  lines.push('', style(passes(report) ? 'green' : 'red', summaryOf(report)), '');
+  process.stdout.write(lines.join('\n'));
+}

@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import type { GatewayAgent } from '../../gateway/agent.js';
+import type { Binding } from '../../model/operations.js';
+import {
+  type AuthenticationFlags,
+  addAuthenticationFlags,
+  authenticationFrom,
+  requireProtection,
+} from '../flags/authentication.js';
+import { allowOriginFlag, bindingFlag, trustKeysFlag, versionFlag } from '../flags/calling.js';
+import { flag, seconds, UsageError, yesOrNo } from '../flags/parsers.js';
+import { addServingFlags, type ServingFlags } from '../flags/serving.js';
+import { runServer } from '../run-server.js';
+
+interface GatewayFlags extends ServingFlags, AuthenticationFlags {
+  config?: string;
+  allowOrigin?: string[];
+  trustKeys?: string;
+  agentVersion?: string;
+  agentBinding?: Binding;
+  agentBase64Twice?: boolean;
+  timeout?: number;
+  secretFile?: string;
+}
+
+export function addGatewayCommand(program: Command): void {
+  const command = program
+    .command('gateway')
+    .description('Stand before an agent, so that clients of A2A 0.3 and 1.0 can both use it')
+    .argument('[agent]', "the agent's URL, its card's URL, or a card file")
+    .addOption(flag('--config <file>', 'a YAML or JSON file of many agents, in place of one'));
+  addAuthenticationFlags(addServingFlags(command))
+    .addOption(allowOriginFlag())
+    .addOption(trustKeysFlag())
+    .addOption(versionFlag('agent-version'))
+    .addOption(bindingFlag('agent-binding'))
+    .addOption(
+      flag(
+        '--agent-base64-twice <true|false>',
+        'whether a 0.3 agent encodes files twice (default: by its SDK)',
+      ).argParser(yesOrNo),
+    )
+    .addOption(
+      flag(
+        '--timeout <seconds>',
+        "wait for the agent's answer to begin (default: 600 for a message, else 30)",
+      ).argParser(seconds),
+    )
+    .addOption(
+      flag('--secret-file <file>', 'keeps the webhook secret, unless A2A_INTEROP_SECRET gives it').default(
+        '.a2a-interop/secret',
+      ),
+    )
+    .addHelpText(
+      'after',
+      `
+Examples:
+  a2a-interop gateway http://localhost:9999
+  a2a-interop gateway http://agent:9999 --host 0.0.0.0 --public-url https://example.com/weather
+  a2a-interop gateway --config agents.yaml`,
+    )
+    .action((agent: string | undefined) => runGateway(agent, command));
+}
+
+async function runGateway(agent: string | undefined, command: Command): Promise<void> {
+  const [{ gateway }, { holdsCredentials }] = await Promise.all([
+    import('../../node/gateway/gateway.js'),
+    import('../../gateway/agent.js'),
+  ]);
+  const agents = await agentsOf(agent, command);
+  const flags = command.opts<GatewayFlags>();
+  const authenticate = authenticationFrom(flags);
+  if ([...agents.values()].some(holdsCredentials)) requireProtection(flags, authenticate !== undefined);
+
+  await runServer(flags, (options, where) =>
+    gateway(agents, {
+      ...options,
+      ...where,
+      authenticate,
+      allowAnonymous: flags.allowAnonymous,
+      secretFile: flags.secretFile,
+      secret: process.env.A2A_INTEROP_SECRET,
+      allowOrigins: flags.allowOrigin,
+      trustedKeys: flags.trustKeys,
+      version: flags.agentVersion,
+      binding: flags.agentBinding,
+      base64Twice: flags.agentBase64Twice,
+      timeoutMs: flags.timeout,
+    }),
+  );
+}
+
+async function agentsOf(agent: string | undefined, command: Command): Promise<Map<string, GatewayAgent>> {
+  const { config } = command.opts<GatewayFlags>();
+  if (config && agent === undefined) return (await import('../config/gateway-config.js')).readConfig(config, command);
+  if (config || agent === undefined)
+    throw new UsageError("give either an agent's URL or --config, as in: a2a-interop gateway http://localhost:9999");
+  const { asWebUrl } = await import('../../client/discovery.js');
+  if (!asWebUrl(agent) && !existsSync(agent))
+    throw new UsageError('the agent must be a URL that starts with http:// or https://, or a card file');
+  return new Map([['', { source: agent }]]);
+}

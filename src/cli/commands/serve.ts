@@ -1,0 +1,76 @@
+import type { Command } from 'commander';
+import { resolveSettings } from '../../server/settings.js';
+import type { TaskStore } from '../../stores/store.js';
+import {
+  type AuthenticationFlags,
+  addAuthenticationFlags,
+  authenticationFrom,
+  requireProtection,
+} from '../flags/authentication.js';
+import { flag } from '../flags/parsers.js';
+import { addServingFlags, type ServingFlags } from '../flags/serving.js';
+import { runServer } from '../run-server.js';
+
+export function addServeCommand(program: Command): void {
+  const command = program
+    .command('serve')
+    .description('Host an agent module, or a folder of them, for clients of A2A 0.3 and 1.0')
+    .argument('<module or folder>', 'a .ts, .js or .mjs module, or a folder whose agents go under /a2a/<name>')
+    .addOption(
+      flag('--store <store>', 'memory, sqlite:FILE or postgres://...').default('sqlite:.a2a-interop/tasks.db'),
+    );
+  addAuthenticationFlags(addServingFlags(command))
+    .addHelpText(
+      'after',
+      `
+Examples:
+  a2a-interop serve weather.ts
+  A2A_INTEROP_API_KEYS=alice:s3cret a2a-interop serve agents/ --host 0.0.0.0 --store postgres://db/tasks`,
+    )
+    .action((target: string, flags: ServeFlags) => serve(target, flags, command));
+}
+
+type ServeFlags = ServingFlags & AuthenticationFlags & { store: string };
+
+async function serve(target: string, flags: ServeFlags, command: Command): Promise<void> {
+  const [{ loadAgents }, { createRuntime }, { listen }, { NODE_SERVER_PLATFORM }] = await Promise.all([
+    import('../serve/agent-modules.js'),
+    import('../../runtime/runtime.js'),
+    import('../../node/listen.js'),
+    import('../../node/server-platform.js'),
+  ]);
+  const builtIn = authenticationFrom(flags);
+  // The value is not repeated, since it may hold a password.
+  const store =
+    (await storeFrom(flags.store)) ?? command.error('error: --store must be memory, sqlite:FILE or postgres://...');
+  const modules = await loadAgents(target);
+  requireProtection(flags, builtIn !== undefined || modules.every(({ authenticate }) => authenticate));
+
+  await runServer(flags, async (options, where) => {
+    const settings = resolveSettings(options, NODE_SERVER_PLATFORM);
+    const runtimes = modules.map(({ name, file, agent, authenticate: own }) => {
+      // A module's own hook may be stricter than the server's keys, so they are no way around it.
+      const authenticate = own ?? builtIn;
+      try {
+        const path = name ? `/a2a/${encodeURIComponent(name)}` : '';
+        return [path, createRuntime(agent, { id: name, path, store, authenticate }, settings)] as const;
+      } catch (error) {
+        throw new Error(`${file}: ${(error as Error).message}`);
+      }
+    });
+    await Promise.all(runtimes.map(([, runtime]) => runtime.ready)).catch((error) => {
+      throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
+    });
+    const server = await listen(() => new Map(runtimes), settings, where);
+    for (const [path] of runtimes) if (path) options.log.info({ url: server.url + path }, 'serving an agent');
+    return { ...server, close: () => server.close().then(() => store.close()) };
+  });
+}
+
+async function storeFrom(spec: string): Promise<TaskStore | undefined> {
+  if (spec === 'memory') return (await import('../../stores/memory.js')).memoryStore();
+  if (/^sqlite:./.test(spec))
+    return (await import('../../node/stores/sqlite.js')).sqliteStore(spec.slice('sqlite:'.length));
+  if (/^postgres(ql)?:\/\//.test(spec)) return (await import('../../node/stores/postgres.js')).postgresStore(spec);
+  return undefined;
+}

@@ -1,0 +1,35 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { parseOrigin } from '../../client/origins.js';
+import { BINDING_NAMES } from '../../model/operations.js';
+import { VERSION_IDS } from '../../wire/versions.js';
+import { checkedBy, flag, many } from './parsers.js';
+
+// The flags of the commands that reach out to an agent.
+
+export function allowOriginFlag(): Option {
+  return flag('--allow-origin <origin>', "another origin that the agent's card or a redirect may lead to").argParser(
+    many(checkedBy(parseOrigin)),
+  );
+}
+
+export function versionFlag(name: string): Option {
+  return flag(`--${name} <version>`, 'speak only this version to the agent').choices(VERSION_IDS);
+}
+
+export function bindingFlag(name: string): Option {
+  return flag(`--${name} <binding>`, 'use only this binding to the agent').choices(BINDING_NAMES);
+}
+
+export function trustKeysFlag(): Option {
+  return flag('--trust-keys <jwks>', 'refuse a card that no key in this JWKS file or URL has signed');
+}
+
+export function headerFlag(): Option {
+  return new Option('-H, --header <"Name: value">', 'send this header, such as credentials; may be repeated').argParser(
+    (text, earlier: object = {}) => {
+      const [, name, value] = /^([\w-]+):\s*([ -~]*)$/.exec(text) ?? [];
+      if (!name) throw new InvalidArgumentError('It must be like "Authorization: Bearer abc".');
+      return { ...earlier, [name.toLowerCase()]: value };
+    },
+  );
+}

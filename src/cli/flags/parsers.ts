@@ -1,0 +1,76 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { requireVersion, VERSION_IDS } from '../../wire/versions.js';
+
+/** A flag that can also be set as `A2A_INTEROP_<NAME>`. */
+export function flag(syntax: string, description: string): Option {
+  const option = new Option(syntax, description);
+  return option.env(`A2A_INTEROP_${option.name().toUpperCase().replaceAll('-', '_')}`);
+}
+
+/** Commander would take any value of a switch's variable as true, even `false`. */
+export function readSwitchesFromEnvironment(command: Command): void {
+  for (const option of command.options) {
+    const name = option.attributeName();
+    if (!option.isBoolean() || !option.envVar || command.getOptionValueSource(name) !== 'env') continue;
+    const value = process.env[option.envVar]?.trim().toLowerCase() ?? '';
+    if (!/^(|0|1|true|false|yes|no|on|off)$/.test(value))
+      command.error(`error: ${option.envVar} must be true or false`);
+    // With its source, so that a configuration file does not take it for unset.
+    command.setOptionValueWithSource(name, /^(1|true|yes|on)$/.test(value), 'env');
+  }
+}
+
+export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER) {
+  return (text: string): number => {
+    const value = /^\d+$/.test(text.trim()) ? Number(text) : Number.NaN;
+    if (value >= min && value <= max) return value;
+    throw new InvalidArgumentError(
+      `It must be a whole number from ${min}${max === Number.MAX_SAFE_INTEGER ? ' up' : ` to ${max}`}.`,
+    );
+  };
+}
+
+/** Gives milliseconds. */
+export function seconds(text: string): number {
+  const value = /^\d+(\.\d+)?$/.test(text.trim()) ? Math.round(Number(text) * 1000) : Number.NaN;
+  if (value < 2 ** 31) return value;
+  throw new InvalidArgumentError('It must be a number of seconds.');
+}
+
+export function yesOrNo(text: string): boolean {
+  if (text !== 'true' && text !== 'false') throw new InvalidArgumentError('It must be true or false.');
+  return text === 'true';
+}
+
+/** Makes a usage error of what `check` throws. */
+export function checkedBy(check: (text: string) => unknown) {
+  return (text: string): string => {
+    try {
+      check(text);
+      return text;
+    } catch (error) {
+      throw new InvalidArgumentError(`${(error as Error).message}.`);
+    }
+  };
+}
+
+/** For a flag that may be repeated, or given a comma-separated list. */
+export function many(parse: (text: string) => string = (text) => text) {
+  return (text: string, earlier: string[] = []): string[] => [
+    ...earlier,
+    ...text
+      .split(',')
+      .map((item) => item.trim())
+      .filter(Boolean)
+      .map(parse),
+  ];
+}
+
+/** Ends the command with status 2. */
+export class UsageError extends Error {}
+
+export function versionsFlag(description: string): Option {
+  return flag('--versions <list>', `${description} (default: ${VERSION_IDS.join(',')})`).argParser(
+    many((stated) => requireVersion(checkedBy(requireVersion)(stated)).id),
+  );
+}

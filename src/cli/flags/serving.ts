@@ -1,0 +1,61 @@
+import type { Command } from 'commander';
+import { checkPublicUrl } from '../../server/settings.js';
+import { checkedBy, flag, many, seconds, versionsFlag, wholeNumber, yesOrNo } from './parsers.js';
+
+export interface ServingFlags {
+  host: string;
+  port: number;
+  grpcPort?: number;
+  grpcPublicAddress?: string;
+  adminPort?: number;
+  adminHost: string;
+  versions?: string[];
+  publicUrl?: string;
+  trustProxy?: boolean;
+  maxBodyBytes?: number;
+  maxDepth?: number;
+  callersBase64Twice?: boolean;
+  allowWebhookHost?: string[];
+  tlsCert?: string;
+  tlsKey?: string;
+  signKey?: string;
+  heartbeat?: number;
+  drain?: number;
+  logLevel: string;
+}
+
+/** The flags of every command that listens. */
+export function addServingFlags(command: Command): Command {
+  const flags = [
+    flag('--host <address>', 'address to listen on').default('127.0.0.1'),
+    flag('--port <number>', 'port to listen on; 0 picks a free one').argParser(wholeNumber(0, 65535)).default(8080),
+    flag('--grpc-port <number>', 'also serve gRPC, on this port').argParser(wholeNumber(0, 65535)),
+    flag('--grpc-public-address <host:port>', 'address at which callers reach gRPC, for the card'),
+    flag('--admin-port <number>', 'serve the status page and /metrics on this port').argParser(wholeNumber(0, 65535)),
+    flag('--admin-host <address>', 'address for that port').default('127.0.0.1'),
+    versionsFlag('the versions to serve; 1.0 retires 0.3'),
+    flag('--tls-cert <file>', 'listen with TLS, with this PEM certificate chain'),
+    flag('--tls-key <file>', 'and this PEM key'),
+    flag('--sign-key <file>', 'sign the card with this private key, a JWK or PEM'),
+    flag('--public-url <url>', 'address at which callers reach this server, for its card').argParser(
+      checkedBy(checkPublicUrl),
+    ),
+    flag('--trust-proxy', 'take that address from Forwarded and X-Forwarded-* headers'),
+    flag('--allow-webhook-host <host>', 'a loopback or private host that webhooks may be on').argParser(many()),
+    flag('--max-body-bytes <number>', 'limit on a body or an event (default: 32 MiB)').argParser(
+      wholeNumber(1, 500 * 2 ** 20),
+    ),
+    flag('--max-depth <number>', 'limit on JSON nesting (default: 128)').argParser(wholeNumber(8, 1000)),
+    flag('--heartbeat <seconds>', 'silence after which a stream gets a comment (default: 4)').argParser(seconds),
+    flag('--drain <seconds>', 'how long calls may go on after SIGTERM (default: 20)').argParser(seconds),
+    flag(
+      '--callers-base64-twice <true|false>',
+      'whether 0.3 callers encode files twice (default: Python ones)',
+    ).argParser(yesOrNo),
+    flag('--log-level <level>', 'debug also logs each call')
+      .choices(['debug', 'info', 'warn', 'error', 'silent'])
+      .default('info'),
+  ];
+  for (const option of flags) command.addOption(option);
+  return command;
+}

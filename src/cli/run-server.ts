@@ -1,0 +1,78 @@
+import { readFileSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
+import type { Logger } from '../model/log.js';
+import { logException } from '../model/log.js';
+import type { Listening, ListenOptions } from '../node/listen.js';
+import type { ServerOptions } from '../server/settings.js';
+import { UsageError } from './flags/parsers.js';
+import type { ServingFlags } from './flags/serving.js';
+
+/** Starts a server, prints its URL, and drains it on SIGTERM or SIGINT. A second signal ends the process at once. */
+export async function runServer(
+  flags: ServingFlags,
+  start: (options: ServerOptions & { log: Logger }, where: ListenOptions) => Promise<Listening>,
+): Promise<void> {
+  // A first burst of calls can teach V8 that per-call objects live long. It then allocates them as old, where each
+  // keeps its whole call from being collected young. That costs a sixth of the CPU, and the process is ours to tune.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+  const { pino } = await import('pino');
+  const log = pino(
+    {
+      level: flags.logLevel,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    process.stderr,
+  );
+  const server = await start(toServerOptions(flags, log), toListenOptions(flags)).catch((error) => {
+    if (/^ERR_(OSSL|SSL)/.test(error?.code))
+      throw new Error(`The TLS certificate and key cannot be used: ${error.reason ?? error.code}`);
+    if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
+    const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
+    throw new Error(
+      `Cannot listen on ${flags.host} port ${error.port ?? flags.port}: ${cause}. Choose another with --host, --port, --grpc-port or --admin-port`,
+    );
+  });
+
+  const stop = async (signal: string) => {
+    process.off('SIGTERM', stop).off('SIGINT', stop);
+    log.info({ signal }, 'draining');
+    await server.close();
+    log.info({}, 'stopped');
+    process.exit(0);
+  };
+  // An agent's stray promise must not take every other caller's task down with it.
+  process.on('unhandledRejection', (error) =>
+    logException(log, error, {}, 'a promise was rejected with nobody waiting'),
+  );
+  process.on('SIGTERM', stop).on('SIGINT', stop);
+  log.info(
+    { url: server.url, grpcPort: server.grpcPort, adminUrl: server.adminUrl, publicUrl: flags.publicUrl },
+    'listening',
+  );
+  process.stdout.write(`${server.url}\n`);
+}
+
+function toServerOptions(flags: ServingFlags, log: Logger): ServerOptions & { log: Logger } {
+  const { publicUrl, trustProxy, versions, maxBodyBytes, maxDepth, callersBase64Twice, signKey } = flags;
+  return {
+    publicUrl,
+    trustProxy,
+    versions,
+    maxBodyBytes,
+    maxDepth,
+    callersBase64Twice,
+    signingKey: signKey && readFileSync(signKey, 'utf8'),
+    heartbeatMs: flags.heartbeat || undefined,
+    allowWebhookHosts: flags.allowWebhookHost,
+    log,
+  };
+}
+
+function toListenOptions(flags: ServingFlags): ListenOptions {
+  const { host, port, grpcPort, grpcPublicAddress, adminPort, adminHost, tlsCert, tlsKey } = flags;
+  if (!tlsCert !== !tlsKey) throw new UsageError('--tls-cert and --tls-key go together');
+  const tls = tlsCert && tlsKey ? { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) } : undefined;
+  return { host, port, grpcPort, grpcPublicAddress, adminPort, adminHost, tls, drainMs: flags.drain };
+}

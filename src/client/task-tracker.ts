@@ -1,0 +1,97 @@
+import { sleep } from '../model/async.js';
+import type { CallContext, Next } from '../model/call.js';
+import { hasCode } from '../model/errors.js';
+import type { Flow, Listener } from '../model/event-stream.js';
+import type { SendMessageRequest } from '../model/requests.js';
+import type { Step } from '../model/steps.js';
+import { StepBuilder } from '../model/steps.js';
+import { endsStream, isSettled, type StreamResponse, type Task } from '../model/task.js';
+import { stringifyJson } from '../wire/json/stringify.js';
+
+const FIRST_WAIT_MS = 100;
+const MAX_WAIT_MS = 2000;
+/** With the waits between them, about ten seconds. */
+const MAX_FAILURES = 9;
+
+/** One message to a remote agent, followed until its task is settled, through cut streams and agents that cannot stream. */
+export class TaskTracker {
+  /** The latest step. */
+  latest: Step | undefined;
+  readonly #steps: StepBuilder;
+  #isOver = false;
+
+  constructor(
+    private readonly agent: Next,
+    private readonly context: CallContext,
+    private readonly emit: Listener<Step>,
+    earlier: Task | undefined,
+  ) {
+    this.#steps = new StepBuilder(earlier);
+  }
+
+  /** `how` is the way to send: as a stream, waiting for the outcome, or at once and then polling. */
+  async follow(request: SendMessageRequest, how: 'stream' | 'wait' | 'poll'): Promise<void> {
+    let canStream = how === 'stream';
+    if (canStream) {
+      try {
+        return await this.agent({ operation: 'sendStreamingMessage', request, ...this.context, onEvent: this.#take });
+      } catch (error) {
+        // A card may promise a stream that the agent then refuses, before running anything.
+        canStream = this.latest !== undefined || !hasCode(error, 'UNSUPPORTED_OPERATION');
+        if (canStream && !(this.latest?.task && isTransient(error))) throw error;
+      }
+    }
+    if (!canStream) {
+      // A follow-up that returned at once might show the last turn's pause, which would look like this one's.
+      const returnImmediately = how !== 'wait' && request.message.taskId === undefined;
+      const sent = returnImmediately
+        ? { ...request, configuration: { ...request.configuration, returnImmediately } }
+        : request;
+      await this.#takeWhole(await this.agent({ operation: 'sendMessage', request: sent, ...this.context }));
+    }
+    await this.#untilSettled(canStream);
+  }
+
+  async #untilSettled(canSubscribe: boolean): Promise<void> {
+    for (let failures = 0, quietRounds = 0; !this.#isOver && this.latest?.task; quietRounds++) {
+      const before = this.latest;
+      const { id } = before.task;
+      await sleep(Math.min(FIRST_WAIT_MS * 2 ** quietRounds, MAX_WAIT_MS), { signal: this.context.signal });
+      try {
+        const onEvent = (event: StreamResponse) => (event.task ? this.#takeWhole(event) : this.#take(event));
+        if (canSubscribe)
+          return await this.agent({ operation: 'subscribeToTask', request: { id }, ...this.context, onEvent });
+        const task = await this.agent({ operation: 'getTask', request: { id }, ...this.context });
+        if (fingerprintOf(task) !== fingerprintOf(before.task)) await this.#takeWhole({ task });
+        failures = 0;
+      } catch (error) {
+        if (this.latest.update && this.latest !== before) failures = 0;
+        if (canSubscribe && !isTransient(error) && !this.context.signal?.aborted) canSubscribe = false;
+        else if (!isTransient(error) || ++failures === MAX_FAILURES) throw error;
+      }
+      if (failures === 0 && this.latest !== before) quietRounds = -1;
+    }
+  }
+
+  readonly #take = (event: StreamResponse): Flow => {
+    this.latest = this.#steps.step(event);
+    const flow = this.emit(this.latest);
+    this.#isOver ||=
+      flow === 'stop' || (event.statusUpdate !== undefined && endsStream(event.statusUpdate.status.state));
+    return this.#isOver ? 'stop' : flow;
+  };
+
+  /** A task that was asked for, rather than streamed, is this turn's, so its state counts. */
+  #takeWhole(event: StreamResponse): Flow {
+    this.#isOver ||= !event.task || isSettled(event.task.status.state);
+    return this.#take(event);
+  }
+}
+
+function isTransient(error: unknown): boolean {
+  return hasCode(error, 'STREAM_CUT', 'UNAVAILABLE', 'TIMEOUT', 'RATE_LIMITED');
+}
+
+function fingerprintOf({ status, artifacts = [] }: Task): string {
+  return stringifyJson([status, artifacts]);
+}

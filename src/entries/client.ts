@@ -1,0 +1,31 @@
+// a2a-interop/client, wherever there is no Node.
+import { FETCH_PLATFORM } from '../bindings/http/fetch-client.js';
+import { type Connection, type ConnectOptions, openConnection } from '../client/connect.js';
+import type { CardSource } from '../client/discovery.js';
+
+export type { Fetch } from '../bindings/http/fetch-client.js';
+export type { TokenProvider } from '../client/bearer-auth.js';
+export type { Connection, ConnectOptions } from '../client/connect.js';
+export type { CardSource, DiscoveryOptions } from '../client/discovery.js';
+export {
+  type Input,
+  type Outcome,
+  RemoteA2aAgent,
+  type RemoteAgentOptions,
+  type SendOptions,
+} from '../client/remote-agent.js';
+export type { TrustedKeys } from '../client/verification.js';
+export type { WireChoice } from '../client/wires.js';
+export type { Step } from '../model/steps.js';
+export * from './common.js';
+
+/**
+ * Finds an agent's card, chooses the best wire to it, and gives its operations in the shapes of 1.0.
+ *
+ * @example
+ * const agent = await connect('https://agent.example.com');
+ * const task = await agent.getTask({ id });
+ */
+export function connect(source: CardSource, options: ConnectOptions = {}): Promise<Connection> {
+  return openConnection(source, options, FETCH_PLATFORM);
+}

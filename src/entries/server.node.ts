@@ -1,0 +1,49 @@
+// a2a-interop/server on Node and Bun, which adds listening, gRPC, mounts, and the check on webhooks' addresses.
+import type { Agent } from '../model/agent.js';
+import { requireAuthenticationOrConsent } from '../node/exposure.js';
+import { type NodeMounts, nodeMounts } from '../node/http/mounts.js';
+import { type Listening, type ListenOptions, listen } from '../node/listen.js';
+import { NODE_SERVER_PLATFORM } from '../node/server-platform.js';
+import { createHost, type FetchAgent, type HostOptions } from '../runtime/to-a2a.js';
+
+export type { NodeRequest, NodeResponse } from '../node/http/exchange.js';
+export type { FastifyLike, FastifyReplyLike, NodeMounts } from '../node/http/mounts.js';
+export type { Listening, ListenOptions } from '../node/listen.js';
+export * from './server.js';
+
+export interface HostedAgent extends FetchAgent, NodeMounts {
+  /** Starts a server of its own. Closing that closes the agent. */
+  listen(options?: ListenOptions | number): Promise<Listening>;
+}
+
+/**
+ * Hosts an agent for clients of every version.
+ *
+ * @example
+ * const a2a = toA2a({ card: { name: 'Echo', description: 'Says it back' }, run: ({ text }) => text });
+ * await a2a.listen(8080);
+ */
+export function toA2a(agent: Agent, options: HostOptions = {}): HostedAgent {
+  const { runtime, router, path, fetch, close } = createHost(agent, options, NODE_SERVER_PLATFORM);
+  const { handler, fastify } = nodeMounts(router, path, options.waitUntil);
+  const servers: Listening[] = [];
+
+  return {
+    fetch,
+    handler,
+    fastify,
+    async listen(where = {}) {
+      const listenOptions = typeof where === 'number' ? { port: where } : where;
+      const isProtected = runtime.authenticate !== undefined || options.allowAnonymous === true;
+      requireAuthenticationOrConsent(listenOptions.host, isProtected);
+      await runtime.ready;
+      const server = await listen(() => new Map([[path, runtime]]), router.settings, listenOptions);
+      servers.push(server);
+      return { ...server, url: server.url + path };
+    },
+    async close(drainMs = 0) {
+      await Promise.all(servers.map((server) => server.close(drainMs)));
+      await close(drainMs);
+    },
+  };
+}

@@ -1,0 +1,45 @@
+// Timers and promises that work alike on every runtime.
+
+export type Timer = ReturnType<typeof setTimeout>;
+
+export interface Deferred {
+  promise: Promise<void>;
+  resolve(): void;
+}
+
+/** A promise and the means to resolve it. */
+export function deferred(): Deferred {
+  let resolve!: () => void;
+  const promise = new Promise<void>((given) => {
+    resolve = given;
+  });
+  return { promise, resolve };
+}
+
+/** A timer that does not keep the process alive. */
+export function setBackgroundTimeout(work: () => void, ms: number): Timer {
+  const timer = setTimeout(work, ms);
+  // Where timers are numbers, they keep nothing alive in the first place.
+  (timer as { unref?(): void }).unref?.();
+  return timer;
+}
+
+/** It rejects with the signal's reason. A `background` wait does not keep the process alive. */
+export function sleep(ms: number, options: { signal?: AbortSignal; background?: boolean } = {}): Promise<void> {
+  let timer: Timer | undefined;
+  const elapsed = new Promise<void>((resolve) => {
+    timer = options.background ? setBackgroundTimeout(resolve, ms) : setTimeout(resolve, ms);
+  });
+  return raceSignal(elapsed, options.signal).finally(() => clearTimeout(timer));
+}
+
+/** Stops waiting for `work` when `signal` aborts, without stopping the work. */
+export function raceSignal<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    if (signal.aborted) abort();
+    else signal.addEventListener('abort', abort);
+  });
+}

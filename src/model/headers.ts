@@ -1,0 +1,27 @@
+/** HTTP headers, or gRPC metadata. Names are lower case. */
+export type HeaderMap = Record<string, string | string[] | undefined>;
+
+export const USER_AGENT = 'a2a-interop';
+export const VERSION_HEADER = 'a2a-version';
+
+export function getHeader(headers: HeaderMap, name: string): string | undefined {
+  const value = headers[name];
+  return Array.isArray(value) ? value.join(', ') : value;
+}
+
+/** The distinct items of a comma-separated value. */
+export function splitList(value: string): string[] {
+  return [...new Set(value.split(',').map((item) => item.trim()))].filter(Boolean);
+}
+
+export function lowerCaseNames(headers: HeaderMap | undefined): HeaderMap {
+  if (!headers) return {};
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+}
+
+/** As `fetch` and `Response` take them. */
+export function toHeaderPairs(headers: HeaderMap): [name: string, value: string][] {
+  return Object.entries(headers).flatMap(([name, values]) =>
+    [values ?? []].flat().map((value): [string, string] => [name, value]),
+  );
+}

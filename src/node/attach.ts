@@ -1,0 +1,45 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Fields } from '../model/json.js';
+import type { SdkAgentOptions } from '../sdk/hosting/agent.js';
+import { SdkAgent } from '../sdk/hosting/agent.js';
+import type { SdkModules } from '../sdk/loading/modules.js';
+import type { Sdk } from '../sdk/objects.js';
+import { Router } from '../server/http/router.js';
+import type { ServerOptions } from '../server/settings.js';
+import { resolveSettings } from '../server/settings.js';
+import { nodeMounts } from './http/mounts.js';
+import { NODE_SERVER_PLATFORM } from './server-platform.js';
+
+/** The part of an Express or Connect application, or of a router, that is used. */
+export interface App {
+  use(handler: (request: IncomingMessage, response: ServerResponse, next: () => void) => void): unknown;
+}
+
+/** The request that an application gives its handlers: Express's own, for an Express application or router. */
+export type AppRequest<A> = A extends { request: infer Request }
+  ? Request
+  : A extends (request: infer Request, ...rest: never[]) => unknown
+    ? Request
+    : IncomingMessage;
+
+export type AttachOptions<M extends SdkModules, Request = IncomingMessage> = ServerOptions &
+  SdkAgentOptions<M, Request> & {
+    /** The path to serve under. Default: the application's root. */
+    prefix?: string;
+  };
+
+export interface HostingHelpers<M extends SdkModules> {
+  /** Serves an executor, or an existing request handler, to clients of both protocol versions. */
+  attachA2aRoutesToApp<A extends App>(app: A, options: AttachOptions<M, AppRequest<A>>): void;
+}
+
+export function hostingHelpers(sdk: Sdk): HostingHelpers<SdkModules> {
+  return {
+    attachA2aRoutesToApp(app: App, options: AttachOptions<SdkModules, unknown>) {
+      const trustProxy = options.trustProxy ?? Boolean((app as { settings?: Fields }).settings?.['trust proxy']);
+      const settings = { ...resolveSettings(options, NODE_SERVER_PLATFORM), trustProxy };
+      const router = new Router(new Map([['', new SdkAgent(sdk, options, settings)]]), settings);
+      app.use(nodeMounts(router, options.prefix).handler);
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import protobuf from 'protobufjs/minimal.js';
+import { A2aError } from '../../model/errors.js';
+import type { Fields } from '../../model/json.js';
+import type { Loss } from '../../model/loss.js';
+import type { ProtoSchema } from '../../wire/protobuf.js';
+import {
+  enumType,
+  LENGTH_DELIMITED,
+  mapEntryType,
+  type ProtoType,
+  readField,
+  readFields,
+  tagOf,
+  WELL_KNOWN,
+  writeField,
+} from './well-known.js';
+
+/** Protobuf bytes to their JSON form and back, in one pass, for the messages of one schema. */
+export class ProtoJson {
+  readonly #types = new Map<string, ProtoType>(Object.entries(WELL_KNOWN));
+
+  constructor(private readonly schema: ProtoSchema) {}
+
+  encode(message: string, json: unknown, onLoss?: (loss: Loss) => void): Buffer {
+    const writer = protobuf.Writer.create();
+    this.#typeOf(message).write(json === undefined ? {} : json, writer, { onLoss, depthLeft: 0 });
+    return writer.finish() as Buffer;
+  }
+
+  decode(message: string, bytes: Uint8Array, maxDepth: number): Fields {
+    try {
+      return this.#typeOf(message).read(protobuf.Reader.create(bytes), bytes.length, { depthLeft: maxDepth }) as Fields;
+    } catch (error) {
+      throw error instanceof A2aError ? error : new A2aError('PARSE_ERROR', 'The message is not valid protobuf');
+    }
+  }
+
+  #typeOf(name: string): ProtoType {
+    const names = this.schema.enums[name];
+    const type = this.#types.get(name) ?? (names ? enumType(names) : this.#messageType(name));
+    this.#types.set(name, type);
+    return type;
+  }
+
+  #messageType(name: string): ProtoType {
+    const declared = this.schema.messages[name];
+    if (!declared) throw new TypeError(`No protobuf type ${name}`);
+    const fields = Object.entries(declared).map(([key, [number, spec]]) => {
+      const [, mapOf, plain = '', suffix] = /^(?:map<(\w+)>|(\w+)(\[\]|\?)?)$/.exec(spec) ?? [];
+      const type = mapOf ? mapEntryType(this.#typeOf(mapOf)) : this.#typeOf(plain);
+      return {
+        key,
+        type,
+        tag: tagOf(number, type),
+        isMap: mapOf !== undefined,
+        isList: suffix === '[]',
+        keepsDefault: suffix === '?',
+      };
+    });
+    const byTag = new Map(fields.map((field) => [field.tag, field]));
+
+    return {
+      wireType: LENGTH_DELIMITED,
+      isMessage: true,
+      write(json: Fields, writer, context) {
+        for (const { key, type, tag, isMap, isList, keepsDefault } of fields) {
+          const value = json[key];
+          if (value === undefined) continue;
+          if (isMap || isList)
+            for (const item of isMap ? Object.entries(value as Fields) : (value as unknown[]))
+              writeField(tag, type, item, writer, context);
+          else if (value || keepsDefault || type.isMessage) writeField(tag, type, value, writer, context);
+        }
+      },
+      read(reader, end, context) {
+        const json: Fields = {};
+        readFields(reader, end, (tag) => {
+          const field = byTag.get(tag);
+          if (!field) return false;
+          const value = readField(field.type, reader, context);
+          if (field.isList || field.isMap) {
+            json[field.key] ??= [];
+            (json[field.key] as unknown[]).push(value);
+          } else {
+            json[field.key] = value;
+          }
+          return true;
+        });
+        for (const { key, isMap } of fields)
+          if (isMap && json[key]) json[key] = Object.fromEntries(json[key] as [string, unknown][]);
+        return json;
+      },
+    };
+  }
+}

@@ -1,0 +1,90 @@
+import { once } from 'node:events';
+import { createSecureServer, createServer, type Http2Session, type ServerHttp2Stream } from 'node:http2';
+import type { AddressInfo } from 'node:net';
+import { deferred } from '../../model/async.js';
+import { A2aError, CALLER_LEFT } from '../../model/errors.js';
+import type { HeaderMap } from '../../model/headers.js';
+import { getHeader } from '../../model/headers.js';
+import type { Router } from '../../server/http/router.js';
+import type { ListenOptions } from '../listen.js';
+import type { GrpcServing } from './call.js';
+import { serveGrpcCall } from './call.js';
+import { GrpcStream, readGrpcTimeout } from './framing.js';
+
+export interface GrpcListener {
+  port: number;
+  /** Calls wait until this is called. `httpUrl` gives the HTTP address on a host name, for the extended card. */
+  serve(router: Router, httpUrl: (hostname: string) => string): void;
+  /** Takes no more calls, and ends those still open after `drainMs` with `reason`. */
+  close(drainMs: number, reason: A2aError): Promise<void>;
+}
+
+const DEADLINE_PASSED = new A2aError('TIMEOUT', "The call's deadline has passed");
+/** In megabytes. Node's default resets streams on a connection that is relaying a few large files. */
+const SESSION_MEMORY = 1024;
+
+/** Serves every version's gRPC service on one port. */
+export async function listenGrpc(host: string, port: number, tls: ListenOptions['tls']): Promise<GrpcListener> {
+  const sessions = new Set<Http2Session>();
+  const open = new Set<AbortController>();
+  const ready = deferred();
+  let served: GrpcServing | undefined;
+
+  async function accept(stream: ServerHttp2Stream, headers: HeaderMap): Promise<void> {
+    const controller = new AbortController();
+    const timeoutMs = readGrpcTimeout(headers);
+    const deadline =
+      timeoutMs === undefined ? undefined : setTimeout(() => controller.abort(DEADLINE_PASSED), timeoutMs);
+    open.add(controller);
+    stream.on('close', () => open.has(controller) && controller.abort(CALLER_LEFT));
+    try {
+      if (!served) await ready.promise;
+      await serveGrpcCall(served as GrpcServing, new GrpcStream(stream, headers), headers, controller.signal);
+    } finally {
+      open.delete(controller);
+      clearTimeout(deadline);
+    }
+  }
+
+  const options = {
+    maxSessionMemory: SESSION_MEMORY,
+    noDelay: true,
+    keepAlive: true,
+    keepAliveInitialDelay: 60_000,
+    ...tls,
+  };
+  const server = tls ? createSecureServer(options) : createServer(options);
+  server.on('session', (session) => {
+    sessions.add(session);
+    session.once('close', () => sessions.delete(session));
+  });
+  server.on('stream', (stream: ServerHttp2Stream, headers: HeaderMap) => {
+    // A stream that fails also closes, which is what ends its call.
+    stream.on('error', () => {});
+    // A web page cannot send this type across origins without asking.
+    if (getHeader(headers, 'content-type')?.startsWith('application/grpc'))
+      accept(stream, headers).catch(() => stream.destroy());
+    else if (!stream.destroyed) stream.respond({ ':status': 415 }, { endStream: true });
+  });
+  await once(server.listen({ host, port }), 'listening');
+
+  return {
+    port: (server.address() as AddressInfo).port,
+    serve(router, httpUrl) {
+      served = { router, httpUrl };
+      ready.resolve();
+    },
+    async close(drainMs, reason) {
+      const closed = Promise.all([...sessions].map((session) => once(session, 'close').catch(() => {})));
+      const abortAll = () => [...open].map((controller) => controller.abort(reason));
+      const timers = [
+        setTimeout(abortAll, drainMs),
+        setTimeout(() => [...sessions].map((session) => session.destroy()), drainMs + 1000),
+      ];
+      server.close();
+      for (const session of sessions) session.close();
+      await closed;
+      for (const timer of timers) clearTimeout(timer);
+    },
+  };
+}

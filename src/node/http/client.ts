@@ -1,0 +1,157 @@
+import { StringDecoder } from 'node:string_decoder';
+import type { Dispatcher } from 'undici';
+import { answerTooLarge, networkError } from '../../bindings/http/errors.js';
+import type { HttpClient, HttpRequest, HttpResponse } from '../../bindings/http/request.js';
+import { isEventStream } from '../../bindings/http/request.js';
+import type { SseReader } from '../../bindings/http/sse.js';
+import { sseReader } from '../../bindings/http/sse.js';
+import type { Flow } from '../../model/event-stream.js';
+import type { HeaderMap } from '../../model/headers.js';
+import { toNodeBody } from './body.js';
+
+/** How long a stream that has said its last may take to close, which keeps the connection for the next call. */
+const CLOSE_WAIT_MS = 1000;
+
+// A pool looks through its busy connections for a free one, so long streams are kept apart from short calls.
+let pools: { calls: Dispatcher; streams: Dispatcher } | undefined;
+
+export const undiciClient: HttpClient = (request) => {
+  if (!pools) return createPools().then(() => undiciClient(request));
+  const pool = request.onEvent ? pools.streams : pools.calls;
+  return new Promise((resolve, reject) => new UndiciRequest(request, resolve, reject).start(pool));
+};
+
+async function createPools(): Promise<void> {
+  const { Agent } = await loadUndici();
+  pools ??= { calls: new Agent(), streams: new Agent() };
+}
+
+/** It is slow to load, so that waits for the first request. Under the bare name, Bun gives a stub of its own. */
+export async function loadUndici(): Promise<typeof import('undici')> {
+  return (await import('undici/index.js')).default;
+}
+
+/** One request and its answer, on undici's lowest-level interface. */
+class UndiciRequest implements Dispatcher.DispatchHandler {
+  #controller: Dispatcher.DispatchController | undefined;
+  #status = 0;
+  #headers: HeaderMap = {};
+  #chunks: Buffer[] = [];
+  #bytes = 0;
+  #events: SseReader | undefined;
+  #isSettled = false;
+  #closeTimer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly request: HttpRequest,
+    private readonly resolve: (answer: HttpResponse) => void,
+    private readonly reject: (error: unknown) => void,
+  ) {}
+
+  start(pool: Dispatcher): void {
+    const { origin, path, method, headers, body, signal, timeoutMs, onEvent } = this.request;
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', this);
+    const options = {
+      origin,
+      path,
+      method,
+      headers,
+      body: body && toNodeBody(body),
+      headersTimeout: timeoutMs,
+      bodyTimeout: onEvent ? 0 : timeoutMs,
+    };
+    pool.dispatch(options, this);
+  }
+
+  /** The signal's listener. */
+  handleEvent(): void {
+    this.#fail(this.request.signal?.reason);
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#controller = controller;
+    if (this.#isSettled) controller.abort(new Error('The caller left'));
+  }
+
+  onResponseStart(_controller: unknown, status: number, headers: HeaderMap): void {
+    this.#status = status;
+    this.#headers = headers;
+    if (status < 200 || status > 299) return;
+    const { onAccepted, onEvent, maxBytes } = this.request;
+    onAccepted?.(headers);
+    if (onEvent && isEventStream(headers)) {
+      this.#events = sseReader(
+        new StringDecoder('utf8'),
+        maxBytes,
+        (data, name) => this.#isSettled || this.#obey(onEvent(data, name)),
+      );
+    }
+  }
+
+  onResponseData(_controller: unknown, chunk: Buffer): void {
+    if (this.#isSettled) return;
+    try {
+      if (this.#events) this.#events.write(chunk);
+      else this.#collect(chunk);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  onResponseEnd(): void {
+    this.#controller = undefined;
+    clearTimeout(this.#closeTimer);
+    try {
+      if (!this.#isSettled) this.#events?.end();
+      this.#succeed();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  onResponseError(_controller: unknown, error: Error): void {
+    this.#controller = undefined;
+    clearTimeout(this.#closeTimer);
+    if (!this.#isSettled) this.#fail(networkError(error, this.#events !== undefined, this.request.timeoutMs));
+  }
+
+  #collect(chunk: Buffer): void {
+    const { maxBytes } = this.request;
+    this.#bytes += chunk.length;
+    if (this.#bytes > maxBytes) throw answerTooLarge(maxBytes);
+    this.#chunks.push(chunk);
+  }
+
+  #obey(flow: Flow): void {
+    const controller = this.#controller;
+    if (flow === 'stop') {
+      this.#succeed();
+      if (controller)
+        this.#closeTimer = setTimeout(() => controller.abort(new Error('The stream is over')), CLOSE_WAIT_MS).unref();
+    } else if (flow && controller && !controller.paused) {
+      controller.pause();
+      flow.then(() => this.#controller?.resume());
+    }
+  }
+
+  #succeed(): void {
+    if (!this.#settle()) return;
+    const [first] = this.#chunks;
+    const body = this.#events ? undefined : first?.length === this.#bytes ? first : Buffer.concat(this.#chunks);
+    this.resolve({ status: this.#status, headers: this.#headers, body, request: this.request });
+  }
+
+  #fail(error: unknown): void {
+    if (!this.#settle()) return;
+    this.reject(error);
+    this.#controller?.abort(new Error('The call failed'));
+  }
+
+  #settle(): boolean {
+    if (this.#isSettled) return false;
+    this.#isSettled = true;
+    this.request.signal?.removeEventListener('abort', this);
+    return true;
+  }
+}

@@ -1,0 +1,133 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Http2ServerRequest, Http2ServerResponse } from 'node:http2';
+import type { Socket } from 'node:net';
+import type { Readable } from 'node:stream';
+import type { TLSSocket } from 'node:tls';
+import type { WaitUntil } from '../../model/call.js';
+import { CALLER_LEFT } from '../../model/errors.js';
+import type { HeaderMap } from '../../model/headers.js';
+import { tooLarge } from '../../model/limits.js';
+import type { HttpExchange, RequestBody, TextSink } from '../../server/http/exchange.js';
+import type { TextBody } from '../../wire/json/stringify.js';
+import { toNodeBody } from './body.js';
+
+const controllers = new WeakMap<Socket, AbortController>();
+
+/** A caller leaves by closing its socket, so one signal serves all the calls on it. HTTP/2 gives each a stand-in. */
+export function controllerOf(socket: Socket): AbortController {
+  let controller = controllers.get(socket);
+  if (controller === undefined) {
+    const created = new AbortController();
+    if (socket.destroyed) created.abort(CALLER_LEFT);
+    else socket.once('close', () => created.abort(CALLER_LEFT));
+    // If its listeners came and went to none, the signal would rebuild its table of them on each call.
+    created.signal.addEventListener('abort', () => {});
+    controllers.set(socket, created);
+    controller = created;
+  }
+  return controller;
+}
+
+export type NodeRequest = IncomingMessage | Http2ServerRequest;
+export type NodeResponse = ServerResponse | Http2ServerResponse;
+
+/** An exchange on `node:http`, or on the compatibility API of `node:http2`. */
+export class NodeExchange implements HttpExchange, TextSink {
+  readonly method: string;
+  readonly headers: HeaderMap;
+  readonly signal: AbortSignal;
+  /** The two kinds of response agree on all that is used, though their types do not. */
+  private readonly response: ServerResponse;
+  #drained: Promise<void> | undefined;
+
+  constructor(
+    readonly native: NodeRequest & { body?: unknown },
+    response: NodeResponse,
+    readonly url = native.url ?? '/',
+    readonly mountPath = '',
+    readonly waitUntil?: WaitUntil,
+  ) {
+    const { headers } = native;
+    this.response = response as ServerResponse;
+    this.method = native.method ?? 'GET';
+    this.headers = headers[':authority'] ? { ...headers, host: headers[':authority'] } : headers;
+    this.signal = controllerOf(native.socket).signal;
+  }
+
+  get isEncrypted(): boolean {
+    return (this.native.socket as Partial<TLSSocket>).encrypted === true;
+  }
+
+  defer<T>(work: (argument: T) => void, argument: T): void {
+    process.nextTick(work, argument);
+  }
+
+  readBody(maxBytes: number): Promise<RequestBody> {
+    const request: Readable = this.native;
+    // The rest of a refused body is read and dropped. Closing instead would lose the answer at most clients.
+    if (Number(this.headers['content-length']) > maxBytes) return Promise.reject(tooLarge(maxBytes));
+    if (request.readableEnded) return Promise.resolve(alreadyRead(this.native.body));
+
+    return new Promise((resolve, reject) => {
+      let chunks: Buffer[] = [];
+      let bytes = 0;
+      const onData = (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes <= maxBytes) chunks.push(chunk);
+        else finish(tooLarge(maxBytes));
+      };
+      const finish = (error?: unknown) => {
+        request.off('data', onData).off('end', finish).off('error', onError);
+        if (error) reject(error);
+        else resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
+        chunks = [];
+      };
+      const onError = () => finish(CALLER_LEFT);
+      request.on('data', onData).on('end', finish).on('error', onError);
+    });
+  }
+
+  respond(status: number, headers: HeaderMap, text?: TextBody): void {
+    // An application's own middleware, such as a time limit, may have answered already.
+    if (this.response.headersSent) return;
+    const body = text === undefined ? undefined : toNodeBody(text);
+    if (body !== undefined) headers['content-length'] = String(Buffer.byteLength(body));
+    this.response.writeHead(status, headers).end(body);
+  }
+
+  respondWithStream(headers: HeaderMap): TextSink {
+    const { response } = this;
+    if (response.headersSent) return { write: () => undefined, end() {} };
+    // Corked, so that the headers still share a packet with the first event. Flushed, so that Node keeps them as one string.
+    // The socket is corked and not the response, which from Node 22 on loses what is written if it ends meanwhile.
+    const socket = this.native.httpVersionMajor === 1 ? response.socket : undefined;
+    socket?.cork();
+    response.writeHead(200, headers).flushHeaders();
+    process.nextTick(() => response.writableEnded || socket?.uncork());
+    return this;
+  }
+
+  write(text: string): Promise<void> | undefined {
+    const { response } = this;
+    if (response.write(text) || response.destroyed || this.signal.reason === CALLER_LEFT) return undefined;
+    this.#drained ??= new Promise((resolve) => {
+      const done = () => {
+        response.off('drain', done).off('close', done);
+        this.#drained = undefined;
+        resolve();
+      };
+      response.on('drain', done).on('close', done);
+    });
+    return this.#drained;
+  }
+
+  end(text: string): void {
+    this.response.end(text);
+  }
+}
+
+/** What a framework's body parser left behind. */
+function alreadyRead(body: unknown): RequestBody {
+  if (body instanceof Buffer) return body;
+  return typeof body === 'string' || body === undefined ? Buffer.from(body ?? '') : { parsed: body };
+}

@@ -1,0 +1,15 @@
+import type { ServerPlatform } from '../server/platform.js';
+import { undiciWebhookClient } from './webhook-client.js';
+import '#bundle-support';
+import { createHash, createPrivateKey, type JsonWebKey } from 'node:crypto';
+
+export const NODE_SERVER_PLATFORM: ServerPlatform = {
+  webhookClient: undiciWebhookClient,
+  toPrivateJwk: (key) =>
+    createPrivateKey(typeof key === 'string' ? key : { key: key as JsonWebKey, format: 'jwk' }).export({
+      format: 'jwk',
+    }),
+  hashLongText: (text) => createHash('sha256').update(text).digest('base64url'),
+  setImmediate: (work) => void setImmediate(work),
+  isRequestScoped: false,
+};

@@ -1,0 +1,171 @@
+import { randomInt } from 'node:crypto';
+import type pg from 'pg';
+import {
+  type Database,
+  newerSchema,
+  SCHEMA_VERSION,
+  SqlStore,
+  type SqlValue,
+  type Statement,
+  schema,
+} from '../../stores/sql.js';
+import type { ChangeListener, TaskStore } from '../../stores/store.js';
+
+/** Keeps tasks in PostgreSQL, for any number of replicas. It needs a direct connection, or a pooler in session mode. */
+export function postgresStore(connectionString: string): TaskStore {
+  return new SqlStore(async (onChange) => {
+    const database = new Postgres((await import('pg')).default, connectionString, onChange);
+    await database.start().catch(async (error) => {
+      await database.close();
+      throw error;
+    });
+    return database;
+  });
+}
+
+const CHANNEL = 'a2a_tasks';
+/** The first key of every advisory lock that this package takes: "A2AI". The second is 0 or names an owner. */
+const LOCK_SPACE = 0x41324149;
+const RECONNECT_MS = 250;
+/** How long an owner's lock must stay free. After the server restarts, live replicas need a moment to take theirs. */
+const GRACE_MS = 3000;
+
+class Postgres implements Database {
+  readonly owner = String(randomInt(1, 2 ** 31));
+  readonly hasCounts = false;
+  readonly #config: pg.ClientConfig;
+  readonly #pool: pg.Pool;
+  readonly #statementNames = new Map<string, string>();
+  /** Holds the lock that shows this process to be alive, and listens for the changes of others. */
+  #session: pg.Client | undefined;
+  #missingSince = new Map<string, number>();
+  #isClosed = false;
+
+  constructor(
+    private readonly driver: typeof pg,
+    connectionString: string,
+    private readonly onChange: ChangeListener,
+  ) {
+    this.#config = {
+      connectionString,
+      connectionTimeoutMillis: 5000,
+      query_timeout: 30_000,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+    };
+    this.#pool = new driver.Pool(this.#config);
+    // A broken connection fails the query that uses it. Without listeners it would also end the process.
+    this.#pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+  }
+
+  async start(): Promise<void> {
+    await this.#transaction(async (client) => {
+      await client.query('SELECT pg_advisory_xact_lock($1, 0)', [LOCK_SPACE]);
+      const { rows } = await client.query("SELECT to_regclass('a2a_schema') IS NULL AS is_new");
+      if (rows[0].is_new)
+        await client.query(
+          `${schema('TEXT COLLATE "C"')} CREATE TABLE a2a_schema AS SELECT ${SCHEMA_VERSION} AS version`,
+        );
+      const { version } = (await client.query('SELECT version FROM a2a_schema')).rows[0];
+      if (version > SCHEMA_VERSION) throw newerSchema(version);
+      return true;
+    });
+    await this.#connectSession();
+  }
+
+  async read<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]> {
+    return (await this.#pool.query(this.#prepared(sql, values))).rows;
+  }
+
+  async write(statements: Statement[], changedTaskId?: string): Promise<boolean> {
+    const notice: Statement[] = changedTaskId
+      ? [{ sql: `SELECT pg_notify('${CHANNEL}', $1)`, values: [`${this.owner} ${changedTaskId}`] }]
+      : [];
+    const all = [...statements, ...notice];
+    const runAll = async (client: pg.Pool | pg.PoolClient) => {
+      for (const { sql, values, guard } of all) {
+        const { rowCount } = await client.query(this.#prepared(sql, values));
+        if (guard && rowCount === 0) return false;
+      }
+      return true;
+    };
+    return all.length === 1 ? runAll(this.#pool) : this.#transaction(runAll);
+  }
+
+  async dead(owners: string[]): Promise<string[]> {
+    if (!this.#session || owners.length === 0) {
+      this.#missingSince.clear();
+      return [];
+    }
+    const locks = await this.read<{ owner: string }>(
+      "SELECT objid::text AS owner FROM pg_locks WHERE locktype = 'advisory' AND classid = $1 AND granted",
+      LOCK_SPACE,
+    );
+    const missing = owners.filter((owner) => !locks.some((lock) => lock.owner === owner));
+    const now = Date.now();
+    this.#missingSince = new Map(missing.map((owner) => [owner, this.#missingSince.get(owner) ?? now]));
+    return [...this.#missingSince].filter(([, since]) => now - since >= GRACE_MS).map(([owner]) => owner);
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([this.#session?.end(), this.#pool.end()]);
+  }
+
+  async #connectSession(): Promise<void> {
+    const session = new this.driver.Client(this.#config);
+    session.on('error', () => {});
+    session.on('notification', ({ payload = '' }) => {
+      const [owner, taskId] = payload.split(' ');
+      if (owner !== this.owner) this.onChange(taskId);
+    });
+    try {
+      await session.connect();
+      // The keep-alives let the server notice a machine that has vanished, in about half a minute.
+      await session.query(`
+        SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+        SELECT pg_advisory_lock_shared(${LOCK_SPACE}, ${this.owner}); LISTEN ${CHANNEL}`);
+      if (this.#isClosed) throw new Error('The task store is closed');
+    } catch (error) {
+      session.end();
+      throw error;
+    }
+    this.#session = session;
+    session.once('end', () => {
+      this.#session = undefined;
+      this.#missingSince.clear();
+      this.#reconnect();
+    });
+  }
+
+  #reconnect(): void {
+    const attempt = () =>
+      this.#isClosed ||
+      this.#connectSession().then(
+        () => this.onChange(),
+        () => this.#reconnect(),
+      );
+    if (!this.#isClosed) setTimeout(attempt, RECONNECT_MS).unref();
+  }
+
+  async #transaction(work: (client: pg.PoolClient) => Promise<boolean>): Promise<boolean> {
+    const client = await this.#pool.connect();
+    try {
+      await client.query('BEGIN');
+      const isDone = await work(client);
+      await client.query(isDone ? 'COMMIT' : 'ROLLBACK');
+      client.release();
+      return isDone;
+    } catch (error) {
+      // Dropping the connection undoes the transaction, whatever state it is in.
+      client.release(true);
+      throw error;
+    }
+  }
+
+  #prepared(text: string, values: SqlValue[]): pg.QueryConfig {
+    const name = this.#statementNames.get(text) ?? `a2a_${this.#statementNames.size}`;
+    this.#statementNames.set(text, name);
+    return { name, text, values };
+  }
+}

@@ -1,0 +1,88 @@
+import { lookup } from 'node:dns';
+import { lookup as resolve } from 'node:dns/promises';
+import { BlockList, isIP, type LookupFunction } from 'node:net';
+import type { Dispatcher } from 'undici';
+import { isLoopback } from '../model/hosts.js';
+import type { WebhookClient } from '../pipeline/webhooks/sender.js';
+import { loadUndici } from './http/client.js';
+
+const INTERNAL = new BlockList();
+for (const range of [
+  '0.0.0.0/8',
+  '10.0.0.0/8',
+  '100.64.0.0/10',
+  '127.0.0.0/8',
+  '169.254.0.0/16',
+  '172.16.0.0/12',
+  '192.0.0.0/24',
+  '192.168.0.0/16',
+  '198.18.0.0/15',
+  '224.0.0.0/3',
+  '::/96',
+  '64:ff9b::/32',
+  '2001::/32',
+  '2002::/16',
+  'fc00::/7',
+  'fe80::/9',
+  'ff00::/8',
+]) {
+  const [address = '', bits] = range.split('/');
+  INTERNAL.addSubnet(address, Number(bits), familyOf(address));
+}
+
+let guardedPool: Dispatcher | undefined;
+
+/**
+ * Posts to webhooks, and can tell which addresses are this network's own.
+ * https://github.com/a2aproject/A2A/blob/v1.0.1/docs/specification.md#132-push-notification-security
+ */
+export const undiciWebhookClient: WebhookClient = {
+  async isInternal(url) {
+    const host = bareHost(url);
+    // A name that does not resolve now may later, and is checked again then.
+    const addresses =
+      isIP(host) || isLoopback(host) ? [{ address: host }] : await resolve(host, { all: true }).catch(() => []);
+    return addresses.some(({ address }) => isInternalHost(address));
+  },
+
+  async post({ url, headers, body, signal, timeoutMs, isAllowed }) {
+    if (!isAllowed && isInternalHost(bareHost(url))) throw new Error('The address is internal');
+    const { request, Agent } = await loadUndici();
+    guardedPool ??= new Agent({ connect: { lookup: externalOnly } });
+    const response = await request(url, {
+      method: 'POST',
+      headers,
+      body,
+      signal,
+      headersTimeout: timeoutMs,
+      bodyTimeout: timeoutMs,
+      dispatcher: isAllowed ? undefined : guardedPool,
+    });
+    response.body.dump({ limit: 4096, signal: AbortSignal.timeout(timeoutMs) }).catch(() => {});
+    return response.statusCode;
+  },
+};
+
+/** A name can resolve to something else than it did when it was checked. */
+const externalOnly: LookupFunction = (hostname, options, callback) => {
+  lookup(hostname, options, (error, found, family) => {
+    const addresses = typeof found === 'string' ? [found] : (found ?? []).map(({ address }) => address);
+    callback(
+      error ?? (addresses.some(isInternalHost) ? new Error('The name resolves to an internal address') : null),
+      found,
+      family,
+    );
+  });
+};
+
+export function isInternalHost(host: string): boolean {
+  return isIP(host) ? INTERNAL.check(host, familyOf(host)) : isLoopback(host);
+}
+
+function familyOf(address: string): 'ipv4' | 'ipv6' {
+  return isIP(address) === 6 ? 'ipv6' : 'ipv4';
+}
+
+function bareHost({ hostname }: URL): string {
+  return hostname.replace(/^\[|\]$|\.$/g, '');
+}

@@ -1,0 +1,53 @@
+import type { AgentCard } from '../model/card.js';
+import { A2aError } from '../model/errors.js';
+import type { Fields } from '../model/json.js';
+import { goSdk2, goSdk03 } from './go-sdk.js';
+import { jsSdk } from './js-sdk.js';
+import type { AgentClues, CallerClues, Peer, PeerTraits } from './peer.js';
+import { pythonSdk } from './python-sdk.js';
+
+/** Every SDK and framework that needs care of its own. */
+export const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2];
+
+/** `base64Twice` is the user's setting, which outranks the clues. */
+export function callerTraits(clues: CallerClues, base64Twice: boolean | undefined): PeerTraits {
+  return mergeTraits(
+    PEERS.filter((peer) => peer.isCaller?.(clues)),
+    base64Twice,
+  );
+}
+
+export function agentTraits(
+  { server = '', notFoundText = '' }: Partial<AgentClues>,
+  base64Twice: boolean | undefined,
+): PeerTraits {
+  return mergeTraits(
+    PEERS.filter((peer) => peer.isAgent?.({ server, notFoundText })),
+    base64Twice,
+  );
+}
+
+/** The content cannot tell: a file that is itself base64 looks just like one that was encoded twice. */
+function mergeTraits(peers: Peer[], base64Twice: boolean | undefined): PeerTraits {
+  return {
+    base64Twice: base64Twice ?? peers.some(({ traits }) => traits?.base64Twice),
+    rejectsUnknown: peers.some(({ traits }) => traits?.rejectsUnknown),
+  };
+}
+
+/** What this caller needs on the card beyond its version's fields, and whether another caller might need more. */
+export function cardFieldsFor(card: AgentCard, clues: CallerClues): { fields: Fields; variesByUserAgent: boolean } {
+  const needs = PEERS.map((peer) => ({ peer, fields: peer.cardFields?.(card) })).filter(({ fields }) => fields);
+  return {
+    fields: Object.assign({}, ...needs.map(({ peer, fields }) => peer.isCaller?.(clues) && fields)),
+    variesByUserAgent: needs.length > 0 && clues.statedVersion === undefined,
+  };
+}
+
+/** The error with the code that its text means, if it is one of the known wordings. */
+export function recodeError(error: A2aError): A2aError {
+  const wording = PEERS.flatMap(({ errorWordings = [] }) => errorWordings).find(
+    ({ code, text }) => code === error.code && text.test(error.message),
+  );
+  return wording ? new A2aError(wording.means, error.message) : error;
+}

@@ -1,0 +1,45 @@
+import type { AgentCard } from '../model/card.js';
+import type { ErrorCode } from '../model/errors.js';
+import type { Fields } from '../model/json.js';
+import type { StockClient } from './stock-client.js';
+
+/** What a caller's request shows of the SDK or framework that made it. */
+export interface CallerClues {
+  userAgent: string;
+  /** Its `A2A-Version`, if it has one. */
+  statedVersion: string | undefined;
+}
+
+/** What an agent's answers show of the SDK or framework that it runs on. */
+export interface AgentClues {
+  /** Its `Server` header. */
+  server: string;
+  /** On gRPC, how it words an unknown task, if it gives no error details. */
+  notFoundText: string;
+}
+
+/** How a peer treats the JSON of the 0.3 proto. */
+export interface PeerTraits {
+  /** It puts base64 text, not bytes, in a protobuf `bytes` field. */
+  base64Twice?: boolean;
+  /** It fails on a field that it does not know. */
+  rejectsUnknown?: boolean;
+}
+
+/** An error that a peer tells only by its text, because 0.3 has no code for it. */
+export interface ErrorWording {
+  code: ErrorCode;
+  text: RegExp;
+  means: ErrorCode;
+}
+
+/** An SDK or framework: how it is recognised, and what it does differently. */
+export interface Peer {
+  isCaller?(clues: CallerClues): boolean;
+  isAgent?(clues: AgentClues): boolean;
+  traits?: PeerTraits;
+  /** Fields that its client needs on a card, and that no other client should get. */
+  cardFields?(card: AgentCard): Fields | undefined;
+  errorWordings?: readonly ErrorWording[];
+  stockClients?: readonly StockClient[];
+}

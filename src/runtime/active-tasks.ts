@@ -1,0 +1,225 @@
+import type { Timer } from '../model/async.js';
+import { setBackgroundTimeout, sleep } from '../model/async.js';
+import type { CallContext, WaitUntil } from '../model/call.js';
+import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
+import type { Logger } from '../model/log.js';
+import { isSettled, type StreamResponse, type TaskState } from '../model/task.js';
+import type { ServerPlatform } from '../server/index.js';
+import type { TaskKeys, TaskStore } from '../stores/store.js';
+import { stringifyJson } from '../wire/json/stringify.js';
+import { loadRecord, type TaskRecord, toStoreKey } from './records.js';
+import { openRequestScope } from './request-scope.js';
+import { type NumberedListener, Subscriber } from './subscriber.js';
+import type { Turn, TurnHost } from './turn.js';
+import type { WebhookDispatcher } from './webhooks/dispatcher.js';
+
+const SWEEP_MS = 1000;
+const SERVER_STOPPED = 'The server stopped before the task was finished';
+
+/** What this process has going on for one task. */
+interface Activity {
+  turn: Turn | undefined;
+  subscribers: Subscriber[];
+}
+
+/** One agent's tasks in motion: the turns that run here, those who follow them, and what other processes do to them. */
+export class ActiveTasks implements TurnHost {
+  readonly #active = new Map<string, Activity>();
+  /** Tasks whose turn ended here without saving its end. The store may still have them as running. */
+  readonly #lost = new Set<string>();
+  readonly #stopWatching: () => void;
+  #sweepTimer: Timer | undefined;
+  #sweptAt = 0;
+  #isClosed = false;
+
+  constructor(
+    readonly agent: string,
+    readonly store: TaskStore,
+    readonly log: Logger,
+    readonly platform: ServerPlatform,
+    private readonly dispatcher: WebhookDispatcher,
+  ) {
+    this.#stopWatching = store.watch((taskId) => {
+      for (const id of taskId === undefined ? this.#active.keys() : [taskId]) this.#changedElsewhere(id);
+    });
+  }
+
+  keysOf(id: string, scope: string, contextId = ''): TaskKeys {
+    return { id, agent: this.agent, scope, context: toStoreKey(contextId) };
+  }
+
+  begin(turn: Turn, call: CallContext): void {
+    turn.scope = openRequestScope(this.platform, call.incoming?.waitUntil);
+    const activity = this.#activityOf(turn.ids.taskId);
+    // A turn that was waiting for credentials gives way to the message that brings them.
+    const earlier = activity.turn;
+    activity.turn = turn;
+    earlier?.journal.lose();
+  }
+
+  /** Calls `listener` with each event after number `after`, until it says to stop. */
+  follow(
+    taskId: string,
+    after: number,
+    listener: NumberedListener,
+    signal: AbortSignal | undefined,
+    isCurrent = false,
+  ): Promise<void> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const activity = this.#activityOf(taskId);
+      const onAbort = () => subscriber.end(signal?.reason);
+      const subscriber = new Subscriber(
+        this.store,
+        taskId,
+        after,
+        listener,
+        (error) => {
+          signal?.removeEventListener('abort', onAbort);
+          activity.subscribers = activity.subscribers.filter((other) => other !== subscriber);
+          this.#forgetIfIdle(taskId, activity);
+          if (error === undefined) resolve();
+          else reject(error);
+        },
+        openRequestScope(this.platform, undefined),
+      );
+      activity.subscribers.push(subscriber);
+      signal?.addEventListener('abort', onAbort);
+      if (!isCurrent) subscriber.wake();
+    });
+  }
+
+  /** Ends a task from outside its turn, wherever that runs. False if the task is no longer as expected. */
+  async interrupt(
+    { task, scope, count }: TaskRecord,
+    state: TaskState,
+    { reason, waitUntil }: { reason?: string; waitUntil?: WaitUntil },
+  ): Promise<boolean> {
+    const { id: taskId, contextId = '' } = task;
+    const update = makeStatusUpdate({ taskId, contextId }, state, reason);
+    const isSaved = await this.store.save({
+      ...this.keysOf(taskId, scope, contextId),
+      after: state === 'TASK_STATE_CANCELED' ? 'unfinished' : count,
+      count: 1,
+      events: stringifyJson([{ statusUpdate: update }]),
+      state,
+      updatedAt: millisecondsOf(update.status.timestamp),
+      isRunning: false,
+    });
+    if (!isSaved) return false;
+    this.#active.get(taskId)?.turn?.journal.lose();
+    this.#changedElsewhere(taskId);
+    const delivering = this.dispatcher.notify(taskId);
+    waitUntil?.(delivering);
+    return true;
+  }
+
+  onSaved(turn: Turn, events: StreamResponse[], after: number): void {
+    const { taskId } = turn.ids;
+    for (const subscriber of this.#active.get(taskId)?.subscribers ?? []) subscriber.offer(events, after);
+    if (turn.mayNotify) turn.scope.keepAlive(this.dispatcher.notify(taskId));
+  }
+
+  onEnd(turn: Turn, wasLost: boolean, error?: unknown): void {
+    const { taskId } = turn.ids;
+    const activity = this.#active.get(taskId);
+    turn.scope.release();
+    if (activity?.turn !== turn) return;
+    activity.turn = undefined;
+    if (wasLost) this.#lost.add(taskId);
+    for (const subscriber of activity.subscribers) {
+      if (error !== undefined || (turn.reply && turn.journal.saved === 0)) subscriber.end(error);
+      else if (wasLost) subscriber.wake();
+    }
+    this.#forgetIfIdle(taskId, activity);
+  }
+
+  /** A webhook has been added to the task, so its turn must tell the dispatcher of each save. */
+  watchForWebhooks(taskId: string, waitUntil: WaitUntil | undefined): void {
+    const turn = this.#active.get(taskId)?.turn;
+    if (turn) turn.mayNotify = true;
+    const delivering = this.dispatcher.notify(taskId);
+    waitUntil?.(delivering);
+  }
+
+  /** Fails the tasks of dead processes and resumes undelivered webhooks, now and from time to time. */
+  async sweep(): Promise<void> {
+    this.#sweptAt = Date.now();
+    try {
+      const lost = [...this.#lost];
+      const { abandoned, undelivered } = await this.store.sweep(this.agent, lost);
+      await Promise.all(
+        abandoned.filter(({ id }) => !this.#active.get(id)?.turn).map(({ id, count }) => this.#giveUp(id, count)),
+      );
+      for (const id of lost) this.#lost.delete(id);
+      for (const key of undelivered) this.dispatcher.deliver(key);
+    } finally {
+      if (!this.#isClosed && !this.platform.isRequestScoped)
+        this.#sweepTimer = setBackgroundTimeout(() => this.sweep().catch(() => {}), SWEEP_MS);
+    }
+  }
+
+  /** Where nothing runs between requests, calls set the sweep off in place of a timer. */
+  sweepIfDue(waitUntil: WaitUntil | undefined): void {
+    if (Date.now() - this.#sweptAt < SWEEP_MS) return;
+    const sweeping = this.sweep().catch(() => {});
+    waitUntil?.(sweeping);
+  }
+
+  /** Lets turns run until `deadline`, then fails those that are left. */
+  async close(deadline: number): Promise<void> {
+    const turns = () => [...this.#active.values()].flatMap(({ turn }) => turn ?? []);
+    const settle = async (until: number) => {
+      while ((turns().length > 0 || this.dispatcher.isSending) && Date.now() < until) await sleep(10);
+    };
+    await settle(deadline);
+    for (const turn of turns()) turn.stop(SERVER_STOPPED);
+    await settle(Date.now() + 1000);
+    this.#isClosed = true;
+    clearTimeout(this.#sweepTimer);
+    this.#stopWatching();
+    this.dispatcher.close();
+  }
+
+  async #giveUp(id: string, count: number): Promise<void> {
+    const record = await loadRecord(this.store, id);
+    if (record?.count !== count) return;
+    const {
+      contextId,
+      status: { state, timestamp },
+    } = record.task;
+    if (!isSettled(state)) {
+      await this.interrupt(record, 'TASK_STATE_FAILED', {
+        reason: this.#lost.has(id) ? 'The task could not be saved' : SERVER_STOPPED,
+      });
+      return;
+    }
+    // A task that was waiting for credentials stays paused, for a message to continue.
+    await this.store.save({
+      ...this.keysOf(id, record.scope, contextId),
+      after: count,
+      count: 0,
+      state,
+      updatedAt: millisecondsOf(timestamp),
+      isRunning: false,
+    });
+  }
+
+  #changedElsewhere(taskId: string): void {
+    const activity = this.#active.get(taskId);
+    activity?.turn?.journal.verify();
+    // The sender of a task that is not yet saved has nothing to read.
+    if (activity?.turn?.journal.saved !== 0) for (const subscriber of activity?.subscribers ?? []) subscriber.wake();
+  }
+
+  #activityOf(taskId: string): Activity {
+    const activity = this.#active.get(taskId) ?? { turn: undefined, subscribers: [] };
+    this.#active.set(taskId, activity);
+    return activity;
+  }
+
+  #forgetIfIdle(taskId: string, activity: Activity): void {
+    if (!activity.turn && activity.subscribers.length === 0 && this.#active.get(taskId) === activity)
+      this.#active.delete(taskId);
+  }
+}

@@ -1,0 +1,191 @@
+import type { Agent } from '../model/agent.js';
+import type { OperationCall, SendCall } from '../model/call.js';
+import { A2aError, invalidField, taskNotFound } from '../model/errors.js';
+import type { Listener } from '../model/event-stream.js';
+import { withTaskIds } from '../model/events.js';
+import { copyJson } from '../model/json.js';
+import {
+  endsStream,
+  isSettled,
+  isTerminal,
+  type Message,
+  type SendMessageResponse,
+  type StreamResponse,
+  type Task,
+  type TaskStatus,
+} from '../model/task.js';
+import { canonicalJson } from '../wire/json/canonical.js';
+import type { ActiveTasks } from './active-tasks.js';
+import type { InputRules } from './input-rules.js';
+import type { Ownership } from './ownership.js';
+import { loadRecord, type TaskRecord } from './records.js';
+import type { NumberedListener } from './subscriber.js';
+import { Turn } from './turn.js';
+import { TurnContext } from './turn-context.js';
+import type { WebhookRegistry } from './webhooks/registry.js';
+
+/** A turn that is ready to run, or the task that the same message has already begun. */
+type Accepted = { turn: Turn; run(): void } | { turn?: undefined; retried: TaskRecord };
+
+/** Takes messages: checks them, finds or makes their task, runs the agent, and answers as the sender asked. */
+export class MessageHandler {
+  constructor(
+    private readonly agent: Agent,
+    private readonly rules: InputRules,
+    private readonly tasks: ActiveTasks,
+    private readonly ownership: Ownership,
+    private readonly webhooks: WebhookRegistry,
+  ) {}
+
+  async send(call: SendCall): Promise<SendMessageResponse> {
+    const { request, signal, incoming } = call;
+    // A task that nothing would keep running after the answer is waited for instead.
+    const canOutliveCall = !this.tasks.platform.isRequestScoped || incoming?.waitUntil !== undefined;
+    const returnImmediately = request.configuration?.returnImmediately && canOutliveCall;
+    const accepted = await this.#accept(call);
+    const { turn } = accepted;
+    if (!turn) {
+      const { task, count } = accepted.retried;
+      if (!returnImmediately && !isSettled(task.status.state))
+        await this.tasks.follow(task.id, count, untilSettled, signal);
+      return answerFrom(await this.#load(task.id));
+    }
+
+    turn.senderWaits = !returnImmediately;
+    // A follow-up is saved before it runs, so its task can be given at once.
+    const isKnown = returnImmediately && request.message.taskId !== undefined;
+    let heard: TaskStatus | undefined;
+    const listener: NumberedListener = (event, number) => {
+      if (returnImmediately && !turn.reply) return 'stop';
+      heard = event.statusUpdate?.status;
+      return untilSettled(event, number);
+    };
+    const following = isKnown ? undefined : this.#followTurn(turn, listener, signal);
+    accepted.run();
+    await following;
+    if (turn.reply) return { message: turn.reply };
+    if (turn.journal.saved === turn.lastEvent) return { task: turn.task };
+    const record = await this.#load(turn.ids.taskId);
+    // An agent that asked for credentials may have gone on already. A sender that waits is never told "working".
+    if (heard && !isSettled(record.task.status.state)) record.task.status = heard;
+    return answerFrom(record);
+  }
+
+  async stream(call: OperationCall<'sendStreamingMessage'>): Promise<void> {
+    const { request, signal, onEvent: emit } = call;
+    const accepted = await this.#accept(call);
+    const { turn } = accepted;
+    if (!turn) {
+      const { task, count } = accepted.retried;
+      const isOver = emit(answerFrom(accepted.retried)) === 'stop' || isSettled(task.status.state);
+      return isOver ? undefined : this.tasks.follow(task.id, count, untilStreamEnds(emit), signal);
+    }
+
+    let hasOpened = false;
+    const open = () => {
+      hasOpened = true;
+      return emit({ task: turn.opening });
+    };
+    if (request.message.taskId && open() === 'stop') return accepted.run();
+    const forward = untilStreamEnds(emit);
+    const following = this.#followTurn(
+      turn,
+      (event, number) => {
+        if (turn.reply) return number === turn.lastEvent ? 'stop' : undefined;
+        if (!hasOpened && open() === 'stop') return 'stop';
+        const flow = event.task ? undefined : forward(event, number);
+        return number === turn.lastEvent ? 'stop' : flow;
+      },
+      signal,
+    );
+    accepted.run();
+    await following;
+    if (turn.reply) emit({ message: turn.reply });
+  }
+
+  #followTurn(turn: Turn, listener: NumberedListener, signal: AbortSignal | undefined): Promise<void> {
+    return this.tasks.follow(turn.ids.taskId, turn.journal.saved, listener, signal, true);
+  }
+
+  async #accept(call: SendCall): Promise<Accepted> {
+    const { message, configuration } = call.request;
+    const extensions = this.rules.admitMessage(message, call.extensions);
+    const scope = this.ownership.scopeOf(call);
+    const push = configuration?.taskPushNotificationConfig;
+    // Strangers may reuse an id, so a retry is known only by its caller or by the task that it names.
+    const messageKey =
+      call.caller || message.taskId ? this.tasks.platform.hashLongText(identityOf(scope, message)) : undefined;
+
+    for (;;) {
+      const retriedId = messageKey && (await this.tasks.store.findByMessage(messageKey));
+      if (retriedId) {
+        call.onReply?.({ extensions });
+        return { retried: await this.#load(retriedId) };
+      }
+
+      const earlier = message.taskId === undefined ? undefined : await this.ownership.load(message.taskId, call);
+      const refusal = earlier && whyNotContinue(earlier.task, message);
+      // The task may have moved on just now because this very message arrived twice.
+      if (refusal && messageKey && (await this.tasks.store.findByMessage(messageKey))) continue;
+      if (refusal) throw refusal;
+
+      const taskId = earlier?.task.id ?? crypto.randomUUID();
+      const contextId = earlier?.task.contextId ?? message.contextId ?? crypto.randomUUID();
+      const turn = new Turn(
+        this.tasks,
+        this.tasks.keysOf(taskId, scope, contextId),
+        withTaskIds(copyJson(message), { taskId, contextId }),
+        earlier,
+      );
+      const webhook = push && (await this.webhooks.prepare(push, taskId, earlier?.count ?? 0, call));
+      turn.journal.extras = { messageKey, webhook };
+      turn.mayNotify ||= webhook !== undefined;
+      if (messageKey && !(await turn.journal.claim())) continue;
+
+      this.tasks.begin(turn, call);
+      call.onReply?.({ extensions });
+      const runContext = new TurnContext(turn, call, extensions, earlier?.task);
+      return { turn, run: () => void turn.run(this.agent, runContext) };
+    }
+  }
+
+  async #load(taskId: string): Promise<TaskRecord> {
+    const record = await loadRecord(this.tasks.store, taskId);
+    if (!record) throw taskNotFound();
+    return record;
+  }
+}
+
+const untilSettled: NumberedListener = ({ statusUpdate }) =>
+  statusUpdate && isSettled(statusUpdate.status.state) ? 'stop' : undefined;
+
+export function untilStreamEnds(emit: Listener<StreamResponse>): NumberedListener {
+  return (event) => {
+    const flow = emit(event);
+    return event.statusUpdate && endsStream(event.statusUpdate.status.state) ? 'stop' : flow;
+  };
+}
+
+function answerFrom({ task, isReply }: TaskRecord): SendMessageResponse {
+  if (!isReply || !task.status.message) return { task: task };
+  const { taskId: _, ...message } = task.status.message;
+  return { message };
+}
+
+/** The same for the same message, in whichever version and order of keys it comes. */
+function identityOf(scope: string, { messageId, taskId, contextId, parts, metadata = {} }: Message): string {
+  return canonicalJson([scope, messageId, taskId ?? contextId, parts, metadata]);
+}
+
+function whyNotContinue({ contextId, status: { state } }: Task, message: Message): A2aError | undefined {
+  if (message.contextId !== undefined && message.contextId !== contextId)
+    return invalidField('message.contextId', "is not the task's");
+  if (isTerminal(state))
+    return new A2aError(
+      'UNSUPPORTED_OPERATION',
+      'The task has finished, and takes no more messages. Send one with no taskId',
+    );
+  if (!isSettled(state))
+    return new A2aError('UNSUPPORTED_OPERATION', 'The task is still running. It takes a message when it asks for one');
+  return undefined;
+}

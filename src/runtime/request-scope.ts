@@ -1,0 +1,55 @@
+import { deferred } from '../model/async.js';
+import type { WaitUntil } from '../model/call.js';
+import type { ServerPlatform } from '../server/index.js';
+
+/**
+ * The request that a piece of work belongs to. On Workers, a request's timers and signals can be touched only from
+ * inside it, and it is ended once it has nothing pending. Elsewhere a scope does nothing.
+ * https://developers.cloudflare.com/workers/observability/errors/#cannot-perform-io-on-behalf-of-a-different-request
+ */
+export interface RequestScope {
+  /** Runs `work` inside the request, whichever request asks. */
+  run(work: () => void): void;
+  /** Keeps the platform running, after it has answered, until `work` settles. */
+  keepAlive(work: Promise<unknown>): void;
+  /** The work is over, so the request may end. */
+  release(): void;
+}
+
+export const UNSCOPED: RequestScope = { run: (work) => work(), keepAlive() {}, release() {} };
+
+/** Any pending timer will do, so it need not fire often. */
+const KEEP_ALIVE_MS = 30_000;
+
+/** A scope for the request that is running now. */
+export function openRequestScope({ isRequestScoped }: ServerPlatform, waitUntil: WaitUntil | undefined): RequestScope {
+  if (!isRequestScoped && !waitUntil) return UNSCOPED;
+  const released = deferred();
+  const keepAlive = (work: Promise<unknown>) => waitUntil?.(work);
+  keepAlive(released.promise);
+  if (!isRequestScoped) return { run: UNSCOPED.run, keepAlive, release: released.resolve };
+
+  const run = createMailbox();
+  const timer = setInterval(() => {}, KEEP_ALIVE_MS);
+  const release = () => {
+    clearInterval(timer);
+    released.resolve();
+  };
+  return { run, keepAlive, release: () => run(release) };
+}
+
+/** A promise goes on in the request that made it, whichever request resolves it. */
+function createMailbox(): RequestScope['run'] {
+  const queue: (() => void)[] = [];
+  let arrival = deferred();
+  const deliver = () => {
+    arrival = deferred();
+    arrival.promise.then(deliver);
+    for (const work of queue.splice(0)) work();
+  };
+  arrival.promise.then(deliver);
+  return (work) => {
+    queue.push(work);
+    arrival.resolve();
+  };
+}

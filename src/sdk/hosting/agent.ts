@@ -1,0 +1,176 @@
+import type { Call, Handler, Interceptor } from '../../model/call.js';
+import type { Authenticate, Caller } from '../../model/caller.js';
+import type { AgentCard, SecurityRequirement } from '../../model/card.js';
+import { PLACEHOLDER_INTERFACES } from '../../model/card.js';
+import type { Fields } from '../../model/json.js';
+import { withInterceptors } from '../../pipeline/compose.js';
+import type { WebhookPolicy } from '../../pipeline/webhooks/interceptor.js';
+import type { ServedAgent, ServedCard, ServerSettings } from '../../server/index.js';
+import { describeSecurity } from '../../server/index.js';
+import { readCard } from '../../wire/card/read.js';
+import type { SdkModules } from '../loading/modules.js';
+import type { Sdk } from '../objects.js';
+import type { AgentExecutor, RequestHandler, SdkAgentCard, SdkTaskStore } from '../types.js';
+import type { Executor } from './executor.js';
+import { normalizeExecutor } from './executor.js';
+import type { SdkRequestHandler, ServerContext } from './handler.js';
+import { sdkHandler } from './handler.js';
+import { storePerUser } from './user-stores.js';
+import { DialectSender, ownVersionOnly, versionInToken } from './webhooks.js';
+
+/** As the SDK has it. */
+export interface SdkUser {
+  readonly isAuthenticated: boolean;
+  readonly userName: string;
+}
+
+export type SdkAgentOptions<M extends SdkModules, Request> = {
+  /** Refuses callers that it does not know. The executor sees the others as the SDK's `user`. */
+  authenticate?: Authenticate;
+  /** As in the SDK's own Express handlers. It names the user, and refuses nobody. */
+  userBuilder?(request: Request): SdkUser | Promise<SdkUser>;
+} & (
+  | {
+      agentCard: SdkAgentCard<M>;
+      agentExecutor: AgentExecutor<M>;
+      taskStore?: SdkTaskStore<M>;
+      extendedAgentCard?: SdkAgentCard<M>;
+      requestHandler?: undefined;
+    }
+  | { requestHandler: RequestHandler<M>; agentCard?: SdkAgentCard<M> }
+);
+
+const ANONYMOUS: SdkUser = { isAuthenticated: false, userName: '' };
+
+/** An executor, or an existing request handler, as an agent that a server can serve. */
+export class SdkAgent implements ServedAgent {
+  readonly handler: Handler;
+  readonly authenticate: Authenticate | undefined;
+  readonly prepare: Interceptor | undefined;
+  readonly webhooks: WebhookPolicy;
+  readonly #requestHandler: SdkRequestHandler;
+  /** What `userBuilder` made of each request. */
+  readonly #users = new WeakMap<object, SdkUser>();
+  /** Each call's context, by its message's parts. The 0.3 handler gives the executor a copy, whose extensions nobody reads. */
+  readonly #contexts = new WeakMap<object, ServerContext>();
+
+  constructor(
+    private readonly sdk: Sdk,
+    private readonly options: SdkAgentOptions<SdkModules, unknown>,
+    private readonly settings: ServerSettings,
+  ) {
+    const { requestHandler, agentCard, userBuilder } = options;
+    if (agentCard) this.#readCard(agentCard);
+    if (requestHandler && 'listTasks' in requestHandler !== sdk.isV1) {
+      throw new TypeError(
+        'The request handler is of the other major of the SDK. Use bindSdk from a2a-interop/sdk/bind with its copy',
+      );
+    }
+    this.#requestHandler = (requestHandler as SdkRequestHandler | undefined) ?? this.#defaultHandler();
+    this.handler = withInterceptors(
+      [sdk.version.agentAdapter],
+      sdkHandler(this.#requestHandler, sdk, (call, params) => this.#contextFor(call, params)),
+    );
+    this.authenticate = options.authenticate;
+    this.prepare =
+      userBuilder &&
+      (async (call, next) => {
+        const user = (await userBuilder(call.incoming?.native)) ?? userOf(call.caller);
+        if (call.incoming) this.#users.set(call.incoming, user);
+        return next({ ...call, caller: call.caller ?? (user.isAuthenticated ? { id: user.userName } : undefined) });
+      });
+    this.webhooks = requestHandler ? ownVersionOnly(sdk.version) : { requireSupport() {}, ...versionInToken };
+  }
+
+  async card(): Promise<ServedCard> {
+    return { card: this.#readCard(await this.#ownCard()) };
+  }
+
+  readonly securityRequirements = async () => {
+    const own = await this.#ownCard();
+    if (own !== this.#latest?.own) this.#latest = { own, requirements: this.#readCard(own).securityRequirements };
+    return this.#latest?.requirements;
+  };
+
+  /** Reading a card costs more than the rest of a call, and a handler gives the same object each time. */
+  #latest: { own: unknown; requirements: SecurityRequirement[] | undefined } | undefined;
+
+  readonly tellsCallerApart = (call: Call) => this.#userFor(call).isAuthenticated;
+
+  #ownCard(): unknown {
+    return this.options.agentCard ?? this.#requestHandler.getAgentCard?.();
+  }
+
+  #readCard(own: unknown): AgentCard {
+    const { authenticate, userBuilder } = this.options;
+    const { card } = readCard({ ...(own as Fields), supportedInterfaces: PLACEHOLDER_INTERFACES });
+    if (card.securitySchemes && !authenticate && !userBuilder) {
+      throw new TypeError(
+        "The card declares security, but nothing authenticates callers. Pass authenticate, or the userBuilder that goes with the application's own middleware",
+      );
+    }
+    return authenticate?.securitySchemes ? { ...card, ...describeSecurity(authenticate, card) } : card;
+  }
+
+  #defaultHandler(): SdkRequestHandler {
+    const { sdk, options, settings } = this;
+    const { DefaultRequestHandler, InMemoryPushNotificationStore, InMemoryTaskStore } = sdk.modules.server;
+    if (!('agentExecutor' in options) || !options.agentCard)
+      throw new TypeError('attachA2aRoutesToApp needs agentCard and agentExecutor, or requestHandler');
+    const { taskStore = sdk.isV1 ? new InMemoryTaskStore() : storePerUser(InMemoryTaskStore) } = options;
+    const normalized = normalizeExecutor(options.agentExecutor, sdk, settings);
+    const executor: Executor = {
+      cancelTask: normalized.cancelTask,
+      execute: (request, bus) =>
+        normalized.execute(
+          sdk.isV1
+            ? request
+            : Object.assign(request, { context: this.#contexts.get(request.userMessage.parts as object) }),
+          bus,
+        ),
+    };
+    const configs = new InMemoryPushNotificationStore();
+    return new DefaultRequestHandler(
+      options.agentCard,
+      taskStore,
+      executor,
+      undefined,
+      configs,
+      new DialectSender(sdk, configs, taskStore, settings.webhookSender, settings.log),
+      options.extendedAgentCard,
+    );
+  }
+
+  #userFor({ incoming, caller }: Call): SdkUser {
+    return (incoming && this.#users.get(incoming)) ?? userOf(caller);
+  }
+
+  #contextFor(call: Call, params: Fields): ServerContext {
+    const { headers, extensions = [] } = call;
+    const { ServerCallContext } = this.sdk.modules.server;
+    const user = this.#userFor(call);
+    if (this.sdk.isV1) {
+      return new ServerCallContext({
+        requestedExtensions: [...extensions],
+        user,
+        tenant: params.tenant || undefined,
+        requestedVersion: this.sdk.version.id,
+        state: new Map([['headers', headers]]),
+      });
+    }
+    const declared =
+      this.options.agentCard &&
+      (this.options.agentCard.capabilities?.extensions ?? []).map(({ uri }: { uri: string }) => uri);
+    const context = new ServerCallContext(
+      extensions.filter((uri) => declared?.includes(uri) ?? true),
+      user,
+    );
+    if (params.message) this.#contexts.set((params.message as Fields).parts as object, context);
+    return context;
+  }
+}
+
+function userOf(caller: Caller | undefined): SdkUser {
+  // The same id from another issuer is another user.
+  return caller ? { isAuthenticated: true, userName: [caller.issuer, caller.id].filter(Boolean).join(' ') } : ANONYMOUS;
+}

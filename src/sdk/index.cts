@@ -1,0 +1,25 @@
+// a2a-interop/sdk for `require`. It binds the SDK's CommonJS build, which is the copy that such a program has.
+import bind = require('./bind.js');
+import modules = require('./loading/modules.js');
+
+function requireSdk() {
+  try {
+    return {
+      core: require('@a2a-js/sdk'),
+      server: require('@a2a-js/sdk/server'),
+      client: require('@a2a-js/sdk/client'),
+    };
+  } catch (cause) {
+    throw new Error(modules.INSTALL_ADVICE, { cause });
+  }
+}
+
+interface Installed {
+  core: object;
+  server: typeof import('@a2a-js/sdk/server');
+  client: typeof import('@a2a-js/sdk/client');
+}
+
+const shim: bind.Shim<Installed> = bind.bindSdk<Installed>(requireSdk());
+
+export = shim;

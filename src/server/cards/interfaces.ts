@@ -1,0 +1,21 @@
+import { BINDINGS } from '../../bindings/index.js';
+import type { AgentCard } from '../../model/card.js';
+import { BINDING_NAMES } from '../../model/operations.js';
+import type { ServerSettings } from '../settings.js';
+
+/** The card with this server's interfaces in place of its own. That voids its signatures, so they go. */
+export function withServerInterfaces(
+  card: AgentCard,
+  url: string,
+  agentPath: string,
+  { versions, grpc }: ServerSettings,
+): AgentCard {
+  const { signatures: _, ...unsigned } = card;
+  const supportedInterfaces = versions.flatMap((version) =>
+    BINDING_NAMES.flatMap((protocolBinding) => {
+      const address = BINDINGS[protocolBinding].advertise({ url, path: agentPath, grpc }, version);
+      return address ? [{ ...address, protocolBinding, protocolVersion: version.id }] : [];
+    }),
+  );
+  return { ...unsigned, supportedInterfaces };
+}

@@ -1,0 +1,60 @@
+import { CARD_PATH } from '../../model/card.js';
+import { getHeader, splitList, VERSION_HEADER } from '../../model/headers.js';
+import { cardFieldsFor } from '../../peers/index.js';
+import { stringifyJson } from '../../wire/json/stringify.js';
+import type { ProtocolVersion } from '../../wire/version.js';
+import { MODEL_VERSION } from '../../wire/versions.js';
+import type { Endpoint } from '../endpoint.js';
+import { publicUrlOf } from '../http/address.js';
+import type { HttpExchange } from '../http/exchange.js';
+import { queryStringOf } from '../http/paths.js';
+import { callerCluesOf, nearestVersion } from '../negotiation.js';
+import { withServerInterfaces } from './interfaces.js';
+import { withoutMutualTls } from './security.js';
+
+const FORWARDED_HEADERS = [
+  'Forwarded',
+  'X-Forwarded-Host',
+  'X-Forwarded-Port',
+  'X-Forwarded-Prefix',
+  'X-Forwarded-Proto',
+];
+
+/** Answers a request for the public card at `path`, in the shape that its caller reads. */
+export async function respondWithCard(exchange: HttpExchange, endpoint: Endpoint, path: string): Promise<void> {
+  const { settings } = endpoint;
+  const url = publicUrlOf(exchange, endpoint.path, settings);
+  const { card: own, unknown, isPrivate } = await endpoint.agent.card(exchange.headers);
+  // A client that looks at the earlier path fails on a scheme that it does not know.
+  const card = withServerInterfaces(path === CARD_PATH ? own : withoutMutualTls(own), url, endpoint.path, settings);
+
+  const clues = callerCluesOf(exchange.headers, queryStringOf(exchange.url));
+  const nearest = nearestVersion(clues.statedVersion, undefined);
+  const version = settings.versions.includes(nearest) ? nearest : (settings.versions[0] as ProtocolVersion);
+  const forPeer = cardFieldsFor(card, clues);
+  const json = {
+    ...version.card.served(card),
+    ...(unknown?.versions.includes(version.id) && unknown.fields),
+    ...forPeer.fields,
+  };
+  // A verifier of 1.0 may turn a hybrid into its own shape first.
+  const signatures = await settings.signer?.sign([json, MODEL_VERSION.card.pure(card)]);
+  const body = stringifyJson({ ...json, signatures });
+
+  const etag = `"${settings.platform.hashLongText(body).slice(0, 27)}"`;
+  const variesByProxy = settings.trustProxy && !settings.publicUrl;
+  const vary = [
+    'A2A-Version',
+    ...(forPeer.variesByUserAgent ? ['User-Agent'] : []),
+    ...(variesByProxy ? FORWARDED_HEADERS : []),
+  ];
+  const headers = {
+    [VERSION_HEADER]: version.id,
+    vary: vary.join(', '),
+    etag,
+    'cache-control': isPrivate ? 'private, no-cache' : 'public, max-age=60',
+  };
+  const held = splitList(getHeader(exchange.headers, 'if-none-match') ?? '');
+  if (held.some((tag) => tag === '*' || tag.replace(/^W\//, '') === etag)) exchange.respond(304, headers);
+  else exchange.respond(200, { ...headers, 'content-type': 'application/json' }, body);
+}

@@ -1,0 +1,25 @@
+import { A2aError } from '../../model/errors.js';
+import type { HeaderMap } from '../../model/headers.js';
+import { getHeader } from '../../model/headers.js';
+import type { Limits } from '../../model/limits.js';
+import { parseJson } from '../../wire/json/parse.js';
+import { stringifyJson } from '../../wire/json/stringify.js';
+import type { RequestBody } from './exchange.js';
+
+const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
+
+/** A web page can post any other type across origins without asking, so nothing else is taken. */
+export function parseBody(body: RequestBody, headers: HeaderMap, { maxDepth }: Limits): unknown {
+  const isBytes = body instanceof Uint8Array;
+  if (isBytes && body.length === 0) return undefined;
+  if (!JSON_TYPE.test(getHeader(headers, 'content-type') ?? ''))
+    throw unsupportedMedia('The body must be JSON: send the header Content-Type: application/json');
+  if (!isBytes) return parseJson(stringifyJson(body.parsed), maxDepth);
+  if ((headers['content-encoding'] ?? 'identity') !== 'identity')
+    throw unsupportedMedia('The body must not be compressed: send it with no Content-Encoding');
+  return parseJson(body, maxDepth);
+}
+
+function unsupportedMedia(message: string): A2aError {
+  return new A2aError('CONTENT_TYPE_NOT_SUPPORTED', message, { httpStatus: 415 });
+}

@@ -1,0 +1,138 @@
+import { writeExtensions } from '../../bindings/headers.js';
+import type { InboundRequest } from '../../bindings/http/inbound.js';
+import { EVENT_STREAM, errorFrame } from '../../bindings/http/sse.js';
+import type { Reply } from '../../model/call.js';
+import type { A2aError } from '../../model/errors.js';
+import { toA2aError } from '../../model/errors.js';
+import type { HeaderMap } from '../../model/headers.js';
+import { VERSION_HEADER } from '../../model/headers.js';
+import { isStreaming } from '../../model/operations.js';
+import type { CallHead } from '../../pipeline/compose.js';
+import { requireExactNumbers } from '../../wire/json/rounding.js';
+import { stringifyInPieces, stringifyJson } from '../../wire/json/stringify.js';
+import type { ProtocolVersion } from '../../wire/version.js';
+import { findVersion } from '../../wire/versions.js';
+import type { Endpoint, WireCall } from '../endpoint.js';
+import { refuseCall } from '../endpoint.js';
+import { nearestVersion, negotiate, readStatedVersion } from '../negotiation.js';
+import { checkHost, publicUrlOf } from './address.js';
+import { parseBody } from './body.js';
+import { EventWriter } from './event-writer.js';
+import type { HttpExchange, RequestBody } from './exchange.js';
+
+/** How long an accepted stream may hold back its headers, in case its first event is an error. */
+const FIRST_EVENT_WAIT_MS = 250;
+
+/** One A2A call over HTTP, on either binding, from its body to its answer. */
+export class HttpCall {
+  readonly #stated: string | undefined;
+  /** The version to answer in, which is a guess until the body has been read. */
+  #version: ProtocolVersion;
+  #operation: CallHead['operation'];
+  #activated: readonly string[] | undefined;
+  #events: EventWriter | undefined;
+
+  constructor(
+    private readonly exchange: HttpExchange,
+    private readonly inbound: InboundRequest,
+    private readonly endpoint: Endpoint,
+    private readonly query: string,
+  ) {
+    this.#stated = readStatedVersion(exchange.headers, query);
+    this.#version = nearestVersion(this.#stated, inbound.impliedVersion);
+  }
+
+  async run(): Promise<void> {
+    const { exchange, endpoint } = this;
+    const { settings } = endpoint;
+    let handling: Promise<unknown>;
+    try {
+      checkHost(exchange.headers, settings);
+      const hasBody = exchange.method !== 'GET' && exchange.method !== 'HEAD';
+      handling = endpoint.handle(
+        this.#decode(hasBody ? await exchange.readBody(settings.limits.maxBodyBytes) : undefined),
+      );
+    } catch (failure) {
+      handling = refuseCall(settings, endpoint.path, this.#head(), failure);
+    }
+    try {
+      await handling;
+    } catch (error) {
+      this.#fail(toA2aError(error));
+    }
+  }
+
+  /** Apart from `run`, so that an open stream does not hold on to its request's bytes. */
+  #decode(body: RequestBody | undefined): WireCall {
+    const { exchange, inbound, endpoint } = this;
+    const { headers, signal, native, waitUntil } = exchange;
+    const decoded = inbound.decode(body && parseBody(body, headers, endpoint.settings.limits));
+    this.#operation = decoded.operation;
+    this.#version = nearestVersion(this.#stated, decoded.impliedVersion);
+    if (isStreaming(decoded.operation)) this.#stream();
+    this.#version = negotiate(this.#stated, decoded.impliedVersion, endpoint.settings.versions);
+    if (endpoint.agent.exactNumbers && body instanceof Uint8Array) requireExactNumbers(new TextDecoder().decode(body));
+    return {
+      operation: decoded.operation,
+      decoded,
+      protocol: this.#version,
+      version: this.#version.id,
+      binding: inbound.binding,
+      headers,
+      query: this.query,
+      signal,
+      caller: undefined,
+      incoming: { headers, native, untranslatable: undefined, publicUrl: this.#publicUrl, waitUntil },
+      onReply: this.#onReply,
+      writeEvent: this.#writeEvent,
+      writeResult: this.#writeResult,
+    };
+  }
+
+  #head(): CallHead {
+    const { headers, signal } = this.exchange;
+    const version = this.#stated === undefined || findVersion(this.#stated) ? this.#version.id : undefined;
+    return { operation: this.#operation, version, binding: this.inbound.binding, headers, signal };
+  }
+
+  readonly #publicUrl = () => publicUrlOf(this.exchange, this.endpoint.path, this.endpoint.settings);
+
+  readonly #onReply = ({ extensions }: Reply) => {
+    this.#activated = extensions;
+    this.#events?.openWithin(FIRST_EVENT_WAIT_MS);
+  };
+
+  readonly #writeEvent = (event: unknown) => this.#stream().send(this.inbound.wrap(event));
+
+  readonly #writeResult = (result: unknown) => {
+    if (this.#events) this.#events.end();
+    else this.exchange.respond(200, this.#headers('application/json'), stringifyInPieces(this.inbound.wrap(result)));
+  };
+
+  #fail(error: A2aError): void {
+    const { status, body } = this.inbound.fail(error, this.#version);
+    if (this.#events && (this.#events.isOpen || (this.inbound.streamsErrors && status === 200))) {
+      this.#events.end(errorFrame(body));
+    } else {
+      this.#events?.abandon();
+      this.exchange.respond(status, { ...this.#headers('application/json'), ...error.headers }, stringifyJson(body));
+    }
+  }
+
+  #stream(): EventWriter {
+    this.#events ??= new EventWriter(
+      this.exchange,
+      () => ({ ...this.#headers(EVENT_STREAM), 'cache-control': 'no-store, no-transform', 'x-accel-buffering': 'no' }),
+      this.endpoint.settings.heartbeatMs,
+    );
+    return this.#events;
+  }
+
+  #headers(contentType: string): HeaderMap {
+    const headers: HeaderMap = { 'content-type': contentType, [VERSION_HEADER]: this.#version.id, vary: 'A2A-Version' };
+    // A cache would not know an API key for a credential, and would share one caller's task with the next.
+    if (this.exchange.method === 'GET') headers['cache-control'] = 'no-store';
+    writeExtensions(headers, this.#activated, this.#version);
+    return headers;
+  }
+}

@@ -1,0 +1,10 @@
+// What the runtime, the gateway and the shim may use of the server.
+
+export { declaresSecurity, describeSecurity, withoutMutualTls } from './cards/security.js';
+export type { WebhookOutcome } from './counters.js';
+export { FetchExchange } from './http/fetch.js';
+export { asMountPath, RELAY_PATH } from './http/paths.js';
+export { Router } from './http/router.js';
+export type { ServerPlatform } from './platform.js';
+export type { ServedAgent, ServedCard } from './served-agent.js';
+export { resolveSettings, type ServerOptions, type ServerSettings } from './settings.js';

@@ -1,0 +1,15 @@
+import type { JWK } from 'jose';
+import type { WebhookClient } from '../pipeline/webhooks/sender.js';
+
+/** What a server needs of the runtime that it is on. */
+export interface ServerPlatform {
+  webhookClient: WebhookClient;
+  /** Checks a private key, as PEM or a JWK, and gives its JWK. Where it is absent, PEM cannot be read. */
+  toPrivateJwk?(key: string | object): JWK;
+  /** Gives what `sha256` gives, as fast as the platform can, for text that may be long. */
+  hashLongText(text: string): string;
+  /** Runs `work` in a later turn of the event loop. */
+  setImmediate(work: () => void): void;
+  /** As on Workers: timers and signals belong to the request that made them, and nothing runs between requests. */
+  isRequestScoped: boolean;
+}

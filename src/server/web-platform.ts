@@ -1,0 +1,25 @@
+import { sha256 } from '../model/hash.js';
+import { toHeaderPairs } from '../model/headers.js';
+import type { ServerPlatform } from './platform.js';
+
+/** For any runtime that has the web's APIs, and no more. It cannot resolve names, and so cannot check a webhook's. */
+export const WEB_SERVER_PLATFORM: ServerPlatform = {
+  webhookClient: {
+    async post({ url, headers, body, signal, timeoutMs }) {
+      const timeout = AbortSignal.timeout(timeoutMs);
+      const response = await fetch(url, {
+        method: 'POST',
+        headers: toHeaderPairs(headers),
+        body,
+        redirect: 'manual',
+        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+      });
+      await response.body?.cancel();
+      return response.status;
+    },
+  },
+  hashLongText: sha256,
+  setImmediate: (work) => void setTimeout(work),
+  // A runtime that is not known to outlive its requests is taken not to, which is safe on both kinds.
+  isRequestScoped: !('Deno' in globalThis || 'Bun' in globalThis),
+};

@@ -1,0 +1,34 @@
+import { A2aError } from '../model/errors.js';
+import type { Logger } from '../model/log.js';
+import type { TaskStore } from './store.js';
+
+const QUIET_MS = 10_000;
+
+/** The store with its failures logged, now and then, and turned into an error that is fit for callers. */
+export function withStoreErrors(store: TaskStore, log: Logger): TaskStore {
+  let loggedAt = -Infinity;
+  const unavailable = (cause: unknown): never => {
+    // The code, such as SQLITE_FULL or ECONNREFUSED, says enough. A driver's message may quote data.
+    if (Date.now() - loggedAt > QUIET_MS) {
+      loggedAt = Date.now();
+      log.error({ code: (cause as { code?: unknown })?.code }, 'the task store failed');
+      log.debug({ err: cause }, 'the task store failed');
+    }
+    throw new A2aError('UNAVAILABLE', 'The task store is unavailable', { cause });
+  };
+  return {
+    save: (change) => store.save(change).catch(unavailable),
+    load: (id) => store.load(id).catch(unavailable),
+    readLog: (id, after) => store.readLog(id, after).catch(unavailable),
+    list: (query) => store.list(query).catch(unavailable),
+    findByMessage: (key) => store.findByMessage(key).catch(unavailable),
+    webhooks: (taskId) => store.webhooks(taskId).catch(unavailable),
+    putWebhook: (taskId, webhook) => store.putWebhook(taskId, webhook).catch(unavailable),
+    deleteWebhook: (key) => store.deleteWebhook(key).catch(unavailable),
+    claimWebhook: (key) => store.claimWebhook(key).catch(unavailable),
+    advanceWebhook: (key, delivered, keepClaim) => store.advanceWebhook(key, delivered, keepClaim).catch(unavailable),
+    sweep: (agent, lost) => store.sweep(agent, lost).catch(unavailable),
+    watch: (listener) => store.watch(listener),
+    close: () => store.close(),
+  };
+}

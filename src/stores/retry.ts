@@ -1,0 +1,15 @@
+import { sleep } from '../model/async.js';
+
+const STORE_RETRIES_MS = [100, 400, 1000, 1500, 3000, 4000];
+
+/** Gives a store ten seconds to come back, which is enough for a database to restart. */
+export async function withRetry<T>(work: () => Promise<T>): Promise<T> {
+  for (const ms of STORE_RETRIES_MS) {
+    try {
+      return await work();
+    } catch {
+      await sleep(ms);
+    }
+  }
+  return work();
+}
