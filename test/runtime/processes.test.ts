@@ -2,7 +2,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import Sqlite from 'libsql';
-import { describe, expect, test, vi } from 'vitest';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { connect } from '../../src/index.ts';
 import { ROOT, runCli, scratchFolder, startServer } from '../support/cli.ts';
 import {
@@ -21,7 +21,7 @@ import { collect } from '../support/http.ts';
 const COUNTER = join(ROOT, 'test/fixtures/counter.js');
 const SHARED_STORES = [
   { name: 'SQLite', make: async () => `sqlite:${join(scratchFolder(), 'tasks.db')}` },
-  ...(POSTGRES_URL ? [{ name: 'PostgreSQL', make: scratchDatabase }] : []),
+  { name: 'PostgreSQL', make: scratchDatabase, skip: !POSTGRES_URL },
 ];
 
 async function replicasOf(store) {
@@ -38,7 +38,9 @@ async function replicasOf(store) {
 }
 const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 100 });
 
-describe.each(SHARED_STORES)('on $name', ({ name, make }) => {
+describe.each(SHARED_STORES)('on $name', ({ name, make, skip }) => {
+  beforeEach((context) => context.skip(skip === true, 'TEST_POSTGRES_URL is not set'));
+
   test('what a caller was told survives kill -9; paused tasks go on, running ones fail, and webhooks catch up', async () => {
     const { start } = await replicasOf(await make());
     let isUp = false;

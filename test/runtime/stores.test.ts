@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { describe, expect, test, vi } from 'vitest';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { apiKeyAuth, artifact, authRequired, connect, inputRequired, memoryStore, reply } from '../../src/index.ts';
 import { deferred } from '../../src/model/async.ts';
 import counter from '../fixtures/counter.js';
@@ -11,7 +11,8 @@ const authenticate = apiKeyAuth({ alice: 'a', bob: 'b' });
 const allowWebhookHosts = ['127.0.0.1'];
 
 // The contract of a store, as callers can see it.
-describe.each(STORES)('on the $name store', ({ open }) => {
+describe.each(STORES)('on the $name store', ({ open, skip }) => {
+  beforeEach((context) => context.skip(skip === true, 'TEST_POSTGRES_URL is not set'));
   const hosting = async (run, options) => host(run, { store: await open(), ...options });
 
   test('a task comes back whole, whatever text and numbers it holds', async () => {

@@ -28,7 +28,7 @@ export async function scratchDatabase() {
 export const STORES = [
   { name: 'memory', open: async () => memoryStore() },
   { name: 'SQLite', open: async () => sqliteStore(join(scratchFolder(), 'tasks.db')) },
-  ...(POSTGRES_URL ? [{ name: 'PostgreSQL', open: async () => postgresStore(await scratchDatabase()) }] : []),
+  { name: 'PostgreSQL', open: async () => postgresStore(await scratchDatabase()), skip: !POSTGRES_URL },
 ];
 
 /** Hosts `run` until the test ends. `remote` is a 1.0 connection to it. */
