@@ -87,7 +87,21 @@ const corruption = (pieces) =>
   );
 const anyBytes = corruption(fc.uint8Array({ maxLength: 3 }));
 
-const fuzz = (...args) => fc.assert(fc.property(...args), RUNS);
+/**
+ * `check` says whether its damaged input was accepted. More than `share` must be, or refusing everything would pass.
+ * Each share is about half of what was measured.
+ */
+function fuzz(share, arbitraries, check) {
+  let accepted = 0;
+  fc.assert(
+    fc.property(...arbitraries, (...values) => {
+      if (check(...values)) accepted++;
+    }),
+    RUNS,
+  );
+  expect(accepted / RUNS.numRuns).toBeGreaterThan(share);
+}
+
 function typedOnly(work, Type = A2aError) {
   try {
     return work();
@@ -122,6 +136,13 @@ function writeEverywhere({ operation, side }, value) {
   }
 }
 
+/** An undamaged call is read as it was written. */
+function expectReadBack({ operation, side, value }, read) {
+  const shape = SIGNATURES[operation][side === 'request' ? 'request' : 'result'];
+  if (shape === 'card') expect(read).toMatchObject({ name: value.name, provider: value.provider });
+  else if (shape in shapes10) expect(encode(shape, read, '1.0')).toEqual(value);
+}
+
 test('JSON text is read as JSON.parse reads it, or refused', () => {
   const pieces = fc.constantFrom(
     '"',
@@ -139,46 +160,68 @@ test('JSON text is read as JSON.parse reads it, or refused', () => {
     '',
   );
   const rounded = (value) => JSON.stringify(value, (_, item) => (typeof item === 'bigint' ? Number(item) : item));
-  fuzz(json, corruption(pieces), (value, corrupt) => {
+  fuzz(0.06, [json, corruption(pieces)], (value, corrupt) => {
+    expect(parseJson(stringifyJson(value))).toEqual(value);
     const text = corrupt(stringifyJson(value)).toString();
     const read = typedOnly(() => parseJson(text));
     if (read !== undefined) expect(rounded(read)).toBe(rounded(JSON.parse(text)));
+    return read !== undefined;
   });
 });
 
 test('damaged requests and answers give only typed errors', () => {
-  fuzz(calls, fc.constantFrom('jsonRpc', 'rest'), damage, (call, binding, spoil) => {
+  fuzz(0.15, [calls, fc.constantFrom('jsonRpc', 'rest'), damage], (call, binding, spoil) => {
     const [{ codec }, [write, read]] = [call.version[binding], SIDES[call.side]];
-    const spoiled = spoil(write(codec, call.operation, call.value, {}));
-    const value = typedOnly(() => read(codec, call.operation, spoiled, { fromAgent: call.side === 'response' }));
+    const reading = (json) => read(codec, call.operation, json, { fromAgent: call.side === 'response' });
+    const sound = write(codec, call.operation, call.value, {});
+    expectReadBack(call, reading(parseJson(stringifyJson(sound ?? null))));
+    const spoiled = spoil(sound);
+    const value = typedOnly(() => reading(spoiled));
     if (value) writeEverywhere(call, value);
+    return value;
   });
 });
 
-test('damaged objects, read in any dialect or as a webhook, give only typed errors', () => {
-  fuzz(
-    shaped,
-    fc.constantFrom(...DIALECTS),
-    fc.constantFrom(...DIALECTS),
-    damage,
-    ([shape, value], written, read, spoil) => {
-      const spoiled = spoil(encode(shape, value, written));
-      typedOnly(() => DIALECTS.map((dialect) => encode(shape, decode(shape, spoiled, read), dialect)));
-      typedOnly(() => parseWebhook(spoiled));
-    },
-  );
+test('damaged objects, read in any dialect, give only typed errors', () => {
+  const dialects = fc.constantFrom(...DIALECTS);
+  fuzz(0.15, [shaped, dialects, dialects, damage], ([shape, value], written, read, spoil) => {
+    const sound = encode(shape, value, written);
+    expect(encode(shape, decode(shape, sound, written), '1.0')).toEqual(value);
+    const spoiled = spoil(sound);
+    typedOnly(() => parseWebhook(spoiled));
+    return typedOnly(() => DIALECTS.map((dialect) => encode(shape, decode(shape, spoiled, read), dialect)));
+  });
+});
+
+test('damaged posts to a webhook give only typed errors', () => {
+  fuzz(0.15, [shapes10.event, fc.constantFrom('1.0', '0.3'), damage], (event, dialect, spoil) => {
+    const sound = encode('event', event, dialect);
+    const read = encode('event', parseWebhook(sound), '1.0');
+    // A post does not state its version, so 0.3's mark on wrapped data is obeyed in one of 1.0 too.
+    if (dialect === '0.3' || !stringifyJson(event).includes('data_part_compat')) expect(read).toEqual(event);
+    const spoiled = spoil(sound);
+    return typedOnly(() => parseWebhook(spoiled));
+  });
 });
 
 test('damaged protobuf gives only typed errors', () => {
-  fuzz(calls, anyBytes, (call, corrupt) => {
+  fuzz(0.04, [calls, anyBytes], (call, corrupt) => {
     const { version, operation, side } = call;
     const [method, [write, read]] = [methodOf(version, operation), SIDES[side]];
-    const bytes = corrupt(method.proto.encode(method[side], write(version.grpc.codec, operation, call.value, {})));
-    const value = typedOnly(() =>
-      read(version.grpc.codec, operation, method.proto.decode(method[side], bytes, 128), {}),
-    );
+    const decoded = (bytes) => method.proto.decode(method[side], bytes, 128);
+    const reading = (bytes) => read(version.grpc.codec, operation, decoded(bytes), {});
+    const encoded = (value) => method.proto.encode(method[side], write(version.grpc.codec, operation, value, {}));
+    const sound = encoded(call.value);
+    // Protobuf rounds big integers and drops defaults, so what must come back is what it could hold.
+    expect(decoded(encoded(reading(sound)))).toEqual(decoded(sound));
+    const bytes = corrupt(sound);
+    const value = typedOnly(() => reading(bytes));
     if (value) writeEverywhere(call, value);
+    // Details that make no sense must not hide the status.
+    const error = readStatus({ code: 16, text: 'Who?', details: bytes, headers: {} }, operation, false);
+    expect([error instanceof A2aError, error.code, error.message]).toEqual([true, 'UNAUTHENTICATED', 'Who?']);
     expect(readStatus({ code: 9, text: '', details: bytes, headers: {} }, operation, false)).toBeInstanceOf(A2aError);
+    return value;
   });
 });
 
@@ -189,19 +232,29 @@ test('damaged cards give only typed errors', () => {
     protocolBinding: 'JSONRPC',
     protocolVersion: id,
   }));
-  fuzz(fc.constantFrom(...layouts), damage, (layout, spoil) => {
-    const spoiled = spoil(writeCard({ ...everyScheme, supportedInterfaces }, layout));
+  const card = { ...everyScheme, supportedInterfaces };
+  for (const layout of layouts) {
+    const sound = writeCard(card, layout);
+    expect(writeCard(readCard(sound).card, layout)).toEqual(sound);
+  }
+  fuzz(0.5, [fc.constantFrom(...layouts), damage], (layout, spoil) => {
+    const spoiled = spoil(writeCard(card, layout));
     const reading = typedOnly(() => readCard(spoiled, { baseUrl: 'https://agent.example/' }));
-    if (!reading) return;
+    if (!reading) return false;
     for (const other of layouts) typedOnly(() => stringifyJson(writeCard(reading.card, other)));
     writeEverywhere({ operation: 'getExtendedAgentCard', side: 'response' }, reading.card);
+    return true;
   });
 });
 
 test('a damaged error is still read as an error', () => {
-  fuzz(fc.constantFrom('0.3', '1.0'), fc.constantFrom('JSONRPC', 'HTTP+JSON'), damage, (version, binding, spoil) => {
-    const error = readError(spoil(writeError(new A2aError('TASK_NOT_FOUND', 'No such task'), version, binding)));
+  const [versions, bindings] = [fc.constantFrom('0.3', '1.0'), fc.constantFrom('JSONRPC', 'HTTP+JSON')];
+  fuzz(0.2, [versions, bindings, damage], (version, binding, spoil) => {
+    const sound = writeError(new A2aError('TASK_NOT_FOUND', 'No such task'), version, binding);
+    expect(readError(sound)).toMatchObject({ code: 'TASK_NOT_FOUND', message: 'No such task' });
+    const error = readError(spoil(sound));
     for (const { id } of VERSIONS) expect(writeError(error, id).code).toBeTypeOf('number');
+    return error.code === 'TASK_NOT_FOUND';
   });
 });
 
@@ -231,10 +284,19 @@ agents:
     '---\n',
     '',
   );
-  fuzz(corruption(pieces), (corrupt) => {
-    writeFileSync(file, corrupt(sample));
-    typedOnly(() => readConfig(file, new Command().option('--port <number>')), UsageError);
-  });
+  function reading(text) {
+    writeFileSync(file, text);
+    const command = new Command().option('--port <number>');
+    return { agents: Object.fromEntries(readConfig(file, command)), ...command.opts() };
+  }
+  const agent = {
+    source: 'https://one.example',
+    version: '1.0',
+    headers: { 'X-Key': 'k' },
+    allowOrigins: ['https://two.example'],
+  };
+  expect(reading(sample)).toEqual({ port: '8080', agents: { '/a2a/one': agent, '/two': agent } });
+  fuzz(0.015, [corruption(pieces)], (corrupt) => typedOnly(() => reading(corrupt(sample)), UsageError));
 });
 
 test.each(['agents: &a\n  one: *a\n', 'agents:\n  one: &a [*a]\n'])(
