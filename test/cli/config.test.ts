@@ -109,6 +109,31 @@ test.each([
   expect(stderr).not.toContain('secret');
 });
 
+test.each([
+  ['true', 'false', false],
+  ['true', '0', false],
+  ['false', 'true', true],
+  ['true', undefined, true],
+])("a switch's variable outranks the file: trustProxy: %s, and %s", async (inFile, variable, isTrusted) => {
+  const agent = await mockAgent({}, () => {});
+  const file = saved(`trustProxy: ${inFile}\nagents:\n  a: ${agent.url}\n`);
+  const { url } = await startServer(['gateway', '--config', file], { env: { A2A_INTEROP_TRUST_PROXY: variable } });
+  const { json } = await http(`${url}/a2a/a/${CARD}`, { headers: { 'x-forwarded-host': 'proxy.example' } });
+  expect(json.url).toBe(`${isTrusted ? 'http://proxy.example' : url}/a2a/a`);
+});
+
+test.each([
+  ['true', 'false', '--allow-anonymous'],
+  ['false', 'true', 'the port is in use'],
+])("a switch's variable outranks the file: allowAnonymous: %s, and %s", async (inFile, variable, reason) => {
+  const agent = await mockAgent({}, () => {});
+  // The port is taken, so a gateway that is allowed to open itself gets no further than trying.
+  const settings = { host: '0.0.0.0', port: agent.port, allowAnonymous: inFile };
+  const file = saved(JSON.stringify({ ...settings, agents: { a: { url: agent.url, headers: { 'X-Key': 'k' } } } }));
+  const { stderr } = await runCli(['gateway', '--config', file], { env: { A2A_INTEROP_ALLOW_ANONYMOUS: variable } });
+  expect(stderr).toContain(reason);
+});
+
 test("the docs' example starts", async () => {
   const [, example] = /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/gateway.md'), 'utf8'));
   const agent = await mockAgent({}, () => {});

@@ -1,11 +1,13 @@
 import { describe, expect, test, vi } from 'vitest';
-import { apiKeyAuth, RemoteA2aAgent } from '../../src/index.ts';
+import { A2aError, apiKeyAuth, RemoteA2aAgent, toA2a } from '../../src/index.ts';
+import { writeError } from '../../src/wire/index.ts';
 import counter from '../fixtures/counter.js';
 import scripted from '../fixtures/scripted.js';
-import { startStockAgent, WIRES } from '../peers/index.js';
+import { HTTP_WIRES, startStockAgent, WIRES } from '../peers/index.js';
 import { aborted, answerOf, ask, host, NO_WAIT, numbers } from '../support/hosting.ts';
-import { collect } from '../support/http.ts';
-import { chunk10, closing, mockAgent, status10, task10 } from '../support/mock-agent.ts';
+import { collect, quiet } from '../support/http.ts';
+import { chunk10, closing, mockAgent, startGateway, status10, task10 } from '../support/mock-agent.ts';
+import { KEEPERS } from '../support/reactivity.ts';
 import { stateOf, textOf } from '../support/scenarios.ts';
 
 const summary = ({ task }) => `${stateOf({ task })} ${answerOf(task) ?? ''}`.trim();
@@ -64,6 +66,23 @@ test('a long answer has the right parts at every step, looked at later', async (
     Array.from({ length: 200 }, (_, index) => index + 1),
   );
   expect(answerOf(structuredClone(steps.at(-1).task))).toBe(numbers(200));
+});
+
+test.each(KEEPERS)('each step keeps its own parts when it is $how', async ({ keep }) => {
+  const steps = [];
+  for await (const step of new RemoteA2aAgent((await host(counter)).url).stream('count 100')) steps.push(keep(step));
+  expect(steps.slice(2, -1).map(({ task }) => answerOf(task))).toEqual(
+    Array.from({ length: 100 }, (_, index) => numbers(index + 1)),
+  );
+});
+
+test.each(KEEPERS)('a step that is $how as it comes does not disturb the later ones', async ({ keep }) => {
+  const answers = [];
+  // Unlike a loop, a listener has each step before the next event is read.
+  await new RemoteA2aAgent((await host(counter)).url)
+    .stream('count 100')
+    .pipe((step) => void answers.push(answerOf(keep(step).task)));
+  expect(answers.slice(2, -1)).toEqual(Array.from({ length: 100 }, (_, index) => numbers(index + 1)));
 });
 
 describe('a cut stream', () => {
@@ -145,6 +164,62 @@ test('a refused token is refreshed once, and interceptors see each call and even
   await collect(agent.stream('hi'));
   expect(seen).toEqual(['sendMessage', 'event', 'event', 'event', 'event', 'sendStreamingMessage']);
   await expect(new RemoteA2aAgent(url, { token: 'old' }).send('hi')).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
+});
+
+describe('a token that can be refreshed', () => {
+  const token = ({ refresh }) => (refresh ? 'new' : 'old');
+  const TURNS = { send: (agent) => agent.send('hi'), stream: (agent) => collect(agent.stream('hi')) };
+  const expired = new A2aError('UNAUTHENTICATED', 'The token has expired');
+
+  /** Answers 200 with these events, and then the error. */
+  const expiring = (wire, events) =>
+    mockAgent({ ...wire }, (call) => {
+      const error = writeError(expired, wire.version, wire.binding);
+      const body = wire.binding === 'JSONRPC' ? { jsonrpc: '2.0', id: call.body.id, error } : error;
+      if (!events) return call.json(body);
+      call.begin();
+      for (const event of events) call.event(event);
+      call.response.end(`event: error\ndata: ${JSON.stringify(body)}\n\n`);
+    });
+  async function expectSentOnce(agent, turn) {
+    await expect(turn).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
+    const sends = agent.calls.filter(({ method, url }) => /^Send|message:/.test(method ?? url));
+    expect(sends.map(({ headers }) => headers.authorization)).toEqual(['Bearer old']);
+  }
+
+  // 0.3's errors have no name for it, so only a status can say that a token was refused.
+  describe.each(HTTP_WIRES.filter(({ version }) => version === '1.0'))('on $version $binding', (wire) => {
+    test.each([
+      ['in mid-stream', [{ task: task10('WORKING') }, chunk10('a')]],
+      ['as the first event', []],
+    ])('does not repeat a message after a refusal %s', async (_when, events) => {
+      const agent = await expiring(wire, events);
+      await expectSentOnce(agent, TURNS.stream(new RemoteA2aAgent(agent.url, { token })));
+    });
+  });
+
+  test.each(Object.keys(TURNS))('does not repeat a %s after a refusal in a 200 JSON-RPC answer', async (how) => {
+    const agent = await expiring({ version: '1.0', binding: 'JSONRPC' });
+    await expectSentOnce(agent, TURNS[how](new RemoteA2aAgent(agent.url, { token })));
+  });
+
+  test.each(['0.3', '1.0'])('does not repeat a message after a refusal in mid-stream on %s GRPC', async (version) => {
+    const agent = await expiring({ version: '1.0', binding: 'JSONRPC' }, [{ task: task10('WORKING') }]);
+    const { url } = await startGateway(agent.url, { grpcPort: 0 });
+    await expectSentOnce(agent, TURNS.stream(new RemoteA2aAgent(url, { token, version, binding: 'GRPC' })));
+  });
+
+  describe.each(WIRES)('on $version $binding', (wire) => {
+    test.each(Object.keys(TURNS))('repeats a %s that was refused before it ran', async (how) => {
+      const run = vi.fn(() => 'Hi');
+      const authenticate = vi.fn(({ headers }) => headers.authorization === 'Bearer new' && 'alice');
+      const hosted = closing(toA2a({ card: { name: 'A', description: 'B' }, run }, { authenticate, log: quiet }));
+      const agent = new RemoteA2aAgent((await hosted.listen({ port: 0, grpcPort: 0 })).url, { ...wire, token });
+      await TURNS[how](agent);
+      expect([summary(agent), run.mock.calls.length]).toEqual(['COMPLETED Hi', 1]);
+      expect(authenticate).toHaveReturnedWith(false);
+    });
+  });
 });
 
 describe('hosted as an agent', () => {

@@ -2,8 +2,8 @@ import { text as readText } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
 import { startStockAgent } from '../peers/index.js';
 import { listen } from '../peers/listen.js';
-import { runCli, startServer } from '../support/cli.ts';
-import { http, message03, message10, open, rpc, rpcBody } from '../support/http.ts';
+import { ROOT, runCli, startProcess, startServer } from '../support/cli.ts';
+import { http, message03, message10, open, rpc, rpcBody, V1 } from '../support/http.ts';
 import { cardFor, closing, fronted, mockAgent, startGateway, task10 } from '../support/mock-agent.ts';
 
 const send = (url, headers) => rpc(url, 'message/send', { message: message03() }, headers);
@@ -27,6 +27,37 @@ test('an agent that is down gives a clear error, and is used again when it retur
     await vi.waitFor(async () => expect(await send(url)).toMatchObject(down));
   }
   expect((await http(`${url}/.well-known/agent-card.json`)).json.name).toBe('Scripted');
+});
+
+test.each([
+  ['a gateway', `await gateway(process.env.AGENT, { ...where, secret: 'a secret for the tests' })`],
+  ['a hosted agent', `await toA2a({ card: { name: 'A', description: 'B' }, run() {} }).listen(where)`],
+])('the first card that %s gives while it starts is the final one', async (_name, start) => {
+  const agent = await mockAgent({}, () => {});
+  const { port, close } = await listen(() => {});
+  await close();
+  // A fresh process has yet to load gRPC and the status page, so it is slowest to set them up.
+  const program = `import { gateway, toA2a } from 'a2a-interop';
+    const where = { port: ${port}, grpcPort: 0, adminPort: 0 };
+    ${start};
+    console.log('started');`;
+  const { child, printed } = startProcess(process.execPath, ['--input-type=module', '-e', program], {
+    cwd: ROOT,
+    env: { AGENT: agent.url },
+  });
+  const getCard = () => http(`http://127.0.0.1:${port}/.well-known/agent-card.json`, { headers: V1 });
+  async function firstCard() {
+    while (child.exitCode === null && !child.killed) {
+      const answer = await getCard().catch(() => undefined);
+      if (answer?.status === 200) return answer.json;
+    }
+  }
+  const [first] = await Promise.all([firstCard(), printed(/started/)]);
+
+  const { json: final } = await getCard();
+  expect(final.capabilities.pushNotifications).toBe(true);
+  expect(final.supportedInterfaces.map(({ protocolBinding }) => protocolBinding)).toContain('GRPC');
+  expect(first).toEqual(final);
 });
 
 test('a hanging agent times out', async () => {

@@ -11,6 +11,7 @@ import { host } from '../support/hosting.ts';
 import { collect, http, message10, quiet, V1 } from '../support/http.ts';
 import { closing } from '../support/mock-agent.ts';
 import { say, stateOf, textOf } from '../support/scenarios.ts';
+import { attachScripted, MAJORS } from '../support/sdk.ts';
 
 const prefix = '/agents/x';
 const onHono = (app) => listen(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
@@ -72,6 +73,52 @@ test("an application's other routes and parsers are left alone", async () => {
       .post('/echo', async ({ body }) => body),
   );
   expect((await app.inject({ method: 'POST', url: '/echo', body: { a: 1 } })).json()).toEqual({ a: 1 });
+});
+
+describe.each([
+  ['toA2a', (app) => app.use(closing(toA2a({ ...idle, run: () => 'Hi' }, { log: quiet })).handler)],
+  ...MAJORS.map((sdk) => [`the shim under SDK ${sdk.major}`, (app) => attachScripted(app, sdk)]),
+])('with %s at the root of an application', (_name, mount) => {
+  async function answererOf(route, headers) {
+    const { url } = closing(await listen(mount(express()).use((_request, response) => response.json('mine'))));
+    const [method, path] = route.split(' ');
+    const answer = await http(url + path, { method, headers, body: method === 'POST' ? {} : undefined });
+    return answer.json === 'mine' ? 'the application' : `A2A ${answer.headers['a2a-version']}`;
+  }
+
+  test.each([
+    'GET /api/tasks',
+    'GET /api/tasks/?status=open',
+    'GET /api/tasks/7',
+    'GET /api/tasks/urn:task:7',
+    'GET /api/tasks/7?then=message:send',
+    'GET /api/tasks/7/pushNotificationConfigs',
+    'POST /api/tasks/7/pushNotificationConfigs',
+    'DELETE /api/tasks/7/pushNotificationConfigs/1',
+    'GET /api/extendedAgentCard',
+  ])("%s is a tenant's route only if it states a version", async (route) => {
+    expect(await answererOf(route)).toBe('the application');
+    expect(await answererOf(route, V1)).toBe('A2A 1.0');
+    expect(await answererOf(`${route}${route.includes('?') ? '&' : '?'}A2A-Version=1.0`)).toBe('A2A 1.0');
+  });
+
+  test.each([
+    ['POST /acme/message:send', '1.0'],
+    ['POST /acme/message%3Asend', '1.0'],
+    ['POST /acme/message:stream?a=b', '1.0'],
+    ['POST /acme/tasks/7:cancel', '1.0'],
+    ['GET /acme/tasks/7:subscribe', '1.0'],
+    ['GET /tasks/7', '1.0'],
+    ['GET /v1/tasks/7', '0.3'],
+  ])("%s, which ends in a verb of A2A or has no tenant, is A2A's without one", async (route, version) => {
+    expect(await answererOf(route)).toBe(`A2A ${version}`);
+  });
+});
+
+test("with no application to go on to, a tenant's route needs no version", async () => {
+  const { url, hosted } = await host(() => 'Hi');
+  for (const base of [url, closing(await listen(hosted.handler)).url])
+    expect((await http(`${base}/acme/tasks`)).json.tasks).toEqual([]);
 });
 
 test('the fetch handler keeps the limits, and stops writing to a stream that is cancelled', async () => {

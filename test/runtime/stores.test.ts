@@ -186,6 +186,24 @@ describe.each(STORES)('on the $name store', ({ open, skip }) => {
     expect((await remote.getTask({ id, tenant: 'x' }, as('a'))).id).toBe(id);
   });
 
+  test('a store that agents share closes with the last of them', async () => {
+    const store = await open();
+    const close = vi.spyOn(store, 'close');
+    const [first, second, last] = await Promise.all(['a', 'b', 'c'].map((id) => host(counter, { store, id })));
+    const { task } = await last.remote.sendMessage(ask('ask'));
+
+    // Closing an agent twice, or by its server, must count once.
+    await first.hosted.close();
+    await first.hosted.close();
+    await (await second.hosted.listen(0)).close();
+    await second.hosted.close();
+    expect(answerOf((await last.remote.sendMessage(ask('so', { taskId: task.id }))).task)).toBe('after 2 messages');
+    expect(close).not.toHaveBeenCalled();
+
+    await last.hosted.close();
+    expect(close).toHaveBeenCalledOnce();
+  });
+
   test('a list is filtered, latest first, and paged with no gaps or repeats', async () => {
     const { url } = await hosting(counter, { authenticate });
     const remote = await connect(url, as('a'));

@@ -1,27 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import * as core03 from 'a2a-sdk-0.3';
-import * as client03 from 'a2a-sdk-0.3/client';
-import * as server03 from 'a2a-sdk-0.3/server';
-import * as core1 from 'a2a-sdk-1';
-import * as client1 from 'a2a-sdk-1/client';
-import * as server1 from 'a2a-sdk-1/server';
 import express from 'express';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { apiKeyAuth, connect } from '../../src/index.ts';
 import { bindSdk } from '../../src/sdk/bind.ts';
-import { executor as executor03 } from '../peers/agent-0.3.js';
-import { executor as executor10 } from '../peers/agent-1.0.js';
 import { HTTP_WIRES, startStockAgent, stockClient } from '../peers/index.js';
 import { listen } from '../peers/listen.js';
-import { answerOf, ask, NO_WAIT, webhook } from '../support/hosting.ts';
-import { collect, quiet, recordingLog } from '../support/http.ts';
+import { answerOf, ask, NO_WAIT, numbers, webhook } from '../support/hosting.ts';
+import { collect, http, message03, quiet, recordingLog, rpc, V1 } from '../support/http.ts';
 import { closing } from '../support/mock-agent.ts';
+import { KEEPERS } from '../support/reactivity.ts';
 import { say, scenarios, stateOf } from '../support/scenarios.ts';
-
-const MAJORS = [
-  { major: '0.3', modules: { core: core03, server: server03, client: client03 }, native: executor03 },
-  { major: '1.x', modules: { core: core1, server: server1, client: client1 }, native: executor10 },
-];
+import { MAJORS } from '../support/sdk.ts';
 
 describe.each(MAJORS)('under SDK $major', ({ modules, native }) => {
   const shim = bindSdk(modules);
@@ -196,6 +185,43 @@ describe.each(MAJORS)('under SDK $major', ({ modules, native }) => {
     await expect(attach({ agentCard: secured, agentExecutor: native() })).rejects.toThrow('nothing authenticates');
   });
 
+  describe('a card that requires scopes', () => {
+    const scoped = shim.parseAgentCard({
+      ...cardFields,
+      securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } },
+      security: [{ bearer: ['read', 'write'] }],
+    });
+    const authenticate = ({ headers }) => ({ id: 'a', issuer: 'i', claims: JSON.parse(headers.claims) });
+    const userBuilder = async () => ({ isAuthenticated: true, userName: 'dana' });
+    const handlerOf = (executor) =>
+      new modules.server.DefaultRequestHandler(scoped, new modules.server.InMemoryTaskStore(), executor);
+
+    test.each([
+      ['an executor', (agentExecutor) => ({ agentCard: scoped, agentExecutor })],
+      ['an executor with a userBuilder', (agentExecutor) => ({ agentCard: scoped, agentExecutor, userBuilder })],
+      ['a request handler', (executor) => ({ agentCard: undefined, requestHandler: handlerOf(executor) })],
+      ['a request handler with a card', (executor) => ({ agentCard: scoped, requestHandler: handlerOf(executor) })],
+    ])('keeps a token that lacks one from %s', async (_name, hosted) => {
+      const executor = native();
+      const execute = vi.spyOn(executor, 'execute');
+      const { url } = closing(await attach({ ...hosted(executor), authenticate }));
+      async function statuses(claims) {
+        const headers = { claims: JSON.stringify(claims) };
+        const answers = await Promise.all([
+          rpc(url, 'message/send', { message: message03() }, headers),
+          rpc(url, 'SendStreamingMessage', ask('hi'), headers),
+          http(`${url}message:send`, { body: ask('hi'), headers: { ...V1, ...headers } }),
+          http(`${url}v1/tasks/none`, { headers }),
+        ]);
+        return answers.map(({ status }) => status);
+      }
+      for (const claims of [{ scope: 'read' }, {}]) expect(await statuses(claims)).toEqual([403, 403, 403, 403]);
+      expect(execute).not.toHaveBeenCalled();
+      for (const claims of [{ scope: 'read write' }, { scp: ['write', 'read'] }])
+        expect(await statuses(claims)).toEqual([200, 200, 200, 404]);
+    });
+  });
+
   test("the application's userBuilder names the user", async () => {
     const userBuilder = async (request) => ({ isAuthenticated: true, userName: request.get('x-user') });
     const remote = await hosting(
@@ -206,6 +232,18 @@ describe.each(MAJORS)('under SDK $major', ({ modules, native }) => {
     expect((await remote.sendMessage(ask('a'), { headers: { 'x-user': 'dana' } })).message.parts).toEqual([
       { text: 'dana' },
     ]);
+  });
+
+  test.each(KEEPERS)('each normalized step keeps its own parts when it is $how', async ({ keep }) => {
+    const { url } = closing(await attach({ agentExecutor: native() }));
+    const client = await new modules.client.ClientFactory(shim.makeClientConfig()).createFromUrl(url);
+    const message = shim.makeMessage({ role: 'user', parts: [shim.makeTextPart('chunks 100')] });
+    const normalize = shim.makeStreamNormalizer();
+    const steps = [];
+    for await (const item of shim.sendMessage(client, message)) steps.push(keep(normalize(item)));
+    expect(steps.slice(2, -1).map(({ task }) => task.artifacts[0].parts.map(shim.partText).join(''))).toEqual(
+      Array.from({ length: 100 }, (_, index) => numbers(index + 1)),
+    );
   });
 
   test('a follow-up with no leading Task is normalized to a whole task', async () => {
