@@ -1,11 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { connect } from '../../src/index.ts';
-import { startStockAgent, WIRES } from '../peers/index.js';
+import { connect, toA2a } from '../../src/index.ts';
+import scripted from '../fixtures/scripted.js';
+import { HTTP_WIRES, startStockAgent, WIRES } from '../peers/index.js';
 import { listen } from '../peers/listen.js';
 import { scratchFolder } from '../support/cli.ts';
-import { collect, message10 } from '../support/http.ts';
+import { answerOf, ask, streamedText } from '../support/hosting.ts';
+import { collect, message10, quiet } from '../support/http.ts';
 import { cardFor, closing, mockAgent, task03, task10 } from '../support/mock-agent.ts';
 
 const hello = () => ({ message: message10() });
@@ -196,6 +198,37 @@ describe('credentials', () => {
     );
     await expect(connect(forwarder.url, { headers })).rejects.toThrow('--allow-origin');
   });
+});
+
+test.each(HTTP_WIRES)(
+  'a fetch that is given carries the card, calls and streams of $version $binding',
+  async (wire) => {
+    const hosted = closing(toA2a(scripted, { log: quiet }));
+    const requests = [];
+    function fetch(...args) {
+      requests.push(new Request(...args));
+      return hosted.fetch(requests.at(-1));
+    }
+    // The agent is not at this address, so only that function can reach it.
+    const bypass = vi.fn((_request, response) => response.writeHead(404).end());
+    const { url } = closing(await listen(bypass));
+    const remote = await connect(url, { ...wire, fetch, headers: { 'x-team': 'red' } });
+
+    expect(answerOf((await remote.sendMessage(ask('héllo'))).task)).toBe('héllo');
+    expect(streamedText(await collect(remote.sendStreamingMessage(ask('chunks 3'))))).toBe('0 1 2 ');
+    await expect(remote.getTask({ id: 'none' })).rejects.toMatchObject({ code: 'TASK_NOT_FOUND' });
+    expect(requests[0].url).toBe(`${url}/.well-known/agent-card.json`);
+    expect(new Set(requests.map(({ headers }) => headers.get('x-team')))).toEqual(new Set(['red']));
+    expect(bypass).not.toHaveBeenCalled();
+  },
+);
+
+test('through a fetch that is given, events come as they are sent, and leaving closes the connection', async () => {
+  const agent = await mockAgent({}, (call) => call.event({ task: task10('WORKING') }));
+  const given = vi.fn(fetch);
+  for await (const _ of (await connect(agent.url, { fetch: given })).sendStreamingMessage(hello())) break;
+  expect(given).toHaveBeenCalledTimes(2);
+  await vi.waitFor(() => expect(agent.calls[0].response.closed).toBe(true));
 });
 
 test('leaving a stream, by break or by signal, closes its connection', async () => {
