@@ -1,15 +1,23 @@
 // Type-checked and run, unchanged, in a real install beside each supported release of the SDK. It has no casts.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { test } from 'node:test';
-import type { Message, Part, Task } from '@a2a-js/sdk';
+import { type TestContext, test } from 'node:test';
+import type { Message, Part, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from '@a2a-js/sdk';
 import { ClientFactory } from '@a2a-js/sdk/client';
 import { type AgentExecutor, DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
+import { UserBuilder } from '@a2a-js/sdk/server/express';
 import * as a2a from 'a2a-interop/sdk';
-import express from 'express';
+import express, { type Express, type Request } from 'express';
 
 const { makeTextPart, makeTaskStatus, makeTaskStatusUpdateEvent } = a2a;
 const wire = <T>(in03: T, in1: T) => (a2a.IS_A2A_V1 ? in1 : in03);
+
+/** `exactly<T>()(value, true)` compiles only if the value's type is `T`: not `any`, not `never`, and nothing wider. */
+type Same<A, B> = 0 extends 1 & A ? false : [A, B] extends [B, A] ? true : false;
+const exactly =
+  <Expected>() =>
+  <Actual>(value: Actual, _isSame: Same<Actual, Expected>) =>
+    value;
 
 test('the major is detected, and the constants are its own', () => {
   assert.equal(a2a.IS_A2A_V1, process.env.SDK_VERSION?.startsWith('1.'));
@@ -203,5 +211,116 @@ for (const [name, hosted] of Object.entries({
     );
     assert.equal(activated.length, 2);
     if ('agentExecutor' in hosted) assert.equal(activated[1], 'urn:x');
+  });
+}
+
+/** Starts the application, and gives a function that streams its answer to a text. */
+async function started(app: Express, context: TestContext, headers: Record<string, string> = {}) {
+  const server = app.listen(0, '127.0.0.1');
+  context.after(() => server.close().closeAllConnections());
+  await once(server, 'listening');
+  const address = server.address();
+  assert(typeof address === 'object');
+  const client = await new ClientFactory(a2a.makeClientConfig()).createFromUrl(`http://127.0.0.1:${address?.port}`);
+  return (text: string) =>
+    a2a.sendMessage(client, a2a.makeMessage({ role: 'user', parts: [makeTextPart(text)] }), {
+      serviceParameters: headers,
+    });
+}
+
+test("userBuilder gets Express's request, and may be the SDK's own", async (context) => {
+  const names: unknown[] = [];
+  const naming: AgentExecutor = {
+    async execute(request, bus) {
+      names.push(request.context?.user?.userName);
+      await agentExecutor.execute(request, bus);
+    },
+    async cancelTask() {},
+  };
+  const [own, stock] = [express(), express()];
+  a2a.attachA2aRoutesToApp(own, {
+    agentCard,
+    agentExecutor: naming,
+    userBuilder: (request) => ({ isAuthenticated: true, userName: request.header('x-user') ?? '' }),
+  });
+  a2a.attachA2aRoutesToApp(stock, { agentCard, agentExecutor: naming, userBuilder: UserBuilder.noAuthentication });
+  for (const app of [own, stock]) for await (const _ of (await started(app, context, { 'x-user': 'dana' }))('go'));
+  assert.deepEqual(names, ['dana', '']);
+
+  a2a.attachA2aRoutesToApp(express.Router(), {
+    agentCard,
+    agentExecutor,
+    interceptors: [(call, next) => next(call)],
+    async userBuilder(request) {
+      // @ts-expect-error The request is not `any`.
+      request.noSuchField;
+      const known: Request = request;
+      return { isAuthenticated: true, userName: known.path };
+    },
+  });
+});
+
+// A clone is the SDK's plain object, without what lets the shim's own be published as they are.
+const publishing: AgentExecutor = {
+  async execute({ taskId, contextId, userMessage }, bus) {
+    const parts = [makeTextPart('hi')];
+    const message: Message = a2a.makeMessage({ role: 'agent', parts });
+    const task: Task = a2a.makeTask({ id: taskId, contextId, status: makeTaskStatus(a2a.TS_SUBMITTED) });
+    const chunk: TaskArtifactUpdateEvent = a2a.makeTaskArtifactUpdateEvent({
+      taskId,
+      contextId,
+      artifact: a2a.makeArtifact({ parts }),
+    });
+    const end: TaskStatusUpdateEvent = makeTaskStatusUpdateEvent({
+      taskId,
+      contextId,
+      status: makeTaskStatus(a2a.TS_COMPLETED),
+    });
+    const asked = userMessage.parts.map(a2a.partText).join('');
+    for (const object of asked.endsWith('message') ? [message] : [task, chunk, end])
+      a2a.publishEvent(bus, asked.startsWith('plain') ? structuredClone(object) : object);
+    bus.finished();
+
+    // @ts-expect-error A part is no event.
+    void (() => a2a.publishEvent(bus, makeTextPart('hi')));
+  },
+  async cancelTask() {},
+};
+
+for (const [name, hosted] of Object.entries({
+  'an executor': { agentCard, agentExecutor: publishing },
+  "the SDK's own request handler": {
+    requestHandler: new DefaultRequestHandler(agentCard, new InMemoryTaskStore(), publishing),
+  },
+})) {
+  test(`the SDK's objects are published in ${name}, and told apart with their types`, async (context) => {
+    const app = express();
+    a2a.attachA2aRoutesToApp(app, hosted);
+    const send = await started(app, context);
+
+    async function read(text: string) {
+      const normalize = a2a.makeStreamNormalizer();
+      const [items, updates]: [unknown[], unknown[]] = [[], []];
+      for await (const item of send(text)) {
+        const { kind, value } = a2a.readStreamItem(item);
+        if (kind === 'task') items.push(exactly<Task>()(value, true).status?.state);
+        else if (kind === 'message') items.push(exactly<Message>()(value, true).role);
+        else if (kind === 'statusUpdate') items.push(exactly<TaskStatusUpdateEvent>()(value, true).status?.state);
+        else items.push(exactly<TaskArtifactUpdateEvent>()(value, true).artifact?.parts.map(a2a.partText));
+
+        const { update } = normalize(item);
+        if (update && a2a.streamItemKind(update, 'artifactUpdate'))
+          updates.push(exactly<TaskArtifactUpdateEvent>()(update, true).artifact?.parts.map(a2a.partText));
+        if (update && a2a.streamItemKind(update, 'statusUpdate'))
+          updates.push(exactly<TaskStatusUpdateEvent>()(update, true).status?.state);
+      }
+      return { items, updates };
+    }
+
+    for (const form of ['made', 'plain']) {
+      const updates = [['hi'], a2a.TS_COMPLETED];
+      assert.deepEqual(await read(`${form} task`), { items: [a2a.TS_SUBMITTED, ...updates], updates });
+      assert.deepEqual(await read(`${form} message`), { items: [a2a.ROLE_AGENT], updates: [] });
+    }
   });
 }
