@@ -5,7 +5,7 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'product', include: ['test/**/*.test.ts'], exclude: ['test/{interop,faults}/**'] },
+        test: { name: 'product', include: ['test/**/*.test.ts'], exclude: ['test/{interop,faults,platforms}/**'] },
       },
       // After the rest, since one stops the shared PostgreSQL. The cap makes a reader that eats memory fail.
       {
