@@ -6,7 +6,9 @@ import { limitsFrom } from '../model/limits.js';
 import type { Binding } from '../model/operations.js';
 import { BINDING_NAMES } from '../model/operations.js';
 import { NODE_CLIENT_PLATFORM } from '../node/client-platform.js';
-import { PEERS } from '../peers/index.js';
+import { go2StockClient, go03StockClient } from '../peers/go-sdk.js';
+import { jsStockClients } from '../peers/js-sdk.js';
+import { pythonStockClients } from '../peers/python-sdk.js';
 import type { StockClient } from '../peers/stock-client.js';
 import { requireVersion, UNSTATED_VERSION, VERSION_IDS } from '../wire/versions.js';
 import { judgeAddress } from './addresses.js';
@@ -15,6 +17,8 @@ import { examineEndpoint, lowerFirst, reportCredentialsNeeded } from './endpoint
 import { Prober } from './prober.js';
 import { type ClientVerdict, Findings, NOT_OFFERED, type Report, type Verdict } from './report.js';
 import { SendExaminer } from './sends.js';
+
+const STOCK_CLIENTS = [...jsStockClients, ...pythonStockClients, go03StockClient, go2StockClient];
 
 export interface CheckOptions extends DiscoveryOptions {
   /** Also run real tasks. */
@@ -26,9 +30,7 @@ export interface CheckOptions extends DiscoveryOptions {
 /** Finds out which stock clients can discover the agent at `url` and call it. */
 export async function check(url: URL, options: CheckOptions = {}): Promise<Report> {
   const findings = new Findings(`a2a-interop gateway ${shellWord(url.href.replace(/\/$/, ''))}`);
-  const sdks = PEERS.flatMap(({ stockClients = [] }) => stockClients).filter(
-    ({ version }) => options.versions?.includes(version) ?? true,
-  );
+  const sdks = STOCK_CLIENTS.filter(({ version }) => options.versions?.includes(version) ?? true);
   const versions = VERSION_IDS.filter((id) => sdks.some(({ version }) => version === id)).reverse();
   const judge = await prepare(url, sdks, options, findings).catch((error) => {
     if (!(error instanceof A2aError)) throw error;

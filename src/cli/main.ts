@@ -14,7 +14,7 @@ const EXIT_USAGE = 2;
 
 const program = new Command('a2a-interop')
   .description('Makes the split between A2A 0.3 and 1.0 disappear.')
-  .version(createRequire(import.meta.url)('../../package.json').version)
+  .version(createRequire(import.meta.url)('a2a-interop/package.json').version)
   .enablePositionalOptions()
   .showHelpAfterError('(add --help for usage and examples)')
   .addHelpText(

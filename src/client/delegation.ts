@@ -1,7 +1,7 @@
 import type { AgentOutput, RunContext } from '../model/agent.js';
 import { setBackgroundTimeout } from '../model/async.js';
+import { bytesToBase64Url } from '../model/base64url.js';
 import type { EventStream } from '../model/event-stream.js';
-import { sha256 } from '../model/hash.js';
 import { isObject } from '../model/json.js';
 import type { Step } from '../model/steps.js';
 import { type Artifact, isSettled, type Message, type Task, type TaskStatus } from '../model/task.js';
@@ -21,15 +21,10 @@ export class Delegation {
   /** The remote context of each local one, oldest first. */
   readonly #contexts = new Map<string, string>();
 
-  /** Callers can read the note that holds this, and must not learn the remote's address from it. */
-  readonly #name: string;
-
   constructor(
-    address: string,
+    private readonly address: string,
     private readonly remote: Delegate,
-  ) {
-    this.#name = sha256(address);
-  }
+  ) {}
 
   async *run({
     message,
@@ -40,11 +35,13 @@ export class Delegation {
     metadata,
     signal,
   }: RunContext): AsyncGenerator<AgentOutput, void, undefined> {
+    // Callers can read the note that holds this, and must not learn the remote's address from it.
+    const name = await hashAddress(this.address);
     const conversation = JSON.stringify([caller?.issuer, caller?.id, tenant, contextId]);
     // A paused remote task is noted on the local one, so that it can be continued after a restart or on another replica.
     const noted = task?.metadata?.[CARRY_KEY];
     const paused =
-      isObject(noted) && noted.delegate === this.#name && noted.status === task?.status.message?.messageId
+      isObject(noted) && noted.delegate === name && noted.status === task?.status.message?.messageId
         ? noted
         : undefined;
     const ids = paused
@@ -76,23 +73,14 @@ export class Delegation {
         else if (!statusUpdate)
           yield* changedArtifacts(before ? artifactsOf(before) : task?.artifacts, artifactsOf(latest));
         if (statusUpdate?.status.message && !isSettled(statusUpdate.status.state))
-          yield this.#toStatusOutput(latest, statusUpdate.status);
+          yield toStatusOutput(name, latest, statusUpdate.status);
       }
     } finally {
       signal.removeEventListener('abort', cancel);
     }
     // Plain success is left unsaid, so that the agent that delegated can go on.
     if (latest && (latest.status.state !== 'TASK_STATE_COMPLETED' || latest.status.message))
-      yield this.#toStatusOutput(latest, latest.status);
-  }
-
-  #toStatusOutput({ id, contextId = '' }: Task, { state, message }: TaskStatus): AgentOutput {
-    const said = message?.parts.length ? withoutIds(message) : undefined;
-    if (state !== 'TASK_STATE_INPUT_REQUIRED' && state !== 'TASK_STATE_AUTH_REQUIRED')
-      return { statusUpdate: { status: { state, message: said } } };
-    const question = { parts: [{ text: 'More input is needed' }], ...said, messageId: crypto.randomUUID() };
-    const note = { delegate: this.#name, status: question.messageId, taskId: id, contextId };
-    return { statusUpdate: { status: { state, message: question }, metadata: { [CARRY_KEY]: note } } };
+      yield toStatusOutput(name, latest, latest.status);
   }
 
   #remember(conversation: string, remoteContextId: string | undefined): void {
@@ -101,6 +89,21 @@ export class Delegation {
     this.#contexts.set(conversation, remoteContextId);
     if (this.#contexts.size > MAX_CONVERSATIONS) this.#contexts.delete(this.#contexts.keys().next().value as string);
   }
+}
+
+/** `name` stands for the remote agent in the note of a paused task. */
+function toStatusOutput(name: string, { id, contextId = '' }: Task, { state, message }: TaskStatus): AgentOutput {
+  const said = message?.parts.length ? withoutIds(message) : undefined;
+  if (state !== 'TASK_STATE_INPUT_REQUIRED' && state !== 'TASK_STATE_AUTH_REQUIRED')
+    return { statusUpdate: { status: { state, message: said } } };
+  const question = { parts: [{ text: 'More input is needed' }], ...said, messageId: crypto.randomUUID() };
+  const note = { delegate: name, status: question.messageId, taskId: id, contextId };
+  return { statusUpdate: { status: { state, message: question }, metadata: { [CARRY_KEY]: note } } };
+}
+
+/** The same as `sha256`, whose library a browser then need not load. */
+async function hashAddress(address: string): Promise<string> {
+  return bytesToBase64Url(new Uint8Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(address))));
 }
 
 /** One agent's ids mean nothing to the other. */

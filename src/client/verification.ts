@@ -1,13 +1,7 @@
-import {
-  base64url,
-  createLocalJWKSet,
-  createRemoteJWKSet,
-  type FlattenedVerifyGetKey,
-  flattenedVerify,
-  type JSONWebKeySet,
-} from 'jose';
+import { base64url, createLocalJWKSet, type FlattenedVerifyGetKey, flattenedVerify, type JSONWebKeySet } from 'jose';
 import type { ClientPlatform } from '../bindings/transport.js';
 import { withoutEmptyValues } from '../model/fields.js';
+import { USER_AGENT } from '../model/headers.js';
 import { type Fields, isObject } from '../model/json.js';
 import { invalidCard } from '../wire/card/interfaces.js';
 import { withEachKey } from '../wire/card/key-rotation.js';
@@ -19,6 +13,8 @@ import { parseJson } from '../wire/json/parse.js';
 export type TrustedKeys = string | URL | object;
 
 const MAX_SIGNATURES = 64;
+const KEYS_TIMEOUT_MS = 5000;
+const MAX_KEYS_BYTES = 2 ** 20;
 
 /** The card as far as a trusted key vouches for it. It throws if none does. */
 export async function verifyCard(
@@ -37,21 +33,32 @@ export async function verifyCard(
   throw invalidCard('none of its signatures verifies with a trusted key');
 }
 
-async function keySetOf(trusted: TrustedKeys, { readFile }: ClientPlatform): Promise<FlattenedVerifyGetKey> {
-  const isRemote = /^https?:\/\//.test(String(trusted));
-  const isFile = !isRemote && (typeof trusted === 'string' || trusted instanceof URL);
-  if (isFile && !readFile) throw invalidCard('the trusted keys are a file, which this runtime cannot read');
+async function keySetOf(trusted: TrustedKeys, platform: ClientPlatform): Promise<FlattenedVerifyGetKey> {
+  const isAddress = typeof trusted === 'string' || trusted instanceof URL;
+  const isRemote = isAddress && /^https?:\/\//.test(String(trusted));
+  const read = isRemote ? (url: string | URL) => download(new URL(url), platform) : platform.readFile;
+  if (isAddress && !read) throw invalidCard('the trusted keys are a file, which this runtime cannot read');
   try {
-    if (isRemote) {
-      const remote = createRemoteJWKSet(new URL(String(trusted)));
-      await remote.reload();
-      return remote;
-    }
-    const json = isFile && readFile ? parseJson(await readFile(trusted)) : trusted;
+    const json = isAddress && read ? parseJson(await read(trusted)) : trusted;
     return createLocalJWKSet((isObject(json) && 'kty' in json ? { keys: [json] } : json) as JSONWebKeySet);
   } catch (error) {
     throw invalidCard(`the trusted keys cannot be read (${(error as { code?: string }).code ?? 'not a JWKS'})`);
   }
+}
+
+/** It follows no redirect, since the keys are trusted for where they are. */
+async function download({ origin, pathname, search }: URL, { httpClient }: ClientPlatform): Promise<Uint8Array> {
+  const { status, body = new Uint8Array() } = await httpClient({
+    origin,
+    path: pathname + search,
+    method: 'GET',
+    headers: { accept: 'application/json, application/jwk-set+json', 'user-agent': USER_AGENT },
+    timeoutMs: KEYS_TIMEOUT_MS,
+    maxBytes: MAX_KEYS_BYTES,
+    checkOrigin() {},
+  });
+  if (status !== 200) throw Object.assign(new Error(), { code: `HTTP ${status}` });
+  return body;
 }
 
 function verifies(jws: Parameters<typeof flattenedVerify>[0], keys: FlattenedVerifyGetKey): Promise<boolean> {

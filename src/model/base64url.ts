@@ -1,6 +1,11 @@
-/** Each character of `bytes` stands for one byte. */
-export function toBase64Url(bytes: string): string {
-  return btoa(bytes).replaceAll('+', '-').replaceAll('/', '_').replaceAll('=', '');
+// For short values, such as hashes and page tokens.
+
+export function bytesToBase64Url(bytes: Uint8Array): string {
+  return toBase64Url(String.fromCharCode(...bytes));
+}
+
+export function toBase64Url(ascii: string): string {
+  return btoa(ascii).replaceAll('+', '-').replaceAll('/', '_').replaceAll('=', '');
 }
 
 export function fromBase64Url(text: string): string | undefined {

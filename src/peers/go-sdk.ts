@@ -3,7 +3,7 @@ import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
 import { BINDING_NAMES } from '../model/operations.js';
 import type { Peer } from './peer.js';
-import type { CardFault } from './stock-client.js';
+import type { CardFault, StockClient } from './stock-client.js';
 import {
   addressIn03Card,
   addressIn10Card,
@@ -23,17 +23,16 @@ export const goSdk03: Peer = {
   isAgent: ({ notFoundText }) => /(^|: )task not found$/.test(notFoundText),
   // https://github.com/a2aproject/a2a-go/blob/v0.3.15/a2apb/pbconv/to_proto.go#L320
   traits: { base64Twice: true },
-  stockClients: [
-    {
-      // https://github.com/a2aproject/a2a-go/blob/v0.3.15/a2a/auth.go#L50-L83
-      name: 'Go a2a-go 0.3',
-      version: '0.3',
-      bindings: ['JSONRPC', 'GRPC'],
-      cardHeaders: CARD_HEADERS,
-      faultIn: (card) => findWrongType(card) ?? findUnreadableScheme(card, hasKnownType, 'has no type that 0.3 knows'),
-      addressIn: (card, binding) => addressIn03Card({ preferredTransport: '', ...card }, binding),
-    },
-  ],
+};
+
+export const go03StockClient: StockClient = {
+  // https://github.com/a2aproject/a2a-go/blob/v0.3.15/a2a/auth.go#L50-L83
+  name: 'Go a2a-go 0.3',
+  version: '0.3',
+  bindings: ['JSONRPC', 'GRPC'],
+  cardHeaders: CARD_HEADERS,
+  faultIn: (card) => findWrongType(card) ?? findUnreadableScheme(card, hasKnownType, 'has no type that 0.3 knows'),
+  addressIn: (card, binding) => addressIn03Card({ preferredTransport: '', ...card }, binding),
 };
 
 /** `a2a-go` 2.x, which speaks 1.0. */
@@ -51,19 +50,18 @@ export const goSdk2: Peer = {
         schemes: mapValues(schemes, ({ list = [] }) => list),
       })),
     },
-  stockClients: [
-    {
-      name: 'Go a2a-go 2.x',
-      version: '1.0',
-      bindings: BINDING_NAMES,
-      cardHeaders: CARD_HEADERS,
-      faultIn: (card) =>
-        findWrongType(card) ??
-        findUnreadableScheme(card, isWrappedScheme, 'is not in the form of 1.0') ??
-        findListedScopes(card),
-      addressIn: addressIn10Card,
-    },
-  ],
+};
+
+export const go2StockClient: StockClient = {
+  name: 'Go a2a-go 2.x',
+  version: '1.0',
+  bindings: BINDING_NAMES,
+  cardHeaders: CARD_HEADERS,
+  faultIn: (card) =>
+    findWrongType(card) ??
+    findUnreadableScheme(card, isWrappedScheme, 'is not in the form of 1.0') ??
+    findListedScopes(card),
+  addressIn: addressIn10Card,
 };
 
 /**

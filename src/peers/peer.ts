@@ -1,7 +1,6 @@
 import type { AgentCard } from '../model/card.js';
 import type { ErrorCode } from '../model/errors.js';
 import type { Fields } from '../model/json.js';
-import type { StockClient } from './stock-client.js';
 
 /** What a caller's request shows of the SDK or framework that made it. */
 export interface CallerClues {
@@ -41,5 +40,4 @@ export interface Peer {
   /** Fields that its client needs on a card, and that no other client should get. */
   cardFields?(card: AgentCard): Fields | undefined;
   errorWordings?: readonly ErrorWording[];
-  stockClients?: readonly StockClient[];
 }

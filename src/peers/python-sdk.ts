@@ -6,7 +6,7 @@ import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
 import { BINDING_NAMES } from '../model/operations.js';
 import type { Peer } from './peer.js';
-import type { CardFault } from './stock-client.js';
+import type { CardFault, StockClient } from './stock-client.js';
 import {
   addressIn03Card,
   addressIn10Card,
@@ -30,36 +30,37 @@ export const pythonSdk: Peer = {
   },
   // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/server/request_handlers/default_request_handler.py#L223
   errorWordings: [{ code: 'INVALID_PARAMS', text: /in (a )?terminal state/i, means: 'UNSUPPORTED_OPERATION' }],
-  stockClients: [
-    {
-      // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/types.py#L1723
-      name: 'Python a2a-sdk 0.3',
-      version: '0.3',
-      bindings: BINDING_NAMES,
-      cardHeaders: {},
-      faultIn(json) {
-        const card = withCamelCaseKeys(json);
-        const canRead = (scheme: Fields) => !isFlatScheme(scheme) || hasKnownType(scheme);
-        return (
-          findMissingField(card) ??
-          findWrongType(card) ??
-          findUnreadableScheme(card, canRead, 'has no type that 0.3 knows')
-        );
-      },
-      canUseScheme: isFlatScheme,
-      addressIn: (card, binding) => addressIn03Card(withCamelCaseKeys(card), binding),
-    },
-    {
-      // https://github.com/a2aproject/a2a-python/blob/v1.1.0/src/a2a/client/card_resolver.py#L21-L123
-      name: 'Python a2a-sdk 1.x',
-      version: '1.0',
-      bindings: BINDING_NAMES,
-      cardHeaders: { 'a2a-version': '1.0' },
-      faultIn: (card) => findWrongType(withCamelCaseKeys(card)),
-      addressIn: (card, binding) => addressIn10Card(withCamelCaseKeys(card), binding),
-    },
-  ],
 };
+
+export const pythonStockClients: readonly StockClient[] = [
+  {
+    // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/types.py#L1723
+    name: 'Python a2a-sdk 0.3',
+    version: '0.3',
+    bindings: BINDING_NAMES,
+    cardHeaders: {},
+    faultIn(json) {
+      const card = withCamelCaseKeys(json);
+      const canRead = (scheme: Fields) => !isFlatScheme(scheme) || hasKnownType(scheme);
+      return (
+        findMissingField(card) ??
+        findWrongType(card) ??
+        findUnreadableScheme(card, canRead, 'has no type that 0.3 knows')
+      );
+    },
+    canUseScheme: isFlatScheme,
+    addressIn: (card, binding) => addressIn03Card(withCamelCaseKeys(card), binding),
+  },
+  {
+    // https://github.com/a2aproject/a2a-python/blob/v1.1.0/src/a2a/client/card_resolver.py#L21-L123
+    name: 'Python a2a-sdk 1.x',
+    version: '1.0',
+    bindings: BINDING_NAMES,
+    cardHeaders: { 'a2a-version': '1.0' },
+    faultIn: (card) => findWrongType(withCamelCaseKeys(card)),
+    addressIn: (card, binding) => addressIn10Card(withCamelCaseKeys(card), binding),
+  },
+];
 
 /**
  * How long its client waits on a silent connection, which is httpx's default.

@@ -8,6 +8,8 @@ import type { SdkModules } from './loading/modules.js';
 import { Sdk } from './objects.js';
 
 export type { App, AppRequest, AttachOptions, HostingHelpers } from '../node/attach.js';
+/** @internal */
+export { INSTALL_ADVICE } from './loading/modules.js';
 export type * from './public-types.js';
 
 /** Everything in `a2a-interop/sdk`, for one copy of the SDK. */

@@ -1,18 +1,5 @@
 // a2a-interop/sdk for `require`. It binds the SDK's CommonJS build, which is the copy that such a program has.
 import bind = require('./bind.js');
-import modules = require('./loading/modules.js');
-
-function requireSdk() {
-  try {
-    return {
-      core: require('@a2a-js/sdk'),
-      server: require('@a2a-js/sdk/server'),
-      client: require('@a2a-js/sdk/client'),
-    };
-  } catch (cause) {
-    throw new Error(modules.INSTALL_ADVICE, { cause });
-  }
-}
 
 interface Installed {
   core: object;
@@ -20,6 +7,18 @@ interface Installed {
   client: typeof import('@a2a-js/sdk/client');
 }
 
-const shim: bind.Shim<Installed> = bind.bindSdk<Installed>(requireSdk());
+function requireSdk(): Installed {
+  try {
+    return {
+      core: require('@a2a-js/sdk'),
+      server: require('@a2a-js/sdk/server'),
+      client: require('@a2a-js/sdk/client'),
+    };
+  } catch (cause) {
+    throw new Error(bind.INSTALL_ADVICE, { cause });
+  }
+}
+
+const shim: bind.Shim<Installed> = bind.bindSdk(requireSdk());
 
 export = shim;

@@ -297,6 +297,8 @@ describe('on a gateway', () => {
       ['acme/erase', 'acme/search', 'acme/watch'].map((method) => ['extensionMethod', method, 'alice']),
     );
     expect(calls.map(({ method, headers }) => [method, headers.a, headers['x-api-key']])).toEqual([
+      // The gateway first makes sure of the agent's version.
+      ['GetTask', 'b', undefined],
       ['acme/search', 'b', undefined],
       ['acme/watch', 'b', undefined],
     ]);

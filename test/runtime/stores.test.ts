@@ -161,7 +161,7 @@ describe.each(STORES)('on the $name store', ({ open, skip }) => {
   test("another agent's, caller's or tenant's task is not found", async () => {
     const store = await open();
     const { remote } = await host(counter, { store, authenticate, allowWebhookHosts });
-    const otherAgent = await host(counter, { store, authenticate, id: 'other' });
+    const otherAgent = await host(counter, { store, authenticate, id: 'other', allowWebhookHosts });
     const { id } = (await remote.sendMessage({ ...ask('ask'), tenant: 'x' }, as('a'))).task;
     for (const [agent, tenant, key] of [
       [remote, 'x', 'b'],

@@ -2,6 +2,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { artifact, authRequired, completed, inputRequired, reply, working } from '../../src/index.ts';
 import { deferred } from '../../src/model/async.ts';
+import { undiciWebhookClient } from '../../src/node/webhook-client.ts';
+import { WebhookSender } from '../../src/pipeline/webhooks/sender.ts';
+import { MODEL_VERSION } from '../../src/wire/versions.ts';
 import { answerOf, ask, host, NO_WAIT, webhook } from '../support/hosting.ts';
 import { collect, http, message03, recordingLog, rpc } from '../support/http.ts';
 import { stateOf } from '../support/scenarios.ts';
@@ -259,22 +262,33 @@ describe('webhooks', () => {
     'ftp://127.0.0.1/',
     'nonsense',
   ])('%s is refused', async (url) => {
-    const { WebhookSender } = await import('../../src/pipeline/webhooks/sender.ts');
-    await expect(new WebhookSender().check({ url })).rejects.toMatchObject({
+    await expect(new WebhookSender(undiciWebhookClient).check({ url })).rejects.toMatchObject({
       code: 'INVALID_PARAMS',
       message: expect.stringMatching(/^url /),
     });
   });
 
+  test('where names cannot be resolved, only an allowed host is taken or posted to', async () => {
+    const post = vi.fn(async () => 200);
+    const sender = new WebhookSender({ post }, ['hooks.example']);
+    const postTo = (url) => sender.post({ config: { url }, version: MODEL_VERSION }, {});
+    await expect(sender.check({ url: 'https://other.example/' })).rejects.toThrow('allowWebhookHosts');
+    expect(await postTo('https://other.example/')).toEqual({ ok: false });
+    expect(post).not.toHaveBeenCalled();
+    await sender.check({ url: 'https://hooks.example/' });
+    expect(await postTo('https://hooks.example/')).toEqual({ ok: true, status: 200 });
+  });
+
   test('a refused one stops the message from running, and a stored one is checked again before posting', async () => {
-    const { WebhookSender } = await import('../../src/pipeline/webhooks/sender.ts');
     const run = vi.fn();
     const hook = await webhook();
     const { remote } = await host(run);
     await expect(remote.sendMessage(ask('go', {}, { taskPushNotificationConfig: { url: hook.url } }))).rejects.toThrow(
       '--allow-webhook-host',
     );
-    expect(await new WebhookSender().post({ url: hook.url }, {})).toEqual({ ok: false });
+    expect(
+      await new WebhookSender(undiciWebhookClient).post({ config: { url: hook.url }, version: MODEL_VERSION }, {}),
+    ).toEqual({ ok: false });
     expect([run.mock.calls.length, hook.attempts()]).toEqual([0, 0]);
   });
 

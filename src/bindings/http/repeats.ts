@@ -6,7 +6,7 @@ import { stringifyJson } from '../../wire/json/stringify.js';
 // Once two events in a row differ only there, these parse or write that string alone. Their results are the same.
 
 /** Holds the place of the text. */
-const textMark = () => `${placeholder()} text`;
+const textMark = () => `text ${placeholder()}`;
 
 /** Longer events are not worth remembering. */
 const MAX_CHARS = 2048;

@@ -48,9 +48,9 @@ export async function loadAgents(target: string): Promise<AgentModule[]> {
 }
 
 function loader() {
-  // An agent's imports of this package get the copy that is running, so the module needs no install of its own.
+  // An agent's imports of this package get the one that is running, so the module needs no install of its own.
   const require = createRequire(import.meta.url);
-  const entryPoints = Object.keys(require('../../../package.json').exports).map(
+  const entryPoints = Object.keys(require('a2a-interop/package.json').exports).map(
     (path) => `a2a-interop${path.slice(1)}`,
   );
   const jiti = createJiti(import.meta.url, {
