@@ -22,12 +22,14 @@ export default function startup() {
     const ours = {
       '--help': await node(CLI, '--help'),
       'Import the library': await program("import 'a2a-interop'"),
+      'Import the client': await program("import 'a2a-interop/client'"),
       'Send one message': await node(CLI, 'send', url, 'hi'),
       'Host an agent': await elapsed(() => serve('memory')),
       'Start a gateway': await elapsed(() => start(CLI, 'gateway', url, '--port', 0, '--log-level', 'warn')),
     };
     const sdk = {
       'Import the library': await program("import 'a2a-sdk-1/client'; import 'a2a-sdk-1/server/express'"),
+      'Import the client': await program("import 'a2a-sdk-1/client'"),
       'Send one message': await program(
         `import { ClientFactory } from 'a2a-sdk-1/client'; await (await new ClientFactory().createFromUrl('${url}')).sendMessage(${message})`,
       ),

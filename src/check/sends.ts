@@ -37,7 +37,7 @@ export class SendExaminer {
 
   async examine(streams: boolean): Promise<Verdict> {
     const { wire, prober } = this;
-    const { result, error } = await prober.call(wire, 'sendMessage', hello());
+    const { result, error } = await prober.call(wire, 'sendMessage', probeRequest());
     if (hasCode(error, 'CONTENT_TYPE_NOT_SUPPORTED', 'EXTENSION_SUPPORT_REQUIRED'))
       return { ok: true, problem: `it does not take a plain text message: ${lowerFirst(error)}` };
     if (error) return this.#failed('send-failed', `a message over ${this.#name} fails: ${lowerFirst(error)}`);
@@ -61,7 +61,7 @@ export class SendExaminer {
     const controller = new AbortController();
     const began = performance.now();
     let timer = setTimeout(() => controller.abort(), this.timeoutMs);
-    const { error, result } = await this.prober.call(wire, 'sendStreamingMessage', hello(), {
+    const { error, result } = await this.prober.call(wire, 'sendStreamingMessage', probeRequest(), {
       signal: controller.signal,
       onEvent: (json) => {
         const event = this.#read(json) ?? {};
@@ -160,7 +160,7 @@ export class SendExaminer {
   }
 }
 
-function hello() {
+function probeRequest() {
   return {
     message: {
       messageId: crypto.randomUUID(),

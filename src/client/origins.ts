@@ -15,7 +15,7 @@ export class OriginPolicy {
   }
 
   readonly check = (url: URL): void => {
-    if (!this.#allowed.some(({ origin }) => origin === url.origin)) throw refusal('The agent redirects to', url);
+    if (!this.#allowed.some(({ origin }) => origin === url.origin)) throw foreignOrigin('The agent redirects to', url);
   };
 
   /** The address at which to call an interface of a card that came from `cardUrl`. It throws for a foreign one. */
@@ -29,7 +29,7 @@ export class OriginPolicy {
       (isGrpc && hostname === named.hostname && (protocol === 'http:' || named.protocol === 'https:'));
     if (this.#allowed.some(admits)) return isGrpc ? named.origin : offered.url;
     if (!cardUrl || !(isLoopback(named.hostname) || isUnspecified(named.hostname)))
-      throw refusal('The card names', named);
+      throw foreignOrigin('The card names', named);
     const origin = isGrpc
       ? `${cardUrl.protocol}//${cardUrl.hostname}:${named.port || (named.protocol === 'https:' ? 443 : 80)}`
       : cardUrl.origin;
@@ -63,7 +63,7 @@ export function parseOrigin(text: string): URL {
   return new URL(text);
 }
 
-function refusal(what: string, { origin }: URL): A2aError {
+function foreignOrigin(what: string, { origin }: URL): A2aError {
   const advice = `If you trust it with your credentials, pass --allow-origin ${origin} (in code, allowOrigins)`;
   return new A2aError('INVALID_AGENT_CARD', `${what} another origin than the one given. ${advice}`);
 }

@@ -27,7 +27,8 @@ export async function verifyCard(
   for (const [text, form] of signedPayloads(json as Fields)) {
     const payload = base64url.encode(text);
     for (const signature of card.signatures.slice(0, MAX_SIGNATURES)) {
-      if (await verifies({ ...signature, payload }, keys)) return readSignedFields(json as Fields, form, cardUrl);
+      if (await hasValidSignature({ ...signature, payload }, keys))
+        return readSignedFields(json as Fields, form, cardUrl);
     }
   }
   throw invalidCard('none of its signatures verifies with a trusted key');
@@ -61,7 +62,7 @@ async function download({ origin, pathname, search }: URL, { httpClient }: Clien
   return body;
 }
 
-function verifies(jws: Parameters<typeof flattenedVerify>[0], keys: FlattenedVerifyGetKey): Promise<boolean> {
+function hasValidSignature(jws: Parameters<typeof flattenedVerify>[0], keys: FlattenedVerifyGetKey): Promise<boolean> {
   // A trusted key need not have the id that the signer gave it.
   const withAnyId: FlattenedVerifyGetKey = async (header, token) =>
     Promise.resolve(keys(header, token)).catch(() => keys({ alg: header?.alg }, { ...token, header: undefined }));

@@ -1,7 +1,33 @@
 import { isObject, type JsonObject } from './json.js';
 
+/** Stable across releases, versions and bindings. docs/calling.md explains each. */
+export type ErrorCode =
+  | 'PARSE_ERROR'
+  | 'INVALID_REQUEST'
+  | 'METHOD_NOT_FOUND'
+  | 'INVALID_PARAMS'
+  | 'INTERNAL_ERROR'
+  | 'TASK_NOT_FOUND'
+  | 'TASK_NOT_CANCELABLE'
+  | 'PUSH_NOTIFICATION_NOT_SUPPORTED'
+  | 'UNSUPPORTED_OPERATION'
+  | 'CONTENT_TYPE_NOT_SUPPORTED'
+  | 'INVALID_AGENT_RESPONSE'
+  | 'EXTENDED_AGENT_CARD_NOT_CONFIGURED'
+  | 'EXTENSION_SUPPORT_REQUIRED'
+  | 'VERSION_NOT_SUPPORTED'
+  | 'UNAUTHENTICATED'
+  | 'PERMISSION_DENIED'
+  | 'RATE_LIMITED'
+  | 'TOO_LARGE'
+  | 'UNAVAILABLE'
+  | 'TIMEOUT'
+  | 'STREAM_CUT'
+  | 'INVALID_AGENT_CARD'
+  | 'AGENT_ERROR';
+
 /** Each kind of error, with its JSON-RPC code, its HTTP status in 1.0 and its gRPC status. */
-export const ERROR_KINDS = {
+export const ERROR_KINDS: Record<ErrorCode, ErrorKind> = {
   PARSE_ERROR: { rpc: -32700, http: 400, grpc: 'INVALID_ARGUMENT' },
   INVALID_REQUEST: { rpc: -32600, http: 400, grpc: 'INVALID_ARGUMENT' },
   METHOD_NOT_FOUND: { rpc: -32601, http: 404, grpc: 'UNIMPLEMENTED' },
@@ -27,7 +53,7 @@ export const ERROR_KINDS = {
   INVALID_AGENT_CARD: { rpc: -32006, http: 502, grpc: 'UNAVAILABLE', transport: true },
   /** The agent answered with a code of its own, which is in `rpcCode`. */
   AGENT_ERROR: { rpc: -32000, http: 500, grpc: 'UNKNOWN' },
-} as const satisfies Record<string, ErrorKind>;
+};
 
 export interface ErrorKind {
   rpc: number;
@@ -35,8 +61,6 @@ export interface ErrorKind {
   grpc: string;
   transport?: true;
 }
-
-export type ErrorCode = keyof typeof ERROR_KINDS;
 
 export interface A2aErrorOptions {
   /** Structured details, each with an `@type`, as 1.0 writes them. */
@@ -64,7 +88,7 @@ export class A2aError extends Error {
 
   constructor(code: ErrorCode, message: string, options: A2aErrorOptions = {}) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
-    const kind: ErrorKind = ERROR_KINDS[code];
+    const kind = ERROR_KINDS[code];
     this.code = code;
     this.rpcCode = options.rpcCode ?? kind.rpc;
     this.details = options.details ?? [];

@@ -14,8 +14,8 @@ import type {
 } from './requests.js';
 import type { SendMessageResponse, StreamResponse, Task } from './task.js';
 
-export const BINDING_NAMES = ['JSONRPC', 'HTTP+JSON', 'GRPC'] as const;
-export type Binding = (typeof BINDING_NAMES)[number];
+export type Binding = 'JSONRPC' | 'HTTP+JSON' | 'GRPC';
+export const BINDING_NAMES: readonly Binding[] = ['JSONRPC', 'HTTP+JSON', 'GRPC'];
 
 /** The eleven operations of A2A, in the names and JSON shapes of 1.0. A stream's response is one of its events. */
 export interface Operations {

@@ -1,10 +1,23 @@
 import type { JsonObject, JsonValue } from './json.js';
 
-export const ROLES = ['ROLE_UNSPECIFIED', 'ROLE_USER', 'ROLE_AGENT'] as const;
-export type Role = Exclude<(typeof ROLES)[number], 'ROLE_UNSPECIFIED'>;
+export type Role = 'ROLE_USER' | 'ROLE_AGENT';
+
+export type TaskState =
+  | 'TASK_STATE_UNSPECIFIED'
+  | 'TASK_STATE_SUBMITTED'
+  | 'TASK_STATE_WORKING'
+  | 'TASK_STATE_COMPLETED'
+  | 'TASK_STATE_FAILED'
+  | 'TASK_STATE_CANCELED'
+  | 'TASK_STATE_INPUT_REQUIRED'
+  | 'TASK_STATE_REJECTED'
+  | 'TASK_STATE_AUTH_REQUIRED';
 
 /** In the order of their protobuf numbers. */
-export const TASK_STATES = [
+export const ROLES = ['ROLE_UNSPECIFIED', 'ROLE_USER', 'ROLE_AGENT'] as const;
+
+/** In the order of their protobuf numbers. */
+export const TASK_STATES: readonly TaskState[] = [
   'TASK_STATE_UNSPECIFIED',
   'TASK_STATE_SUBMITTED',
   'TASK_STATE_WORKING',
@@ -14,8 +27,7 @@ export const TASK_STATES = [
   'TASK_STATE_INPUT_REQUIRED',
   'TASK_STATE_REJECTED',
   'TASK_STATE_AUTH_REQUIRED',
-] as const;
-export type TaskState = (typeof TASK_STATES)[number];
+];
 
 /** Holds exactly one of `text`, `raw`, `url` and `data`. */
 export interface Part {

@@ -1,4 +1,9 @@
-// The types that the shim's signatures use.
+// The types that the shim's signatures use. Those with no `Sdk` in their name and no parameter are the model's.
+export type { Authenticate, AuthenticationRequest, AuthenticationResult } from '../model/caller.js';
+export type { TaskIds } from '../model/events.js';
+export type * from '../model/index.js';
+export type { Logger, LogMethod } from '../model/log.js';
+export type { ServerOptions } from '../server/index.js';
 export type {
   CallingHelpers,
   ClientSettings,

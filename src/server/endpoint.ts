@@ -52,7 +52,7 @@ export class Endpoint {
     // These come before the request is read, so that a stranger costs no checking and learns nothing from it.
     this.handle = compose<WireCall>(
       [
-        ...reporting(settings, path),
+        ...reportingInterceptors(settings, path),
         authenticate && authentication(authenticate, settings.log),
         authenticate && requiredScopes(agent.securityRequirements),
       ],
@@ -138,9 +138,9 @@ export class Endpoint {
 
 /** Counts and logs a request that failed before it could be handled. It rejects with what the caller may be told. */
 export function refuseCall(settings: ServerSettings, agentPath: string, head: CallHead, failure: unknown) {
-  return compose<CallHead>(reporting(settings, agentPath), () => Promise.reject(failure))(head);
+  return compose<CallHead>(reportingInterceptors(settings, agentPath), () => Promise.reject(failure))(head);
 }
 
-function reporting({ metrics, log }: ServerSettings, agentPath: string): (HeadInterceptor | undefined)[] {
+function reportingInterceptors({ metrics, log }: ServerSettings, agentPath: string): (HeadInterceptor | undefined)[] {
   return [metrics && callMetrics(metrics, agentPath), callLogging(log, agentPath)];
 }

@@ -1,4 +1,5 @@
 export * from '../model/index.js';
+export type { Fields } from '../model/json.js';
 export { type CardReading, readCard } from './card/read.js';
 export type { Shape, Shapes } from './codec.js';
 export {

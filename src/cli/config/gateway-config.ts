@@ -7,26 +7,26 @@ import { findVersion, VERSION_IDS } from '../../wire/versions.js';
 import { ConfigFile } from './config-file.js';
 
 /** YAML reads an unquoted 1.0 or 007 as a number, so every scalar is taken as it was typed. */
-const text = z.string().trim().min(1, 'must not be empty');
-const yesOrNo = z.stringbool({ error: 'must be true or false' });
-const httpUrl = text.regex(/^https?:\/\/\S+$/i, 'must be a URL that starts with http:// or https://');
+const textSchema = z.string().trim().min(1, 'must not be empty');
+const booleanSchema = z.stringbool({ error: 'must be true or false' });
+const httpUrl = textSchema.regex(/^https?:\/\/\S+$/i, 'must be a URL that starts with http:// or https://');
 const oneOrMany = <Item extends z.ZodType>(item: Item) => z.preprocess((value) => [value].flat(), z.array(item));
 
 const agentSchema = z.strictObject({
-  url: text,
-  path: text.regex(/^(\/[\w~-][\w.~-]*)*\/?$/, 'must be a path such as /agents/weather').optional(),
-  version: text
+  url: textSchema,
+  path: textSchema.regex(/^(\/[\w~-][\w.~-]*)*\/?$/, 'must be a path such as /agents/weather').optional(),
+  version: textSchema
     .transform((stated) => findVersion(stated)?.id ?? stated)
     .pipe(z.enum(VERSION_IDS))
     .optional(),
-  binding: text.toUpperCase().pipe(z.enum(BINDING_NAMES)).optional(),
-  endpoint: text.regex(/^(\w+:\/\/\S+|[\w.-]+:\d+)$/, 'must be a URL, or host:port for gRPC').optional(),
-  tenant: text.optional(),
-  headers: z.record(z.string().regex(/^[\w-]+$/), text.regex(/^[ -~]*$/, 'must be printable ASCII')).optional(),
-  timeout: text.regex(/^\d{1,6}(\.\d+)?$/, 'must be a number of seconds').optional(),
-  base64Twice: yesOrNo.optional(),
+  binding: textSchema.toUpperCase().pipe(z.enum(BINDING_NAMES)).optional(),
+  endpoint: textSchema.regex(/^(\w+:\/\/\S+|[\w.-]+:\d+)$/, 'must be a URL, or host:port for gRPC').optional(),
+  tenant: textSchema.optional(),
+  headers: z.record(z.string().regex(/^[\w-]+$/), textSchema.regex(/^[ -~]*$/, 'must be printable ASCII')).optional(),
+  timeout: textSchema.regex(/^\d{1,6}(\.\d+)?$/, 'must be a number of seconds').optional(),
+  base64Twice: booleanSchema.optional(),
   allowOrigin: oneOrMany(httpUrl).optional(),
-  trustKeys: text.optional(),
+  trustKeys: textSchema.optional(),
 });
 
 const FILE_SETTINGS = ['tlsCert', 'tlsKey', 'signKey', 'secretFile', 'trustKeys'];
@@ -42,7 +42,7 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
   const byPath = new Map<string, GatewayAgent>();
   for (const [name, given] of Object.entries(agents)) {
     const parsed = agentSchema.safeParse(typeof given === 'string' ? { url: given } : (given ?? {}), {
-      error: wording,
+      error: describeIssue,
     });
     const [issue] = parsed.error?.issues.toSorted((issue) => (issue.code === 'unrecognized_keys' ? -1 : 0)) ?? [];
     if (issue)
@@ -77,7 +77,7 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
   return byPath;
 }
 
-function wording(issue: z.core.$ZodRawIssue): string {
+function describeIssue(issue: z.core.$ZodRawIssue): string {
   if (issue.code === 'unrecognized_keys')
     return `is not a setting of an agent. Those are ${Object.keys(agentSchema.shape).join(', ')}`;
   if (issue.code === 'invalid_value') return `must be one of ${issue.values.join(', ')}`;
@@ -104,8 +104,8 @@ function applySetting(command: Command, config: ConfigFile, key: string, value: 
     for (const item of items) {
       if (typeof item !== 'string' || (items.length > 1 && !/^(allow|versions)/.test(name)))
         throw new Error('It must be a single value.');
-      if (option.isBoolean() && !yesOrNo.safeParse(item).success) throw new Error('It must be true or false.');
-      parsed = option.isBoolean() ? yesOrNo.parse(item) : (option.parseArg?.(item, parsed) ?? item);
+      if (option.isBoolean() && !booleanSchema.safeParse(item).success) throw new Error('It must be true or false.');
+      parsed = option.isBoolean() ? booleanSchema.parse(item) : (option.parseArg?.(item, parsed) ?? item);
     }
   } catch (error) {
     throw config.mistake([key], `is not valid. ${(error as Error).message}`);

@@ -2,13 +2,13 @@ import { InvalidArgumentError, Option } from 'commander';
 import { parseOrigin } from '../../client/origins.js';
 import { BINDING_NAMES } from '../../model/operations.js';
 import { VERSION_IDS } from '../../wire/versions.js';
-import { checkedBy, flag, many } from './parsers.js';
+import { checkedBy, flag, repeatable } from './parsers.js';
 
 // The flags of the commands that reach out to an agent.
 
 export function allowOriginFlag(): Option {
   return flag('--allow-origin <origin>', "another origin that the agent's card or a redirect may lead to").argParser(
-    many(checkedBy(parseOrigin)),
+    repeatable(checkedBy(parseOrigin)),
   );
 }
 

@@ -55,7 +55,7 @@ export function checkedBy(check: (text: string) => unknown) {
 }
 
 /** For a flag that may be repeated, or given a comma-separated list. */
-export function many(parse: (text: string) => string = (text) => text) {
+export function repeatable(parse: (text: string) => string = (text) => text) {
   return (text: string, earlier: string[] = []): string[] => [
     ...earlier,
     ...text
@@ -71,6 +71,6 @@ export class UsageError extends Error {}
 
 export function versionsFlag(description: string): Option {
   return flag('--versions <list>', `${description} (default: ${VERSION_IDS.join(',')})`).argParser(
-    many((stated) => requireVersion(checkedBy(requireVersion)(stated)).id),
+    repeatable((stated) => requireVersion(checkedBy(requireVersion)(stated)).id),
   );
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { checkPublicUrl } from '../../server/settings.js';
-import { checkedBy, flag, many, seconds, versionsFlag, wholeNumber, yesOrNo } from './parsers.js';
+import { checkedBy, flag, repeatable, seconds, versionsFlag, wholeNumber, yesOrNo } from './parsers.js';
 
 export interface ServingFlags {
   host: string;
@@ -41,7 +41,7 @@ export function addServingFlags(command: Command): Command {
       checkedBy(checkPublicUrl),
     ),
     flag('--trust-proxy', 'take that address from Forwarded and X-Forwarded-* headers'),
-    flag('--allow-webhook-host <host>', 'a loopback or private host that webhooks may be on').argParser(many()),
+    flag('--allow-webhook-host <host>', 'a loopback or private host that webhooks may be on').argParser(repeatable()),
     flag('--max-body-bytes <number>', 'limit on a body or an event (default: 32 MiB)').argParser(
       wholeNumber(1, 500 * 2 ** 20),
     ),

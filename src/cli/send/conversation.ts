@@ -33,7 +33,7 @@ export async function converse(url: string, text: string | undefined, flags: Sen
     trustedKeys: flags.trustKeys,
     onWarning: (warning) => warning.startsWith('In the card') || warn(warning),
     onTraffic: flags.wire
-      ? (line, json) => note(`${line} ${json === undefined ? '' : shortened(stringifyJson(json))}`)
+      ? (line, json) => note(`${line} ${json === undefined ? '' : truncate(stringifyJson(json))}`)
       : undefined,
   });
   const transcript = new Transcript(flags.save);
@@ -118,6 +118,6 @@ class Lines {
   }
 }
 
-function shortened(text: string): string {
+function truncate(text: string): string {
   return text.length > MAX_TRAFFIC_CHARS ? `${text.slice(0, MAX_TRAFFIC_CHARS)}… (${text.length} characters)` : text;
 }

@@ -16,7 +16,7 @@ export class Transcript {
 
   show({ task, update, message }: Step): void {
     const said = message ?? update?.message;
-    if (said) this.#write('message', render(said));
+    if (said) this.#write('message', partsToText(said));
     if (!task) return;
     if (update?.artifactUpdate) this.#showArtifact(update.artifactUpdate.artifact, update.artifactUpdate.append);
     else if (!update) for (const artifact of task.artifacts ?? []) this.#showArtifact(artifact);
@@ -43,7 +43,7 @@ export class Transcript {
 
   #showArtifact(artifact: Artifact, append = false): void {
     const before = this.#printed.get(artifact.artifactId) ?? '';
-    const text = render(artifact);
+    const text = partsToText(artifact);
     const isContinued = append || text.startsWith(before);
     if (!isContinued) this.endLine();
     this.#printed.set(artifact.artifactId, append ? before + text : text);
@@ -57,7 +57,7 @@ export class Transcript {
     this.#lastStatus = status;
     // What the agent asks, or says last, is part of the answer.
     const isAnswer = message && ['completed', 'input-required', 'auth-required'].includes(name);
-    if (isAnswer) this.#write(status, render(message));
+    if (isAnswer) this.#write(status, partsToText(message));
     // On a terminal, a line of progress would break into the answer.
     if (this.#isMidLine && process.stdout.isTTY && process.stderr.isTTY) this.endLine();
     if (name !== 'submitted') note(message && !isAnswer ? `${name}: ${textOf(message, ' ')}` : name);
@@ -72,7 +72,7 @@ export class Transcript {
   }
 }
 
-function render({ parts }: { parts: Part[] }): string {
+function partsToText({ parts }: { parts: Part[] }): string {
   return parts
     .map(({ text, data, url }) => text ?? (data !== undefined ? `${stringifyJson(data, 2)}\n` : url ? `${url}\n` : ''))
     .join('');

@@ -6,12 +6,12 @@ export class Html {
 type HtmlContent = Html | string | number | undefined | false | HtmlContent[];
 
 export function html(literals: TemplateStringsArray, ...values: HtmlContent[]): Html {
-  return new Html(literals.reduce((markup, literal, index) => markup + render(values[index - 1]) + literal));
+  return new Html(literals.reduce((markup, literal, index) => markup + toMarkup(values[index - 1]) + literal));
 }
 
-function render(content: HtmlContent): string {
+function toMarkup(content: HtmlContent): string {
   if (content instanceof Html) return content.markup;
-  if (Array.isArray(content)) return content.map(render).join('');
+  if (Array.isArray(content)) return content.map(toMarkup).join('');
   return content === undefined || content === false
     ? ''
     : String(content).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);

@@ -45,37 +45,37 @@ export class Metrics implements CallRecorder {
     const each = (lines: (series: Series) => string[]) => this.#series.flatMap(lines);
     const { user, system } = process.cpuUsage();
     return [
-      family(
+      formatMetric(
         'a2a_calls_total',
         'counter',
         'Calls that have ended',
         each(({ labels, calls }) => [`{${labels}} ${calls}`]),
       ),
-      family(
+      formatMetric(
         'a2a_errors_total',
         'counter',
         'Calls that ended with an error',
         each(({ labels, errors }) => [...errors].map(([code, count]) => `{${labels},code="${code}"} ${count}`)),
       ),
-      family(
+      formatMetric(
         'a2a_call_duration_seconds',
         'histogram',
         'Time from a request to the end of its answer or stream',
         each(histogram),
       ),
-      family(
+      formatMetric(
         'a2a_open_streams',
         'gauge',
         'Streams that are open',
         each(({ labels, openStreams }) => [`{${labels}} ${openStreams}`]),
       ),
-      family(
+      formatMetric(
         'a2a_translation_losses_total',
         'counter',
         'Things that translation left out',
         [...losses].map(([loss, count]) => `{loss="${loss}"} ${count}`),
       ),
-      family(
+      formatMetric(
         'a2a_webhook_deliveries_total',
         'counter',
         'Posts to webhooks',
@@ -83,19 +83,19 @@ export class Metrics implements CallRecorder {
           [...outcomes].map(([outcome, count]) => `{${formatLabels({ agent: agent || '/', outcome })}} ${count}`),
         ),
       ),
-      family(
+      formatMetric(
         'a2a_agent_up',
         'gauge',
         'Whether the agent can take calls',
         [...agentsUp].map(([agent, isUp]) => `{${formatLabels({ agent: agent || '/' })}} ${Number(isUp)}`),
       ),
-      family('process_cpu_seconds_total', 'counter', 'CPU time used', [` ${(user + system) / 1e6}`]),
-      family('process_resident_memory_bytes', 'gauge', 'Resident memory', [` ${process.memoryUsage.rss()}`]),
+      formatMetric('process_cpu_seconds_total', 'counter', 'CPU time used', [` ${(user + system) / 1e6}`]),
+      formatMetric('process_resident_memory_bytes', 'gauge', 'Resident memory', [` ${process.memoryUsage.rss()}`]),
     ].join('');
   }
 
   #seriesOf({ agent, version, binding, operation }: CallLabels): Series {
-    const byOperation = child(child(child(this.#index, agent), version), binding);
+    const byOperation = childMap(childMap(childMap(this.#index, agent), version), binding);
     let series = byOperation.get(operation) as Series | undefined;
     if (!series) {
       const labels = formatLabels({ agent: agent || '/', version, binding, operation: operation ?? 'other' });
@@ -107,7 +107,7 @@ export class Metrics implements CallRecorder {
   }
 }
 
-function child(parent: Map<unknown, unknown>, key: unknown): Map<unknown, unknown> {
+function childMap(parent: Map<unknown, unknown>, key: unknown): Map<unknown, unknown> {
   return (parent.get(key) ?? parent.set(key, new Map()).get(key)) as Map<unknown, unknown>;
 }
 
@@ -127,6 +127,6 @@ function histogram({ labels, buckets, calls, seconds }: Series): string[] {
   ];
 }
 
-function family(name: string, type: string, help: string, samples: string[]): string {
+function formatMetric(name: string, type: string, help: string, samples: string[]): string {
   return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${samples.map((sample) => `${name}${sample}\n`).join('')}`;
 }

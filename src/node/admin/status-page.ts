@@ -22,10 +22,10 @@ export interface ServerStatus {
 export function statusPage({ use, losses, agentsUp, isRetired }: ServerStatus, now = Date.now()): string {
   const total = sumCounts(use.byAgent.values());
   const clients = [...use.oldClients.values()].sort((one, other) => other.lastSeen - one.lastSeen);
-  const ago = (time: number) => html`<time title="${utc(time)}">${span(now - time)} ago</time>`;
+  const ago = (time: number) => html`<time title="${utc(time)}">${formatDuration(now - time)} ago</time>`;
   const clientRows = clients.map(({ userAgent, calls, lastSeen, lastAgent }) => [
     userAgent || html`<span class="quiet">no User-Agent</span>`,
-    number(calls),
+    formatNumber(calls),
     ago(lastSeen),
     lastAgent || '/',
   ]);
@@ -34,16 +34,16 @@ export function statusPage({ use, losses, agentsUp, isRetired }: ServerStatus, n
     return [
       path || '/',
       isUp ? html`<b class="good">Up</b>` : html`<b class="bad">Down</b>`,
-      ...VERSION_IDS.map((id) => number(counts?.[id] ?? 0)),
+      ...VERSION_IDS.map((id) => formatNumber(counts?.[id] ?? 0)),
     ];
   });
 
   return page(
     `Can I retire ${OLDEST} yet?`,
     html`<p class="verdict">${verdict(total, clients[0]?.lastSeen, use.since, isRetired, now)}</p>
-<p class="quiet">Counted by this process alone, since <time>${utc(use.since)}</time> (${span(now - use.since)}).</p>
+<p class="quiet">Counted by this process alone, since <time>${utc(use.since)}</time> (${formatDuration(now - use.since)}).</p>
 <h2>Share of calls</h2>
-<p>${VERSION_IDS.map((id) => html`<span class="${id === OLDEST ? 'old' : 'new'}">■</span> ${id}: ${share(id, total)} &ensp; `)}</p>
+<p>${VERSION_IDS.map((id) => html`<span class="${id === OLDEST ? 'old' : 'new'}">■</span> ${id}: ${formatShare(id, total)} &ensp; `)}</p>
 ${chart(use, now)}
 <h2>Clients that still speak ${OLDEST}</h2>
 ${clients.length > 0 ? table(['User agent', 'Calls', 'Last seen', 'Last called'], clientRows) : html`<p class="quiet">None has been seen.</p>`}
@@ -54,7 +54,7 @@ ${
   losses.size > 0 &&
   html`<h2>Left out by translation</h2>${table(
     ['Loss', 'Times'],
-    [...losses].map(([loss, count]) => [loss, number(count)]),
+    [...losses].map(([loss, count]) => [loss, formatNumber(count)]),
   )}`
 }
 <p class="quiet">The same figures are at <a href="metrics">/metrics</a>.</p>`,
@@ -71,13 +71,13 @@ function verdict(
 ): Html {
   const quietMs = now - (lastOlder ?? since);
   if (isRetired)
-    return html`<b>${OLDEST} is retired.</b> ${number(total[OLDEST] ?? 0)} of its calls have been refused.`;
+    return html`<b>${OLDEST} is retired.</b> ${formatNumber(total[OLDEST] ?? 0)} of its calls have been refused.`;
   if (totalOf(total) === 0) return html`<b class="warn">Too early to tell.</b> There have been no calls.`;
   if (quietMs >= QUIET_ENOUGH_MS)
-    return html`<b class="good">Yes.</b> No ${OLDEST} call in ${span(quietMs)}. Restart with <code>--versions ${NEWER.join(',')}</code>.`;
+    return html`<b class="good">Yes.</b> No ${OLDEST} call in ${formatDuration(quietMs)}. Restart with <code>--versions ${NEWER.join(',')}</code>.`;
   if (lastOlder === undefined)
-    return html`<b class="warn">Too early to tell.</b> No ${OLDEST} call yet, but only ${span(quietMs)} of a week has been counted.`;
-  return html`<b class="bad">Not yet.</b> ${share(OLDEST, total)} spoke ${OLDEST}, the last of them ${span(quietMs)} ago.`;
+    return html`<b class="warn">Too early to tell.</b> No ${OLDEST} call yet, but only ${formatDuration(quietMs)} of a week has been counted.`;
+  return html`<b class="bad">Not yet.</b> ${formatShare(OLDEST, total)} spoke ${OLDEST}, the last of them ${formatDuration(quietMs)} ago.`;
 }
 
 const [WIDTH, HEIGHT, LEFT, TOP] = [920, 160, 40, 8];
@@ -93,7 +93,7 @@ function chart(use: VersionUse, now: number): Html {
     const older = calls && Math.max((calls / totalOf(counts)) * HEIGHT, 2);
     const bar = (kind: string, y: number, height: number) =>
       html`<rect class="${kind}" x="${LEFT + index * step}" y="${TOP + y}" width="${step * 0.85}" height="${height}"/>`;
-    return html`<g><title>${utc(use.since + index * use.periodMs)}: ${share(OLDEST, counts)} spoke ${OLDEST}</title>${bar('new', 0, HEIGHT - older)}${bar('old', HEIGHT - older, older)}</g>`;
+    return html`<g><title>${utc(use.since + index * use.periodMs)}: ${formatShare(OLDEST, counts)} spoke ${OLDEST}</title>${bar('new', 0, HEIGHT - older)}${bar('old', HEIGHT - older, older)}</g>`;
   });
   const grid = [0, 50, 100].map((percent) => {
     const y = TOP + HEIGHT * (1 - percent / 100);
@@ -102,21 +102,21 @@ function chart(use: VersionUse, now: number): Html {
   const baseline = TOP + HEIGHT + 18;
   return html`<svg viewBox="0 0 ${WIDTH} ${baseline + 4}" role="img" aria-label="Each version's share of calls over time">${grid}${bars}
 <text x="${LEFT}" y="${baseline}">${utc(use.since)}</text>
-<text x="${(LEFT + WIDTH) / 2}" y="${baseline}" text-anchor="middle">a bar is ${span(use.periodMs)}</text>
+<text x="${(LEFT + WIDTH) / 2}" y="${baseline}" text-anchor="middle">a bar is ${formatDuration(use.periodMs)}</text>
 <text x="${WIDTH}" y="${baseline}" text-anchor="end">${utc(use.since + slots * use.periodMs)}</text></svg>`;
 }
 
-const number = (value: number) => value.toLocaleString('en-US');
-const counted = (value: number, unit: string) => `${number(value)} ${unit}${value === 1 ? '' : 's'}`;
+const formatNumber = (value: number) => value.toLocaleString('en-US');
+const pluralize = (value: number, unit: string) => `${formatNumber(value)} ${unit}${value === 1 ? '' : 's'}`;
 
-function share(version: string, counts: CallCounts): string {
+function formatShare(version: string, counts: CallCounts): string {
   const part = counts[version] ?? 0;
   const percent = part && (part / totalOf(counts)) * 100;
-  return `${counted(part, 'call')} (${percent > 0 && percent < 0.1 ? 'under 0.1' : Number(percent.toFixed(1))}%)`;
+  return `${pluralize(part, 'call')} (${percent > 0 && percent < 0.1 ? 'under 0.1' : Number(percent.toFixed(1))}%)`;
 }
 
-function span(ms: number): string {
-  if (ms >= 2 * DAY_MS) return counted(Math.floor(ms / DAY_MS), 'day');
-  if (ms >= 7_200_000) return counted(Math.floor(ms / 3_600_000), 'hour');
-  return ms >= 60_000 ? counted(Math.floor(ms / 60_000), 'minute') : counted(Math.floor(ms / 1000), 'second');
+function formatDuration(ms: number): string {
+  if (ms >= 2 * DAY_MS) return pluralize(Math.floor(ms / DAY_MS), 'day');
+  if (ms >= 7_200_000) return pluralize(Math.floor(ms / 3_600_000), 'hour');
+  return ms >= 60_000 ? pluralize(Math.floor(ms / 60_000), 'minute') : pluralize(Math.floor(ms / 1000), 'second');
 }

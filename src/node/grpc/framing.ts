@@ -70,7 +70,7 @@ export class GrpcStream {
   /** A promise means that the caller is behind. */
   write(message: Buffer): Promise<void> | undefined {
     const { stream } = this;
-    if (!this.#open() || stream.write(framed(message))) return undefined;
+    if (!this.#open() || stream.write(toFrame(message))) return undefined;
     if (!this.#room) {
       const room = deferred();
       const done = () => {
@@ -99,7 +99,7 @@ export class GrpcStream {
       stream.respond({ ...this.replyHeaders, ...trailers }, { endStream: true });
     } else if (this.#open()) {
       stream.once('wantTrailers', () => stream.sendTrailers(trailers));
-      stream.end(message && framed(message));
+      stream.end(message && toFrame(message));
     }
   }
 
@@ -111,7 +111,7 @@ export class GrpcStream {
   }
 }
 
-function framed(message: Buffer): Buffer {
+function toFrame(message: Buffer): Buffer {
   const frame = Buffer.allocUnsafe(PREFIX_BYTES + message.length);
   frame[0] = 0;
   frame.writeUInt32BE(message.length, 1);

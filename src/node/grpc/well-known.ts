@@ -150,7 +150,7 @@ function listType(item: () => ProtoType): ProtoType {
 }
 
 /** `type` with its JSON in another form. */
-function mapped<From, To>(type: ProtoType, toJson: (read: From) => To, fromJson: (json: To) => From): ProtoType {
+function withJsonForm<From, To>(type: ProtoType, toJson: (read: From) => To, fromJson: (json: To) => From): ProtoType {
   return {
     ...type,
     write: (json: To, writer, context) => type.write(fromJson(json), writer, context),
@@ -158,15 +158,15 @@ function mapped<From, To>(type: ProtoType, toJson: (read: From) => To, fromJson:
   };
 }
 
-const Struct = mapped<[string, unknown][], object>(
+const Struct = withJsonForm<[string, unknown][], object>(
   listType(() => structEntry),
   Object.fromEntries,
   (json) => Object.entries(json).filter(([, value]) => value !== undefined),
 );
 
 /** In the order of their field numbers in `Value`. */
-const KINDS = [
-  mapped(
+const VALUE_KINDS = [
+  withJsonForm(
     int32,
     () => null,
     () => 0,
@@ -195,12 +195,12 @@ const Value: ProtoType = {
               : Array.isArray(json)
                 ? 5
                 : 4;
-    writeField(tagOf(index + 1, KINDS[index]), KINDS[index], json, writer, context);
+    writeField(tagOf(index + 1, VALUE_KINDS[index]), VALUE_KINDS[index], json, writer, context);
   },
   read(reader, end, context) {
     let json: unknown = null;
     readFields(reader, end, (tag) => {
-      const kind = KINDS[(tag >>> 3) - 1];
+      const kind = VALUE_KINDS[(tag >>> 3) - 1];
       if (kind?.wireType !== (tag & 7)) return false;
       json = readField(kind, reader, context);
       return true;
@@ -211,7 +211,7 @@ const Value: ProtoType = {
 
 const structEntry = mapEntryType(Value);
 
-const Timestamp = mapped<[seconds: number, nanos: number], string>(
+const Timestamp = withJsonForm<[seconds: number, nanos: number], string>(
   pairType(int64, int32, () => [0, 0]),
   ([seconds, nanos]) => {
     const fraction = String(nanos)

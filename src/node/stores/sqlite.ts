@@ -23,17 +23,17 @@ const APPLICATION_ID = 0x41324149;
 const POLL_MS = 100;
 
 /** Counting 100,000 rows for each page of a list takes too long. The context '' counts a whole scope. */
-const counting = (row: 'new' | 'old', change: number) => `
+const updateCountsSql = (row: 'new' | 'old', change: number) => `
   INSERT INTO a2a_counts SELECT context, ${row}.scope, ${row}.state, ${change}
   FROM (SELECT '' AS context UNION ALL SELECT ${row}.context) WHERE ${row}.is_reply = 0
   ON CONFLICT DO UPDATE SET tasks = tasks + ${change};
   ${change > 0 ? '' : `DELETE FROM a2a_counts WHERE context = old.context AND scope = old.scope AND tasks = 0;`}`;
 const COUNTS = `
   CREATE TABLE a2a_counts (context TEXT, scope TEXT, state INTEGER, tasks INTEGER, PRIMARY KEY (context, scope, state)) WITHOUT ROWID;
-  CREATE TRIGGER a2a_count_new AFTER INSERT ON a2a_tasks BEGIN ${counting('new', 1)} END;
-  CREATE TRIGGER a2a_count_gone AFTER DELETE ON a2a_tasks BEGIN ${counting('old', -1)} END;
+  CREATE TRIGGER a2a_count_new AFTER INSERT ON a2a_tasks BEGIN ${updateCountsSql('new', 1)} END;
+  CREATE TRIGGER a2a_count_gone AFTER DELETE ON a2a_tasks BEGIN ${updateCountsSql('old', -1)} END;
   CREATE TRIGGER a2a_count_changed AFTER UPDATE OF state, is_reply ON a2a_tasks
-  WHEN new.state <> old.state OR new.is_reply <> old.is_reply BEGIN ${counting('old', -1)} ${counting('new', 1)} END;`;
+  WHEN new.state <> old.state OR new.is_reply <> old.is_reply BEGIN ${updateCountsSql('old', -1)} ${updateCountsSql('new', 1)} END;`;
 
 interface QueuedWrite {
   statements: Statement[];

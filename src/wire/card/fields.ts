@@ -3,7 +3,7 @@ import { type Fields, isObject } from '../../model/json.js';
 import { stringifyJson } from '../json/stringify.js';
 
 /** One object of a card, read forgivingly. Each repair is reported with its path. */
-export class CardFields {
+export class CardObjectReader {
   readonly #unread: Map<string, unknown>;
 
   constructor(
@@ -68,18 +68,18 @@ export class CardFields {
     return items?.map((item) => (typeof item === 'string' ? item : stringifyJson(item)));
   }
 
-  child(key: string): CardFields | undefined {
+  child(key: string): CardObjectReader | undefined {
     const value = this.take(key);
     return value === undefined ? undefined : this.wrap(key, value);
   }
 
-  children(key: string): CardFields[] | undefined {
+  children(key: string): CardObjectReader[] | undefined {
     return this.list(key)?.flatMap((item, index) => this.wrap(`${key}[${index}]`, item) ?? []);
   }
 
-  wrap(key: string, value: unknown): CardFields | undefined {
+  wrap(key: string, value: unknown): CardObjectReader | undefined {
     if (!isObject(value)) return this.repair(key, 'is not an object, and is left out');
-    return new CardFields(value, this.pathOf(key), this.repairs);
+    return new CardObjectReader(value, this.pathOf(key), this.repairs);
   }
 
   /** The fields that nothing took. */
@@ -90,10 +90,10 @@ export class CardFields {
   /** `value` without its empty fields. Whatever nothing took is reported as left out. */
   done<T extends object>(value: T): T {
     for (const key of this.#unread.keys()) this.repair(key, 'is not part of A2A, and is left out');
-    return defined(value);
+    return withoutUndefined(value);
   }
 }
 
-export function defined<T extends object>(value: T): T {
+export function withoutUndefined<T extends object>(value: T): T {
   return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T;
 }

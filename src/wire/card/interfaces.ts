@@ -1,7 +1,7 @@
 import type { AgentInterface } from '../../model/card.js';
 import { A2aError } from '../../model/errors.js';
 import { majorMinor } from '../../model/version-number.js';
-import { type CardFields, defined } from './fields.js';
+import { type CardObjectReader, withoutUndefined } from './fields.js';
 
 export interface CardInterfaces {
   interfaces: AgentInterface[];
@@ -10,12 +10,12 @@ export interface CardInterfaces {
 }
 
 /** The endpoints that a card names, in either version's layout or both. It throws if there is none to use. */
-export function readInterfaces(card: CardFields, baseUrl: string | undefined): CardInterfaces {
+export function readInterfaces(card: CardObjectReader, baseUrl: string | undefined): CardInterfaces {
   const interfaces: AgentInterface[] = [];
   const faults: string[] = [];
   let versionInDoubt = false;
 
-  const add = (fields: CardFields, binding: string, protocolVersion: string) => {
+  const add = (fields: CardObjectReader, binding: string, protocolVersion: string) => {
     const tenant = fields.text('tenant') || undefined;
     const url = readUrl(fields, binding, baseUrl, faults);
     const isListed = (other: AgentInterface) =>
@@ -24,9 +24,9 @@ export function readInterfaces(card: CardFields, baseUrl: string | undefined): C
       other.protocolVersion === protocolVersion &&
       (other.tenant === tenant || !tenant);
     if (url && !interfaces.some(isListed))
-      interfaces.push(defined({ url, protocolBinding: binding, protocolVersion, tenant }));
+      interfaces.push(withoutUndefined({ url, protocolBinding: binding, protocolVersion, tenant }));
   };
-  const guess = (fields: CardFields, version: string) => {
+  const guess = (fields: CardObjectReader, version: string) => {
     versionInDoubt = true;
     return fields.repair('protocolVersion', `is missing, and is taken as ${version}; only a call can tell`) ?? version;
   };
@@ -62,14 +62,14 @@ export function invalidCard(reason: string): A2aError {
   return new A2aError('INVALID_AGENT_CARD', `The agent card cannot be used: ${reason}`);
 }
 
-function whyNoEndpoint({ json }: CardFields): string {
+function whyNoEndpoint({ json }: CardObjectReader): string {
   const isRegistration = typeof json.type === 'string' && /8004/.test(json.type);
   if (isRegistration) return 'it is an ERC-8004 registration file, not an A2A card, and it names no A2A endpoint';
   return 'it names no endpoint, having neither url nor supportedInterfaces';
 }
 
 /** 0.2 has the same methods and shapes as 0.3, and stock clients accept it only under that name. */
-function readVersion(fields: CardFields): string | undefined {
+function readVersion(fields: CardObjectReader): string | undefined {
   const stated = fields.text('protocolVersion');
   if (!stated) return undefined;
   const version = majorMinor(stated);
@@ -84,7 +84,7 @@ const BINDING_WORDS: [RegExp, string][] = [
   [/^(rest|https?(\W?_?(json|rest))?)$/i, 'HTTP+JSON'],
 ];
 
-function readBinding(fields: CardFields, properKey: string): string {
+function readBinding(fields: CardObjectReader, properKey: string): string {
   const otherKeys =
     properKey === 'preferredTransport' ? [] : ['protocolBinding', 'transport', 'protocol', 'binding', 'type'];
   const given = [properKey, ...otherKeys].flatMap((key) => {
@@ -106,7 +106,7 @@ const HOST_AND_PORT = /^([\w.-]+|\[[\da-f:]+\]):\d+$/i;
 const TEMPLATE = /[{}<>\s]|^[$%]/;
 
 function readUrl(
-  fields: CardFields,
+  fields: CardObjectReader,
   binding: string,
   baseUrl: string | undefined,
   faults: string[],

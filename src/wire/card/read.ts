@@ -1,6 +1,6 @@
 import type { AgentCapabilities, AgentCard, AgentCardSignature, AgentExtension, AgentSkill } from '../../model/card.js';
 import { type Fields, isObject, type JsonObject } from '../../model/json.js';
-import { CardFields, defined } from './fields.js';
+import { CardObjectReader, withoutUndefined } from './fields.js';
 import { invalidCard, readInterfaces } from './interfaces.js';
 import { type CardSecurity, readSecurity } from './security.js';
 
@@ -22,13 +22,13 @@ export interface CardReading {
 export function readCard(json: unknown, { baseUrl }: { baseUrl?: string } = {}): CardReading {
   if (!isObject(json)) throw invalidCard('it is not a JSON object');
   const repairs: string[] = [];
-  const fields = new CardFields(json, '', repairs);
+  const fields = new CardObjectReader(json, '', repairs);
   const { interfaces, versionInDoubt } = readInterfaces(fields, baseUrl);
   const security = readSecurity(fields);
   const modes = (key: string) =>
     fields.texts(key) ?? fields.repair(key, 'is missing, and is set to text/plain') ?? ['text/plain'];
 
-  const card = defined<AgentCard>({
+  const card = withoutUndefined<AgentCard>({
     name: fields.textOr('name', 'Unnamed agent'),
     description: fields.textOr('description', ''),
     version: fields.textOr('version', '0.0.0'),
@@ -47,7 +47,7 @@ export function readCard(json: unknown, { baseUrl }: { baseUrl?: string } = {}):
   return { card, repairs, unknownFields: fields.rest(), versionInDoubt };
 }
 
-function readProvider(card: CardFields): AgentCard['provider'] {
+function readProvider(card: CardObjectReader): AgentCard['provider'] {
   const fields = card.child('provider');
   if (!fields) return undefined;
   const [organization, url] = [fields.text('organization') ?? fields.text('name'), fields.text('url')];
@@ -56,9 +56,9 @@ function readProvider(card: CardFields): AgentCard['provider'] {
   return fields.done({ organization, url });
 }
 
-function readCapabilities(card: CardFields): AgentCapabilities {
+function readCapabilities(card: CardObjectReader): AgentCapabilities {
   const isGiven = card.json.capabilities != null;
-  const fields = card.child('capabilities') ?? new CardFields({}, 'capabilities', card.repairs);
+  const fields = card.child('capabilities') ?? new CardObjectReader({}, 'capabilities', card.repairs);
   if (!isGiven) card.repair('capabilities', 'is missing, and is taken as none');
   const [in03, inDraft] = [card.flag('supportsAuthenticatedExtendedCard'), card.flag('supportsExtendedAgentCard')];
   return fields.done({
@@ -70,14 +70,14 @@ function readCapabilities(card: CardFields): AgentCapabilities {
   });
 }
 
-function readExtension(fields: CardFields): AgentExtension[] {
+function readExtension(fields: CardObjectReader): AgentExtension[] {
   const uri = fields.text('uri');
   if (!uri) return fields.repair('uri', 'is missing, so the extension is left out') ?? [];
   const params = fields.child('params')?.json as JsonObject | undefined;
   return [fields.done({ uri, description: fields.text('description'), required: fields.flag('required'), params })];
 }
 
-function readSkills(card: CardFields, security: CardSecurity): AgentSkill[] {
+function readSkills(card: CardObjectReader, security: CardSecurity): AgentSkill[] {
   const items = card.list('skills') ?? card.repair('skills', 'is missing, and is taken as none') ?? [];
   return items.flatMap((item, index) => {
     const key = `skills[${index}]`;
@@ -102,7 +102,7 @@ function readSkills(card: CardFields, security: CardSecurity): AgentSkill[] {
   });
 }
 
-function readSignatures(card: CardFields): AgentCardSignature[] | undefined {
+function readSignatures(card: CardObjectReader): AgentCardSignature[] | undefined {
   const signatures = card.children('signatures')?.flatMap((fields) => {
     const [header, signature] = [fields.text('protected'), fields.text('signature')];
     if (!header || !signature) return fields.repair('signature', 'is incomplete, and is left out') ?? [];

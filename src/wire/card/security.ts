@@ -3,7 +3,7 @@ import { SCHEME_TYPES } from '../../model/card.js';
 import { camelCase } from '../../model/fields.js';
 import { type Fields, isObject } from '../../model/json.js';
 import { readLeakedOneof } from '../../peers/js-sdk.js';
-import { type CardFields, defined } from './fields.js';
+import { type CardObjectReader, withoutUndefined } from './fields.js';
 
 const WRAPPERS = Object.keys(SCHEME_TYPES) as (keyof SecurityScheme)[];
 
@@ -20,10 +20,10 @@ const MAX_ALTERNATIVES = 256;
 
 export interface CardSecurity extends Pick<AgentCard, 'securitySchemes' | 'securityRequirements'> {
   /** Reads the requirements of a skill. */
-  readRequirements(holder: CardFields): SecurityRequirement[] | undefined;
+  readRequirements(holder: CardObjectReader): SecurityRequirement[] | undefined;
 }
 
-export function readSecurity(card: CardFields): CardSecurity {
+export function readSecurity(card: CardObjectReader): CardSecurity {
   const schemes = new Map<string, SecurityScheme>();
   /** 1.0 allows one OAuth flow to a scheme, so a scheme with more becomes several, each with a name of its own. */
   const namesOf = new Map<string, string[]>();
@@ -43,7 +43,7 @@ export function readSecurity(card: CardFields): CardSecurity {
     if (names.length > 0) namesOf.set(name, names);
   }
 
-  const readRequirements = (holder: CardFields) => {
+  const readRequirements = (holder: CardObjectReader) => {
     const [wrapped, flat] = [holder.children('securityRequirements'), holder.children('security')];
     const requirements = (wrapped?.length ? wrapped : (flat ?? wrapped))?.flatMap((fields) =>
       readRequirement(fields, namesOf),
@@ -64,7 +64,7 @@ export function readSecurity(card: CardFields): CardSecurity {
 }
 
 /** The HTTP schemes named in the `authentication` block of A2A 0.1. */
-function readAuthentication(card: CardFields, isNeeded: boolean): string[] {
+function readAuthentication(card: CardObjectReader, isNeeded: boolean): string[] {
   const block = card.child('authentication');
   if (!block) return [];
   const named = (block.texts('schemes') ?? []).map((scheme) => scheme.toLowerCase());
@@ -76,14 +76,14 @@ function readAuthentication(card: CardFields, isNeeded: boolean): string[] {
   return known;
 }
 
-function unwrapOneof(fields: CardFields, key: string): CardFields {
+function unwrapOneof(fields: CardObjectReader, key: string): CardObjectReader {
   const choice = readLeakedOneof(fields.json[key]);
   if (!choice) return fields;
   fields.repair(key, `is an SDK's in-memory form, and is read as ${Object.keys(choice)[0]}`);
   return fields.wrap(key, choice) ?? fields;
 }
 
-function readScheme(given: CardFields): SecurityScheme[] {
+function readScheme(given: CardObjectReader): SecurityScheme[] {
   const outer = unwrapOneof(given, 'scheme');
   const wrapped = WRAPPERS.find((wrapper) =>
     Object.keys(outer.json).some((key) => camelCase(key) === wrapper && outer.json[key]),
@@ -108,7 +108,7 @@ function readScheme(given: CardFields): SecurityScheme[] {
     }
     case 'bearer':
       fields.repair('type', 'bearer is read as the HTTP scheme bearer');
-      return [{ httpAuthSecurityScheme: defined({ scheme: 'bearer', description }) }];
+      return [{ httpAuthSecurityScheme: withoutUndefined({ scheme: 'bearer', description }) }];
     case 'http': {
       const scheme = fields.textOr('scheme', 'bearer');
       return [
@@ -141,7 +141,7 @@ function readScheme(given: CardFields): SecurityScheme[] {
   }
 }
 
-function readFlows(given: CardFields | undefined): OAuthFlows[] {
+function readFlows(given: CardObjectReader | undefined): OAuthFlows[] {
   const flows = given && unwrapOneof(given, 'flow');
   return Object.entries(FLOW_URLS).flatMap(([name, urlKeys]) => {
     const fields = flows?.child(name);
@@ -156,7 +156,7 @@ function readFlows(given: CardFields | undefined): OAuthFlows[] {
   });
 }
 
-function readScopes(flow: CardFields): Record<string, string> {
+function readScopes(flow: CardObjectReader): Record<string, string> {
   if (Array.isArray(flow.json.scopes)) {
     flow.repair('scopes', 'is a list, and is read as scopes with no descriptions');
     return Object.fromEntries((flow.texts('scopes') ?? []).map((scope) => [scope, '']));
@@ -168,7 +168,7 @@ function readScopes(flow: CardFields): Record<string, string> {
 }
 
 /** Takes `{ name: [scopes] }`, `{ schemes: { name: { list } } }` and `{ schemes: { name: [scopes] } }`. */
-function readRequirement(fields: CardFields, namesOf: Map<string, string[]>): SecurityRequirement[] {
+function readRequirement(fields: CardObjectReader, namesOf: Map<string, string[]>): SecurityRequirement[] {
   const needs = isObject(fields.json.schemes) ? fields.json.schemes : fields.json;
   let alternatives: SecurityRequirement[] = [{ schemes: {} }];
   for (const [name, scopes] of Object.entries(needs)) {

@@ -65,7 +65,7 @@ export interface Spelling<T> {
 export type KeepUnknown = (draft: object, key: string, value: unknown) => void;
 
 /** Says whether to keep something that only its own version can hold, and reports it either way. */
-export function keeps(loss: Loss, translation: Translation): boolean {
+export function shouldKeep(loss: Loss, translation: Translation): boolean {
   (translation.keepUnknown ? translation.onKept : translation.onLoss)?.(loss);
   return translation.keepUnknown === true;
 }
@@ -93,7 +93,7 @@ export function object<T>(fields: FieldReaders<T>, keepUnknown: KeepUnknown, ...
       if (field === undefined) {
         if (known.has(camelCase(key))) return readObject(camelCaseKeys(source, known), translation);
         if (value === undefined) continue;
-        if (keeps(key === 'metadata' ? 'request-metadata' : 'unknown-field', translation))
+        if (shouldKeep(key === 'metadata' ? 'request-metadata' : 'unknown-field', translation))
           keepUnknown(draft, key, value);
       } else if (field.reader !== undefined && value != null) {
         if (key !== field.name && source[field.name] != null) throw new FieldError(`repeats ${field.name}`, key);

@@ -4,7 +4,7 @@ import { readCard } from '../card/read.js';
 import type { Reader, Readers, Shapes } from '../codec.js';
 import type { Dialect } from './dialect.js';
 import { FieldError, type FieldReaders, list, object, required, type Spelling } from './object.js';
-import { count, flag, nonEmpty, text, texts, timestamp, userObject } from './scalars.js';
+import { count, nonEmpty, text, texts, timestamp, trueOrFalse, userObject } from './scalars.js';
 import { taskReaders } from './task.js';
 
 /** A reader of every shape, for one dialect. */
@@ -30,7 +30,7 @@ export function createReaders(dialect: Dialect): Readers {
       acceptedOutputModes: texts,
       taskPushNotificationConfig: pushConfig,
       historyLength: count,
-      returnImmediately: flag,
+      returnImmediately: trueOrFalse,
     },
     dialect.configuration,
   );
@@ -80,7 +80,7 @@ export function createReaders(dialect: Dialect): Readers {
       },
       historyLength: count,
       statusTimestampAfter: timestamp,
-      includeArtifacts: flag,
+      includeArtifacts: trueOrFalse,
     }),
     listTasksResponse: (json, translation) => ({
       tasks: [],

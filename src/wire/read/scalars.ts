@@ -16,7 +16,7 @@ export function nonEmpty(json: unknown): string | undefined {
 export const texts = list(text);
 
 /** A query string can only give text, so `'true'` counts. */
-export function flag(json: unknown): boolean {
+export function trueOrFalse(json: unknown): boolean {
   if (json === 'true' || json === 'false') return json === 'true';
   if (typeof json !== 'boolean') throw expected('true or false', json);
   return json;

@@ -13,8 +13,8 @@ import {
 } from '../../model/task.js';
 import type { Reader, Translation } from '../codec.js';
 import type { Dialect } from './dialect.js';
-import { FieldError, keeps, list, object, required, type Spelling } from './object.js';
-import { base64, flag, nonEmpty, oneOf, text, texts, toUtc, userObject, userValue } from './scalars.js';
+import { FieldError, list, object, required, type Spelling, shouldKeep } from './object.js';
+import { base64, nonEmpty, oneOf, text, texts, toUtc, trueOrFalse, userObject, userValue } from './scalars.js';
 
 /** Readers of tasks, of what they hold, and of the events that change them. */
 export function taskReaders(dialect: Dialect) {
@@ -85,7 +85,7 @@ export function taskReaders(dialect: Dialect) {
   );
 
   const artifactUpdate = object<TaskArtifactUpdateEvent>(
-    { taskId: nonEmpty, contextId: text, artifact, append: flag, lastChunk: flag, metadata },
+    { taskId: nonEmpty, contextId: text, artifact, append: trueOrFalse, lastChunk: trueOrFalse, metadata },
     keepUnknown,
     required('taskId', 'artifact'),
     { finish: fillContextId },
@@ -114,7 +114,8 @@ export function taskReaders(dialect: Dialect) {
 
 const oneContent: Spelling<Part> = {
   finish(part, source, translation) {
-    const contents = present(part.text) + present(part.raw) + present(part.url) + present(part.data);
+    const contents =
+      countPresent(part.text) + countPresent(part.raw) + countPresent(part.url) + countPresent(part.data);
     if (contents > 1) throw new FieldError('must hold only one of text, a file and data');
     if (contents === 1) return;
     // `null` is a value for `data` alone, and only where nothing else is the content.
@@ -125,7 +126,7 @@ const oneContent: Spelling<Part> = {
   },
 };
 
-function present(value: unknown): number {
+function countPresent(value: unknown): number {
   return value === undefined ? 0 : 1;
 }
 
@@ -152,9 +153,12 @@ function statusTime(json: unknown, translation: Translation): string | undefined
 
 function onePayload(event: StreamResponse, _source: unknown, translation: Translation): void {
   const payloads =
-    present(event.task) + present(event.message) + present(event.statusUpdate) + present(event.artifactUpdate);
+    countPresent(event.task) +
+    countPresent(event.message) +
+    countPresent(event.statusUpdate) +
+    countPresent(event.artifactUpdate);
   if (payloads > 1) throw new FieldError('must hold only one of task, message, statusUpdate and artifactUpdate');
   if (payloads === 1) return;
   if (!translation.streaming) throw new FieldError('must be a task, a message, a status update or an artifact update');
-  keeps('unknown-event', translation);
+  shouldKeep('unknown-event', translation);
 }

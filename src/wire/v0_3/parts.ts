@@ -2,7 +2,7 @@ import { type Fields, isObject, type JsonObject, type JsonValue } from '../../mo
 import type { Part } from '../../model/task.js';
 import { isBase64 } from '../base64.js';
 import type { Translation } from '../codec.js';
-import { at, FieldError, keeps, object, type Spelling, setOnce } from '../read/object.js';
+import { at, FieldError, object, type Spelling, setOnce, shouldKeep } from '../read/object.js';
 import { base64, nonEmpty, text } from '../read/scalars.js';
 import { carry, keep, keepNested, removeMetadata, takeCarried, withKept } from './carry.js';
 
@@ -64,7 +64,7 @@ function checkKind(part: Part, kind: unknown, source: Fields, translation: Trans
   if (kind === 'file' && isFile) return;
   if (kind === 'text' || kind === 'data') throw new FieldError('is required', kind);
   if (kind === 'file') throw new FieldError('must hold bytes or a uri', 'file');
-  if (!translation.fromAgent || !keeps('unknown-field', translation))
+  if (!translation.fromAgent || !shouldKeep('unknown-field', translation))
     throw new FieldError('must be text, file or data', 'kind');
   keep(part, 'kind', kind);
 }

@@ -5,8 +5,8 @@ import { endsStream, type StreamResponse, type TaskStatusUpdateEvent } from '../
 import { PYTHON_MISSING_ID } from '../../peers/python-sdk.js';
 import type { Translation } from '../codec.js';
 import type { Dialect } from '../read/dialect.js';
-import { at, FieldError, keeps, type Spelling, setOnce } from '../read/object.js';
-import { flag, nonEmpty, texts } from '../read/scalars.js';
+import { at, FieldError, type Spelling, setOnce, shouldKeep } from '../read/object.js';
+import { nonEmpty, texts, trueOrFalse } from '../read/scalars.js';
 import { carry, keep, keepNested, takeCarried } from './carry.js';
 import { byName, PROTO_CANCELED, parseName, ROLE_NAMES, STATE_NAMES } from './names.js';
 import { partSpelling, type SourceDialect } from './parts.js';
@@ -55,7 +55,8 @@ export function spellings(dialect: SourceDialect): Dialect {
       finish(authentication, source, translation) {
         const schemes = at('schemes', texts, source.schemes ?? [], translation);
         setOnce(authentication, 'scheme', schemes[0], 'schemes');
-        if (schemes.length > 1 && keeps('push-auth-schemes', translation)) keep(authentication, 'schemes', schemes);
+        if (schemes.length > 1 && shouldKeep('push-auth-schemes', translation))
+          keep(authentication, 'schemes', schemes);
       },
     },
     pushConfig: (readPushConfig) => ({
@@ -128,7 +129,7 @@ function readFinal(
   dialect: SourceDialect,
   translation: Translation,
 ): void {
-  const given = source.final == null ? undefined : at('final', flag, source.final, translation);
+  const given = source.final == null ? undefined : at('final', trueOrFalse, source.final, translation);
   const implied = update.status !== undefined && endsStream(update.status.state);
   if (translation.streaming) {
     if (given || (implied && dialect !== 'other')) update[LAST_EVENT] = true;
@@ -145,7 +146,8 @@ function configurationSpelling(dialect: SourceDialect): Spelling<SendMessageConf
     finish(configuration, source, translation) {
       // The proto cannot tell false from absent.
       const absentMeans = dialect === 'proto' && configuration.returnImmediately === undefined ? false : undefined;
-      const blocking = source.blocking == null ? absentMeans : at('blocking', flag, source.blocking, translation);
+      const blocking =
+        source.blocking == null ? absentMeans : at('blocking', trueOrFalse, source.blocking, translation);
       if (blocking !== undefined && blocking === configuration.returnImmediately)
         throw new FieldError('contradicts returnImmediately', 'blocking');
       if (blocking === false) configuration.returnImmediately = true;
