@@ -60,7 +60,7 @@ export class Metrics implements CallRecorder {
       formatMetric(
         'a2a_call_duration_seconds',
         'histogram',
-        'Time from a request to the end of its answer or stream',
+        'Time from reading a request to the end of its answer or stream',
         each(histogram),
       ),
       formatMetric(
