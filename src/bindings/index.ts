@@ -45,3 +45,8 @@ export function isBinding(name: string): name is Binding {
 export function codecOfWire({ version, binding }: Pick<Wire, 'version' | 'binding'>): Codec {
   return BINDINGS[binding].codecOf(version);
 }
+
+/** A binding that does not share the HTTP port has an address of its own, often a bare `host:port`. */
+export function hasOwnPort(binding: string): boolean {
+  return isBinding(binding) && BINDINGS[binding].http === undefined;
+}

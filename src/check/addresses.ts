@@ -1,4 +1,5 @@
 import { isIP } from 'node:net';
+import { hasOwnPort } from '../bindings/index.js';
 import type { OriginPolicy } from '../client/origins.js';
 import { isLoopback, isUnspecified } from '../model/hosts.js';
 import type { Binding } from '../model/operations.js';
@@ -16,7 +17,7 @@ export function judgeAddress(
   const fix = `Put the public address in the card, or run: ${findings.gateway} --public-url <public URL>`;
   const error = (code: string, message: string) => ({ problem: findings.add('error', code, message, fix) });
   const given = String(named);
-  const absolute = binding === 'GRPC' && !given.includes('://') ? `${cardUrl.protocol}//${given}` : given;
+  const absolute = hasOwnPort(binding) && !given.includes('://') ? `${cardUrl.protocol}//${given}` : given;
   if (!/^\w+:\/\//.test(absolute) || !URL.canParse(absolute))
     return error('wrong-address', `the card's address ${given} is not an absolute URL`);
 
@@ -28,7 +29,7 @@ export function judgeAddress(
     );
   }
   const isSameMachine =
-    isLoopback(hostname) && isLoopback(cardUrl.hostname) && (port === cardUrl.port || binding === 'GRPC');
+    isLoopback(hostname) && isLoopback(cardUrl.hostname) && (port === cardUrl.port || hasOwnPort(binding));
   let wasRebased = false;
   let url: string | undefined;
   try {

@@ -1,3 +1,4 @@
+import { hasOwnPort } from '../bindings/index.js';
 import type { Wire } from '../bindings/transport.js';
 import { type A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { getHeader, VERSION_HEADER } from '../model/headers.js';
@@ -26,7 +27,7 @@ export async function examineEndpoint(wire: Wire, prober: Prober, findings: Find
 
   if (isAuthError(probe.error)) return { ok: true, problem: reportCredentialsNeeded(findings) };
   const answeredIn = majorMinor(getHeader(probe.headers, VERSION_HEADER) ?? wire.version.id);
-  const statesVersion = wire.version !== UNSTATED_VERSION && wire.binding !== 'GRPC';
+  const statesVersion = wire.version !== UNSTATED_VERSION && !hasOwnPort(wire.binding);
   const keepHeader = 'Make the proxy pass the A2A-Version header on.';
 
   if (isUnderstood(probe)) {

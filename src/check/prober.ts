@@ -1,10 +1,10 @@
 import type { HttpRequest, HttpResponse } from '../bindings/http/request.js';
 import { sendHttpRequest } from '../bindings/http/request.js';
-import { codecOfWire } from '../bindings/index.js';
+import { codecOfWire, hasOwnPort } from '../bindings/index.js';
 import { fillPath, findRoute } from '../bindings/rest/client.js';
 import type { TransportOptions, Wire } from '../bindings/transport.js';
 import { openTransport } from '../client/wires.js';
-import type { Call } from '../model/call.js';
+import { createCall } from '../model/call.js';
 import { A2aError, toA2aError } from '../model/errors.js';
 import type { Flow } from '../model/event-stream.js';
 import type { HeaderMap } from '../model/headers.js';
@@ -50,7 +50,7 @@ export class Prober {
   ): Promise<Probe> {
     try {
       const given = { ...request, tenant: wire.tenant };
-      return await (wire.binding === 'GRPC'
+      return await (hasOwnPort(wire.binding)
         ? this.#overGrpc(wire, operation, given, options)
         : this.#overHttp(wire, operation, given, options));
     } catch (error) {
@@ -63,9 +63,14 @@ export class Prober {
     }
   }
 
-  async #overGrpc(wire: Wire, operation: Probed, request: object, { onEvent, signal }: ProbeOptions): Promise<Probe> {
+  async #overGrpc(
+    wire: Wire,
+    operation: Probed,
+    request: RequestOf<Probed>,
+    { onEvent, signal }: ProbeOptions,
+  ): Promise<Probe> {
     const transport = openTransport(wire, { ...this.options, base64Twice: false });
-    const result = await transport({ operation, request, headers: {}, signal, onEvent } as Call);
+    const result = await transport(createCall(operation, request, { signal }, onEvent));
     return { result, headers: {} };
   }
 

@@ -1,4 +1,4 @@
-import { codecOfWire } from '../bindings/index.js';
+import { codecOfWire, hasOwnPort } from '../bindings/index.js';
 import type { Wire } from '../bindings/transport.js';
 import { hasCode } from '../model/errors.js';
 import { LAST_EVENT } from '../model/events.js';
@@ -44,7 +44,7 @@ export class SendExaminer {
     const event = this.#read(result);
     if (!event) return this.#failed('send-failed', `the answer to a message over ${this.#name} is not valid A2A`);
     await this.#tidy(event);
-    if (wire.binding !== 'GRPC' && isObject(result) && !codecOfWire(wire).isOwnSpelling(result)) {
+    if (!hasOwnPort(wire.binding) && isObject(result) && !codecOfWire(wire).isOwnSpelling(result)) {
       const isOldest = wire.version === OLDEST_VERSION;
       return this.#failed(
         isOldest ? 'version-misstated' : 'quiet-downgrade',
@@ -75,8 +75,8 @@ export class SendExaminer {
 
     const [first, last] = [arrivals[0], arrivals.at(-1)];
     const lastStatus = arrivals.findLast(({ event }) => statusIn(event));
-    // 0.3 says where a stream ends. Later versions say how one begins.
-    const is03 = wire.version.id === '0.3';
+    // A version either marks where a stream ends, or says how one must begin.
+    const marksFinal = wire.version.grpc.service.messages.TaskStatusUpdateEvent?.final !== undefined;
     const useGateway = `Run: ${findings.gateway}`;
     await this.#tidy(lastStatus?.event);
     if (!first || !last || (error && !controller.signal.aborted)) {
@@ -91,7 +91,7 @@ export class SendExaminer {
 
     if (!first.event.task && !first.event.message) {
       findings.add(
-        is03 ? 'warning' : 'error',
+        marksFinal ? 'warning' : 'error',
         'stream-no-leading-task',
         `A stream over ${this.#name} has no leading Task`,
         `Publish the Task first. Or run: ${findings.gateway}`,
@@ -107,7 +107,7 @@ export class SendExaminer {
         `A stream over ${this.#name} did not end within ${this.timeoutMs / 1000} s`,
         'Raise --timeout.',
       );
-    else if (is03 && !saysFinal)
+    else if (marksFinal && !saysFinal)
       findings.add(
         last.event.task && !error ? 'warning' : 'error',
         'stream-never-final',
@@ -136,7 +136,7 @@ export class SendExaminer {
 
   #read(json: unknown): StreamResponse | undefined {
     try {
-      return this.wire.binding === 'GRPC'
+      return hasOwnPort(this.wire.binding)
         ? (json as StreamResponse)
         : readResponse(codecOfWire(this.wire), 'sendStreamingMessage', json, {
             fromAgent: true,

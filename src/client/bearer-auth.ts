@@ -1,5 +1,5 @@
 import type { Interceptor } from '../model/call.js';
-import { watchCall } from '../model/call.js';
+import { isSend, watchCall } from '../model/call.js';
 import { hasCode } from '../model/errors.js';
 
 /** Gives a bearer token. `refresh` is true when the agent has just refused the last one. */
@@ -21,11 +21,11 @@ export async function withToken<T>(
   }
 }
 
-/** Sends the token with each call. A call that the agent has accepted may have run, so that is never repeated. */
+/** Sends the token with each call. A message that the agent has accepted may have run, so that is never repeated. */
 export function bearerAuth(token: TokenProvider): Interceptor {
   return (given, next) => {
-    const { call, isAccepted } = watchCall(given);
+    const { call, isAccepted, hasBegun } = watchCall(given);
     const send = (authorization: string) => next({ ...call, headers: { ...call.headers, authorization } });
-    return withToken(token, send, () => !isAccepted());
+    return withToken(token, send, () => !hasBegun() && !(isSend(call) && isAccepted()));
   };
 }

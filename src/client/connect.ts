@@ -1,6 +1,7 @@
 import { codecOfWire } from '../bindings/index.js';
 import type { ClientPlatform, TransportOptions } from '../bindings/transport.js';
-import type { Call, CallContext, CallOptions, Handler, Interceptor, Next } from '../model/call.js';
+import type { CallContext, CallOptions, Handler, Interceptor, Next } from '../model/call.js';
+import { createCall } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
 import { EventStream } from '../model/event-stream.js';
@@ -80,17 +81,14 @@ function toOperations(handler: Handler): Omit<Connection, 'card' | 'wire'> {
     (operation: Operation) =>
     (request: object = {}, { signal, headers, query, extensions, onReply, onLoss }: CallOptions = {}) => {
       const run = (onEvent: CallContext['onEvent'], signal: AbortSignal | undefined) =>
-        handler({
-          operation,
-          request,
-          headers: lowerCaseNames(headers),
-          query,
-          signal,
-          extensions,
-          onEvent,
-          onReply,
-          onLoss,
-        } as Call);
+        handler(
+          createCall(
+            operation,
+            request,
+            { headers: lowerCaseNames(headers), query, signal, extensions, onReply, onLoss },
+            onEvent,
+          ),
+        );
       return isStreaming(operation)
         ? new EventStream<StreamResponse>(async (onEvent, signal) => void (await run(onEvent, signal)), signal)
         : run(undefined, signal);

@@ -1,3 +1,4 @@
+import { hasOwnPort } from '../bindings/index.js';
 import type { AgentInterface } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
 import { isLoopback, isUnspecified } from '../model/hosts.js';
@@ -21,7 +22,7 @@ export class OriginPolicy {
   /** The address at which to call an interface of a card that came from `cardUrl`. It throws for a foreign one. */
   admit(offered: AgentInterface, cardUrl: URL | undefined, warn: (warning: string) => void): string {
     if (!this.given) return this.trust(offered);
-    const isGrpc = offered.protocolBinding === 'GRPC';
+    const isGrpc = hasOwnPort(offered.protocolBinding);
     const named = this.#addressOf(offered);
     // gRPC has a port of its own, so the host is enough, provided that TLS is not given up on the way.
     const admits = ({ origin, hostname, protocol }: URL) =>
@@ -41,12 +42,12 @@ export class OriginPolicy {
   trust(offered: AgentInterface): string {
     const named = this.#addressOf(offered);
     this.#allowed.push(named);
-    return offered.protocolBinding === 'GRPC' ? named.origin : offered.url;
+    return hasOwnPort(offered.protocolBinding) ? named.origin : offered.url;
   }
 
   /** A gRPC address is often a bare `host:port`. It has TLS if the card came with TLS, or if its port is 443. */
   #addressOf({ url, protocolBinding }: AgentInterface): URL {
-    if (protocolBinding !== 'GRPC') return new URL(url);
+    if (!hasOwnPort(protocolBinding)) return new URL(url);
     const [, scheme, rest = ''] = /^(?:(\w+):\/\/\/?)?(.*)$/.exec(url) ?? [];
     const isTls =
       scheme && scheme !== 'dns' ? /s$/i.test(scheme) : this.given?.protocol === 'https:' || rest.endsWith(':443');

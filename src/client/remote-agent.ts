@@ -11,6 +11,7 @@ import {
 } from '../model/agent.js';
 import { raceSignal, setBackgroundTimeout } from '../model/async.js';
 import type { Next } from '../model/call.js';
+import { createCall } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { EventStream, type Listener } from '../model/event-stream.js';
@@ -105,7 +106,7 @@ export class RemoteA2aAgent implements Agent {
   /** Cancels a task: by default, that of the latest turn. */
   async cancel(taskId = this.task?.id): Promise<Task> {
     if (taskId === undefined) throw new A2aError('TASK_NOT_FOUND', 'There is no task to cancel');
-    const task = await (await this.#resolve()).agent({ operation: 'cancelTask', request: { id: taskId }, headers: {} });
+    const task = await (await this.#resolve()).agent(createCall('cancelTask', { id: taskId }, {}));
     if (task.id === this.task?.id) this.task = task;
     return task;
   }

@@ -12,14 +12,15 @@ export function remoteHandler(wires: WireSet): Handler {
 }
 
 async function callOperation(wires: WireSet, given: OperationCall): Promise<unknown> {
-  const { call, hasBegun } = watchCall(given);
+  const watched = given.onEvent && watchCall(given);
+  const call = watched?.call ?? given;
   const wire = wires.pick(call.version);
   try {
     const result = await sendOn(wire, call);
     wire.isConfirmed = true;
     return result;
   } catch (error) {
-    if (hasBegun()) throw error;
+    if (watched?.hasBegun()) throw error;
     const other = await wires.afterFailure(wire, error, call);
     if (!other) throw explainMissing(error, call.operation, wire);
     const result = await sendOn(other, call).catch((second) => {

@@ -1,5 +1,6 @@
 import { sleep } from '../model/async.js';
 import type { CallContext, Next } from '../model/call.js';
+import { createCall } from '../model/call.js';
 import { hasCode } from '../model/errors.js';
 import type { Flow, Listener } from '../model/event-stream.js';
 import type { SendMessageRequest } from '../model/requests.js';
@@ -34,7 +35,7 @@ export class TaskTracker {
     let canStream = how === 'stream';
     if (canStream) {
       try {
-        return await this.agent({ operation: 'sendStreamingMessage', request, ...this.context, onEvent: this.#take });
+        return await this.agent(createCall('sendStreamingMessage', request, this.context, this.#take));
       } catch (error) {
         // A card may promise a stream that the agent then refuses, before running anything.
         canStream = this.latest !== undefined || !hasCode(error, 'UNSUPPORTED_OPERATION');
@@ -47,7 +48,7 @@ export class TaskTracker {
       const sent = returnImmediately
         ? { ...request, configuration: { ...request.configuration, returnImmediately } }
         : request;
-      await this.#takeWhole(await this.agent({ operation: 'sendMessage', request: sent, ...this.context }));
+      await this.#takeWhole(await this.agent(createCall('sendMessage', sent, this.context)));
     }
     await this.#untilSettled(canStream);
   }
@@ -59,9 +60,8 @@ export class TaskTracker {
       await sleep(Math.min(FIRST_WAIT_MS * 2 ** quietRounds, MAX_WAIT_MS), { signal: this.context.signal });
       try {
         const onEvent = (event: StreamResponse) => (event.task ? this.#takeWhole(event) : this.#take(event));
-        if (canSubscribe)
-          return await this.agent({ operation: 'subscribeToTask', request: { id }, ...this.context, onEvent });
-        const task = await this.agent({ operation: 'getTask', request: { id }, ...this.context });
+        if (canSubscribe) return await this.agent(createCall('subscribeToTask', { id }, this.context, onEvent));
+        const task = await this.agent(createCall('getTask', { id }, this.context));
         if (fingerprintOf(task) !== fingerprintOf(before.task)) await this.#takeWhole({ task });
         failures = 0;
       } catch (error) {

@@ -1,8 +1,9 @@
 import { wasNotUnderstood } from '../client/index.js';
-import type { Handler } from '../model/call.js';
-import { watchCall } from '../model/call.js';
+import type { Call, Handler } from '../model/call.js';
+import { isSend, watchCall } from '../model/call.js';
 import { A2aError, hasCode } from '../model/errors.js';
-import type { Upstream } from './upstream.js';
+import type { Forward } from './forwarding.js';
+import type { Upstream, UpstreamState } from './upstream.js';
 
 /** Passes each call on to the agent behind `upstream`. */
 export function relayHandler(upstream: Upstream): Handler {
@@ -13,14 +14,22 @@ export function relayHandler(upstream: Upstream): Handler {
       return await state.remote(call);
     } catch (error) {
       if (hasBegun()) throw error;
-      if (isAccepted() && hasCode(error, 'UNAUTHENTICATED')) throw withoutChallenge(error as A2aError);
+      if (isSend(call) && isAccepted() && hasCode(error, 'UNAUTHENTICATED')) throw withoutChallenge(error as A2aError);
       // The agent may have come back with another card, and its endpoint elsewhere.
       const mayRepeat = call.operation !== 'extensionMethod' && neverRan(error);
       const moved = mayRepeat ? await upstream.changedFrom(state) : undefined;
       if (!moved) throw error;
-      return moved.remote(call);
+      return moved.remote({ ...call, ...forwardAgain(call, state, moved) });
     }
   };
+}
+
+/** The new card may name other keys than the old one did. What interceptors have set stays. */
+function forwardAgain(call: Call, before: UpstreamState, after: UpstreamState): ReturnType<Forward> {
+  const incoming = call.incoming ?? call;
+  const [old, latest] = [before.forward(incoming), after.forward(incoming)];
+  const set = Object.entries(call.headers).filter(([name, value]) => value !== old.headers[name]);
+  return { headers: { ...latest.headers, ...Object.fromEntries(set) }, query: latest.query };
 }
 
 /** A 401 tells a caller to try again with fresh credentials, which would run an accepted message twice. */

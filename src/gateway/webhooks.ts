@@ -6,7 +6,7 @@ import { isLoopback } from '../model/hosts.js';
 import { isObject } from '../model/json.js';
 import type { Loss } from '../model/loss.js';
 import { TaskReducer } from '../model/reducer.js';
-import type { TaskPushNotificationConfig } from '../model/requests.js';
+import type { TaskPushNotificationConfig, TenantRequest } from '../model/requests.js';
 import { isTerminal, type StreamResponse, type Task } from '../model/task.js';
 import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
 import type { WebhookRegistration } from '../pipeline/webhooks/sender.js';
@@ -83,11 +83,12 @@ export class WebhookRelay implements WebhookPolicy {
   /** The relay's address and token in place of the caller's. */
   wrap({ config, version }: WebhookRegistration, call: Call, path: string): TaskPushNotificationConfig {
     const { cipher } = this.options;
-    const { id, taskId, tenant } = config;
+    const { id, taskId } = config;
+    const { tenant } = call.request as TenantRequest;
     const { headers, query } = call;
     const registration: SealedRegistration = {
       version: version.id,
-      config: version.jsonRpc.codec.writers.pushConfig(config, {}),
+      config: version.jsonRpc.codec.writers.pushConfig({ ...config, tenant }, {}),
       taskId,
       tenant,
     };

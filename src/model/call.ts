@@ -30,7 +30,7 @@ export interface Reply {
 
 /** What a call has besides its operation and request. */
 export interface CallContext extends CallOptions {
-  /** On a server, those that came. On a client, those to send. Names are lower case. */
+  /** On a server, those that came. On a client, those to send. A gateway lists only those that it will pass on. */
   headers: HeaderMap;
   /** Takes each event, if the operation streams. */
   onEvent?: Listener<StreamResponse>;
@@ -52,6 +52,7 @@ export interface StreamContext extends CallContext {
 export interface Incoming {
   /** As they came, whatever interceptors have made of the call's. */
   headers: HeaderMap;
+  query: string;
   /** The framework's own request. */
   native?: unknown;
   /** What the request holds that only an agent of the same version can be given. */
@@ -120,6 +121,46 @@ export type Interceptor = (call: Call, next: Next) => Promise<unknown>;
 
 export function methodNotFound({ method, path }: ExtensionMethodRequest, advice = ''): A2aError {
   return new A2aError('METHOD_NOT_FOUND', `Method not found: ${(path ?? method).slice(0, 100)}${advice}`);
+}
+
+/** Calls that have the same fields in the same order are much cheaper for interceptors to copy. */
+export function createCall<O extends Operation>(
+  operation: O,
+  request: RequestOf<O>,
+  {
+    headers = {},
+    query,
+    signal,
+    extensions,
+    caller,
+    version,
+    binding,
+    onReply,
+    onLoss,
+    incoming,
+  }: Partial<CallContext>,
+  onEvent?: Listener<StreamResponse>,
+): OperationCall<O> {
+  const call = {
+    operation,
+    request,
+    headers,
+    query,
+    signal,
+    extensions,
+    caller,
+    version,
+    binding,
+    onEvent,
+    onReply,
+    onLoss,
+    incoming,
+  };
+  return call as OperationCall<O>;
+}
+
+export function isSend(call: Call): call is SendCall {
+  return call.operation === 'sendMessage' || call.operation === 'sendStreamingMessage';
 }
 
 export function withTenant<C extends OperationCall>(call: C, tenant: string | undefined): C {

@@ -55,5 +55,5 @@ export function updatesFor(task: Task): StreamResponse[] {
 export const LAST_EVENT = Symbol('last event');
 export type MarkedLast = { [LAST_EVENT]?: true };
 
-/** The Task events that were made up, because the agent began its stream with an update. */
-export const inferredEvents = new WeakSet<StreamResponse>();
+/** Marks a Task event that a server made up, because the agent began its stream with an update. */
+export const INFERRED = Symbol('inferred task');

@@ -11,5 +11,5 @@ export const NODE_SERVER_PLATFORM: ServerPlatform = {
     }),
   hashLongText: (text) => createHash('sha256').update(text).digest('base64url'),
   setImmediate: (work) => void setImmediate(work),
-  isRequestScoped: false,
+  endsWithRequest: false,
 };

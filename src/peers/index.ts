@@ -7,7 +7,7 @@ import type { AgentClues, CallerClues, Peer, PeerTraits } from './peer.js';
 import { pythonSdk } from './python-sdk.js';
 
 /** Every SDK and framework that needs care of its own. */
-export const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2];
+const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2];
 
 /** `base64Twice` is the user's setting, which outranks the clues. */
 export function callerTraits(clues: CallerClues, base64Twice: boolean | undefined): PeerTraits {

@@ -1,4 +1,5 @@
 import type { Call, CallContext, Handler, Interceptor, Next } from '../model/call.js';
+import { watchCall } from '../model/call.js';
 import { A2aError } from '../model/errors.js';
 import { lowerCaseNames } from '../model/headers.js';
 import { isObject } from '../model/json.js';
@@ -54,13 +55,19 @@ export function userInterceptors(given: readonly Interceptor[] = []): Intercepto
     // A gateway passes on only the call's own headers. The rest of the caller's are inherited, to be read by name.
     const headers = Object.assign(Object.create(call.incoming?.headers ?? Object.prototype), call.headers);
     const { operation } = call;
-    const result = await interceptor({ ...call, headers }, (passed) =>
-      next({ ...passed, headers: lowerCaseNames(passed.headers) }),
-    );
-    const needsResult =
-      operation !== 'extensionMethod' && operation !== 'deleteTaskPushNotificationConfig' && !isStreaming(operation);
-    if (needsResult && !isObject(result))
-      throw new A2aError('INTERNAL_ERROR', 'An interceptor gave no result. It must return what next() resolves with');
+    const watched = watchCall({ ...call, headers });
+    const result = await interceptor(watched.call, (passed) => {
+      // A call that is written out afresh still has its caller, its signal and the rest.
+      const onEvent = isStreaming(passed.operation) ? (passed.onEvent ?? watched.call.onEvent) : undefined;
+      return next({ ...call, ...passed, onEvent, headers: lowerCaseNames(passed.headers ?? call.headers) });
+    });
+    const needsResult = operation !== 'extensionMethod' && operation !== 'deleteTaskPushNotificationConfig';
+    if (needsResult && !isObject(result) && !isStreaming(operation)) throw noAnswer();
+    if (isStreaming(operation) && !watched.hasBegun()) throw noAnswer();
     return result;
   });
+}
+
+function noAnswer(): A2aError {
+  return new A2aError('INTERNAL_ERROR', 'An interceptor gave no answer. It must return what next() gives it');
 }

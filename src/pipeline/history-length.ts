@@ -1,5 +1,4 @@
 import type { Call, Interceptor } from '../model/call.js';
-import { inferredEvents } from '../model/events.js';
 import type { StreamResponse, Task } from '../model/task.js';
 import { trimHistory } from '../model/task.js';
 
@@ -11,12 +10,7 @@ export const historyLength: Interceptor = (call, next) => {
   const length = requestedLength(call);
   if (length === undefined) return next(call);
   const trim = (task: Task) => trimHistory(task, length);
-  const trimEvent = (event: StreamResponse) => {
-    if (!event.task) return event;
-    const trimmed = { ...event, task: trim(event.task) };
-    if (inferredEvents.has(event)) inferredEvents.add(trimmed);
-    return trimmed;
-  };
+  const trimEvent = (event: StreamResponse) => (event.task ? { ...event, task: trim(event.task) } : event);
   switch (call.operation) {
     case 'getTask':
       return next(call).then(trim);

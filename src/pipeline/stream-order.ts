@@ -2,7 +2,7 @@ import type { Interceptor, Next, OperationCall, Reply } from '../model/call.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import type { Listener } from '../model/event-stream.js';
 import type { TaskIds } from '../model/events.js';
-import { inferredEvents, LAST_EVENT, type MarkedLast } from '../model/events.js';
+import { INFERRED, LAST_EVENT, type MarkedLast } from '../model/events.js';
 import type { StreamOperation } from '../model/operations.js';
 import { isSettled, isTerminal, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 
@@ -32,9 +32,7 @@ async function streamInOrder(call: OperationCall<StreamOperation>, next: Next): 
     const update = artifactUpdate ?? statusUpdate;
     if (!update && !task && !message) return isFromOwnVersion ? call.onEvent(event) : undefined;
     if (update && state === undefined) {
-      const leading = { task: inferTask(update, call) };
-      inferredEvents.add(leading);
-      call.onEvent(leading);
+      call.onEvent({ task: inferTask(update, call), ...(call.incoming && { [INFERRED]: true }) });
     }
 
     // An artifact after a pause means that the pause was the last turn's.

@@ -8,7 +8,7 @@ import type { ServerPlatform } from '../server/index.js';
 import type { TaskKeys, TaskStore } from '../stores/store.js';
 import { stringifyJson } from '../wire/json/stringify.js';
 import { loadRecord, type TaskRecord, toStoreKey } from './records.js';
-import { openRequestScope } from './request-scope.js';
+import { openRequestLifetime } from './request-lifetime.js';
 import { type NumberedListener, Subscriber } from './subscriber.js';
 import type { Turn, TurnHost } from './turn.js';
 import type { WebhookDispatcher } from './webhooks/dispatcher.js';
@@ -49,7 +49,7 @@ export class ActiveTasks implements TurnHost {
   }
 
   begin(turn: Turn, call: CallContext): void {
-    turn.scope = openRequestScope(this.platform, call.incoming?.waitUntil);
+    turn.lifetime = openRequestLifetime(this.platform, call.incoming?.waitUntil);
     const activity = this.#activityOf(turn.ids.taskId);
     // A turn that was waiting for credentials gives way to the message that brings them.
     const earlier = activity.turn;
@@ -81,7 +81,7 @@ export class ActiveTasks implements TurnHost {
           if (error === undefined) resolve();
           else reject(error);
         },
-        openRequestScope(this.platform, undefined),
+        openRequestLifetime(this.platform, undefined),
       );
       activity.subscribers.push(subscriber);
       signal?.addEventListener('abort', onAbort);
@@ -117,13 +117,13 @@ export class ActiveTasks implements TurnHost {
   onSaved(turn: Turn, events: StreamResponse[], after: number): void {
     const { taskId } = turn.ids;
     for (const subscriber of this.#active.get(taskId)?.subscribers ?? []) subscriber.offer(events, after);
-    if (turn.mayNotify) turn.scope.keepAlive(this.dispatcher.notify(taskId));
+    if (turn.mayNotify) turn.lifetime.keepAlive(this.dispatcher.notify(taskId));
   }
 
   onEnd(turn: Turn, wasLost: boolean, error?: unknown): void {
     const { taskId } = turn.ids;
     const activity = this.#active.get(taskId);
-    turn.scope.release();
+    turn.lifetime.release();
     if (activity?.turn !== turn) return;
     activity.turn = undefined;
     if (wasLost) this.#lost.add(taskId);
@@ -143,7 +143,7 @@ export class ActiveTasks implements TurnHost {
   }
 
   /** Fails the tasks of dead processes and resumes undelivered webhooks, now and from time to time. */
-  async sweep(): Promise<void> {
+  async sweep(waitUntil?: WaitUntil): Promise<void> {
     this.#sweptAt = Date.now();
     try {
       const lost = [...this.#lost];
@@ -152,18 +152,17 @@ export class ActiveTasks implements TurnHost {
         abandoned.filter(({ id }) => !this.#active.get(id)?.turn).map(({ id, count }) => this.#giveUp(id, count)),
       );
       for (const id of lost) this.#lost.delete(id);
-      for (const key of undelivered) this.dispatcher.deliver(key);
+      const deliveries = undelivered.map((key) => this.dispatcher.deliver(key));
+      waitUntil?.(Promise.all(deliveries));
     } finally {
-      if (!this.#isClosed && !this.platform.isRequestScoped)
+      if (!this.#isClosed && !this.platform.endsWithRequest)
         this.#sweepTimer = setBackgroundTimeout(() => this.sweep().catch(() => {}), SWEEP_MS);
     }
   }
 
   /** Where nothing runs between requests, calls set the sweep off in place of a timer. */
   sweepIfDue(waitUntil: WaitUntil | undefined): void {
-    if (Date.now() - this.#sweptAt < SWEEP_MS) return;
-    const sweeping = this.sweep().catch(() => {});
-    waitUntil?.(sweeping);
+    if (waitUntil && Date.now() - this.#sweptAt >= SWEEP_MS) waitUntil(this.sweep(waitUntil).catch(() => {}));
   }
 
   /** Lets turns run until `deadline`, then fails those that are left. */

@@ -19,6 +19,7 @@ import type { ActiveTasks } from './active-tasks.js';
 import type { InputRules } from './input-rules.js';
 import type { Ownership } from './ownership.js';
 import { loadRecord, type TaskRecord } from './records.js';
+import { canOutliveRequest } from './request-lifetime.js';
 import type { NumberedListener } from './subscriber.js';
 import { Turn } from './turn.js';
 import { TurnContext } from './turn-context.js';
@@ -38,10 +39,9 @@ export class MessageHandler {
   ) {}
 
   async send(call: SendCall): Promise<SendMessageResponse> {
-    const { request, signal, incoming } = call;
+    const { request, signal } = call;
     // A task that nothing would keep running after the answer is waited for instead.
-    const canOutliveCall = !this.tasks.platform.isRequestScoped || incoming?.waitUntil !== undefined;
-    const returnImmediately = request.configuration?.returnImmediately && canOutliveCall;
+    const returnImmediately = request.configuration?.returnImmediately && canOutliveRequest(this.tasks.platform, call);
     const accepted = await this.#accept(call);
     const { turn } = accepted;
     if (!turn) {
@@ -167,7 +167,7 @@ export function untilStreamEnds(emit: Listener<StreamResponse>): NumberedListene
 }
 
 function answerFrom({ task, isReply }: TaskRecord): SendMessageResponse {
-  if (!isReply || !task.status.message) return { task: task };
+  if (!isReply || !task.status.message) return { task };
   const { taskId: _, ...message } = task.status.message;
   return { message };
 }

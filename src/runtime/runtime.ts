@@ -15,6 +15,7 @@ import { listTasks } from './listing.js';
 import { MessageHandler, untilStreamEnds } from './messages.js';
 import { Ownership } from './ownership.js';
 import { toStoreKey } from './records.js';
+import { canOutliveRequest } from './request-lifetime.js';
 import { WebhookDispatcher } from './webhooks/dispatcher.js';
 import { WebhookRegistry } from './webhooks/registry.js';
 
@@ -45,7 +46,13 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   const rules = new InputRules(card.card);
   const store = withStoreErrors(options.store, log);
   const onDelivery = (outcome: WebhookOutcome) => counters.recordWebhook(options.path, outcome);
-  const tasks = new ActiveTasks(id, store, log, platform, new WebhookDispatcher(store, webhookSender, log, onDelivery));
+  const tasks = new ActiveTasks(
+    id,
+    store,
+    log,
+    platform,
+    new WebhookDispatcher(store, webhookSender, log, onDelivery, platform),
+  );
   const ownership = new Ownership(id, store);
   const webhooks = new WebhookRegistry(tasks, ownership);
   const messages = new MessageHandler(agent, rules, tasks, ownership, webhooks);
@@ -72,7 +79,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   const handler: Handler = (call) => {
     if (call.operation === 'extensionMethod') throw methodNotFound(call.request);
     rules.requireCapability(call.operation);
-    if (platform.isRequestScoped) tasks.sweepIfDue(call.incoming?.waitUntil);
+    if (platform.endsWithRequest) tasks.sweepIfDue(call.incoming?.waitUntil);
     switch (call.operation) {
       case 'sendMessage':
         return messages.send(call);
@@ -99,7 +106,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
     }
   };
 
-  const ready = platform.isRequestScoped
+  const ready = platform.endsWithRequest
     ? Promise.resolve()
     : tasks.sweep().catch((error: Error) => Promise.reject(error.cause ?? error));
   // A server that is mounted rather than started has nobody waiting on this. Its calls report the failure.
@@ -113,7 +120,16 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
     securityRequirements: () => card.card.securityRequirements,
     tellsCallerApart: ({ caller }) => caller !== undefined,
     // The store has a column for each webhook's version, so its config is kept as it is.
-    webhooks: { requireSupport: () => rules.requireCapability('createTaskPushNotificationConfig') },
+    webhooks: {
+      requireSupport(call) {
+        rules.requireCapability('createTaskPushNotificationConfig');
+        if (!canOutliveRequest(platform, call))
+          throw new A2aError(
+            'PUSH_NOTIFICATION_NOT_SUPPORTED',
+            'This server stops once it has answered, so it cannot post to a webhook. It needs waitUntil',
+          );
+      },
+    },
     isReady: () =>
       store.findByMessage('').then(
         () => true,

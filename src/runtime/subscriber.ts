@@ -4,7 +4,7 @@ import type { StreamResponse } from '../model/task.js';
 import { withRetry } from '../stores/retry.js';
 import type { TaskStore } from '../stores/store.js';
 import { eventsAfter } from './records.js';
-import type { RequestScope } from './request-scope.js';
+import type { RequestLifetime } from './request-lifetime.js';
 
 /** Takes an event and its number. */
 export type NumberedListener = (event: StreamResponse, number: number) => Flow;
@@ -24,12 +24,12 @@ export class Subscriber {
     private seen: number,
     private readonly listener: NumberedListener,
     private readonly onEnd: (error?: unknown) => void,
-    private readonly scope: RequestScope,
+    private readonly lifetime: RequestLifetime,
   ) {}
 
   /** `events` have just been saved, after number `after`. */
   offer(events: StreamResponse[], after: number): void {
-    this.scope.run(() => {
+    this.lifetime.run(() => {
       if (this.#isBusy || after !== this.seen) return this.#readLog();
       const paused = this.#deliver(events);
       if (paused) this.#catchUp(paused);
@@ -38,11 +38,11 @@ export class Subscriber {
 
   /** There may be more in the log. */
   wake(): void {
-    this.scope.run(() => this.#readLog());
+    this.lifetime.run(() => this.#readLog());
   }
 
   end(error?: unknown): void {
-    this.scope.run(() => this.#end(error));
+    this.lifetime.run(() => this.#end(error));
   }
 
   #readLog(): void {
@@ -53,7 +53,7 @@ export class Subscriber {
   #end(error?: unknown): void {
     if (this.#isOver) return;
     this.#isOver = true;
-    this.scope.release();
+    this.lifetime.release();
     this.onEnd(error);
   }
 

@@ -10,8 +10,8 @@ import type { TaskKeys, TaskStore } from '../stores/store.js';
 import { Journal, type JournalListener } from './journal.js';
 import { InvalidOutput, toEvent } from './outputs.js';
 import { ANSWER_PREFIX, reducerOf } from './records.js';
-import type { RequestScope } from './request-scope.js';
-import { UNSCOPED } from './request-scope.js';
+import type { RequestLifetime } from './request-lifetime.js';
+import { UNLIMITED_LIFETIME } from './request-lifetime.js';
 
 /** How long a new task is held back, in case the agent's whole answer is a lone message. */
 const HOLD_MS = 50;
@@ -42,7 +42,7 @@ export class Turn implements JournalListener {
   /** Whether the task may have webhooks. */
   mayNotify: boolean;
   /** The request that the turn runs in, from when it begins. */
-  scope: RequestScope = UNSCOPED;
+  lifetime: RequestLifetime = UNLIMITED_LIFETIME;
   readonly #reducer: TaskReducer;
   readonly #isFollowUp: boolean;
   #controller: AbortController | undefined;
@@ -218,11 +218,11 @@ export class Turn implements JournalListener {
 
   #close(): void {
     this.#isOver = true;
-    this.scope.run(() => clearTimeout(this.#hold));
+    this.lifetime.run(() => clearTimeout(this.#hold));
   }
 
   #abort(reason: string): void {
-    this.scope.run(() => {
+    this.lifetime.run(() => {
       this.#controller ??= new AbortController();
       this.#controller.abort(new DOMException(reason, 'AbortError'));
     });

@@ -64,8 +64,8 @@ export function anyAuth(...alternatives: Authenticate[]): Authenticate {
     let failure: unknown;
     for (const alternative of alternatives) {
       try {
-        const verdict = await alternative(request);
-        if (verdict) return verdict;
+        const result = await alternative(request);
+        if (result) return result;
       } catch (error) {
         failure ??= error;
       }

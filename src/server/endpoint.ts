@@ -1,7 +1,8 @@
 import { readExtensions } from '../bindings/headers.js';
 import type { DecodedRequest } from '../bindings/http/inbound.js';
 import { BINDINGS } from '../bindings/index.js';
-import type { CallContext, Handler, Incoming, OperationCall } from '../model/call.js';
+import type { Handler, Incoming } from '../model/call.js';
+import { createCall } from '../model/call.js';
 import type { Listener } from '../model/event-stream.js';
 import type { Operation, ResponseOf } from '../model/operations.js';
 import { isStreaming } from '../model/operations.js';
@@ -78,11 +79,18 @@ export class Endpoint {
 
   /** Reads the request into the model, runs the pipeline, and writes what comes back in the caller's dialect. */
   #dispatch(wireCall: WireCall): Promise<unknown> {
-    const { protocol, binding, decoded, writeEvent, writeResult } = wireCall;
+    const { protocol, decoded, writeEvent, writeResult } = wireCall;
+    const { headers, query, signal, caller, version, binding, onReply, incoming } = wireCall;
+    const [extensions, onLoss] = [readExtensions(headers), this.settings.counters.recordLoss];
+    const context = { headers, query, signal, extensions, caller, version, binding, onReply, onLoss, incoming };
     const pipeline = this.#pipelines.get(protocol) as Handler;
     if (decoded.operation === 'extensionMethod') {
-      const call = this.#toCall(wireCall, decoded.operation, decoded.request, undefined);
-      return pipeline({ ...call, onResult: writeEvent }).then(writeResult);
+      return pipeline({
+        ...context,
+        operation: decoded.operation,
+        request: decoded.request,
+        onResult: writeEvent,
+      }).then(writeResult);
     }
 
     const { operation } = decoded;
@@ -92,31 +100,8 @@ export class Endpoint {
       writeResponse(codec, operation, response as ResponseOf<Operation>, translation);
     const request = readRequest(codec, operation, decoded.params, translation);
     const onEvent = translation.streaming ? (event: StreamResponse) => writeEvent(write(event)) : undefined;
-    // The codec has read the request that goes with this operation, which TypeScript cannot follow.
-    const call = this.#toCall(wireCall, operation, request, onEvent) as OperationCall;
+    const call = createCall(operation, request, context, onEvent);
     return pipeline(call).then((result) => writeResult(onEvent ? undefined : write(result)));
-  }
-
-  /** Every call has the same fields in the same order, which keeps copying it cheap. */
-  #toCall<O, R>(wireCall: WireCall, operation: O, request: R, onEvent: CallContext['onEvent']) {
-    const { headers, query, signal, caller, version, binding, onReply, incoming } = wireCall;
-    const extensions = readExtensions(headers);
-    const onLoss = this.settings.counters.recordLoss;
-    return {
-      operation,
-      request,
-      headers,
-      query,
-      signal,
-      extensions,
-      caller,
-      version,
-      binding,
-      onEvent,
-      onReply,
-      onLoss,
-      incoming,
-    };
   }
 
   #translationFor({ operation, headers, query = '', incoming }: WireCall, codec: Codec): Translation {

@@ -11,5 +11,5 @@ export interface ServerPlatform {
   /** Runs `work` in a later turn of the event loop. */
   setImmediate(work: () => void): void;
   /** As on Workers: timers and signals belong to the request that made them, and nothing runs between requests. */
-  isRequestScoped: boolean;
+  endsWithRequest: boolean;
 }

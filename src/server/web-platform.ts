@@ -21,5 +21,5 @@ export const WEB_SERVER_PLATFORM: ServerPlatform = {
   hashLongText: sha256,
   setImmediate: (work) => void setTimeout(work),
   // A runtime that is not known to outlive its requests is taken not to, which is safe on both kinds.
-  isRequestScoped: !('Deno' in globalThis || 'Bun' in globalThis),
+  endsWithRequest: !('Deno' in globalThis || 'Bun' in globalThis),
 };

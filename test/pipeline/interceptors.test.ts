@@ -6,7 +6,7 @@ import { HTTP_WIRES, startStockAgent, stockClient, WIRES } from '../peers/index.
 import { listen } from '../peers/listen.js';
 import { answerOf, ask, streamedText } from '../support/hosting.ts';
 import { collect, quiet, rpc, V1 } from '../support/http.ts';
-import { closing, fronted, mockAgent, startGateway, status10, task10 } from '../support/mock-agent.ts';
+import { cardFor, closing, fronted, mockAgent, startGateway, status10, task10 } from '../support/mock-agent.ts';
 import { errorName, say, stateOf, textOf } from '../support/scenarios.ts';
 import { attachScripted, MAJORS } from '../support/sdk.ts';
 
@@ -358,4 +358,52 @@ describe('on connect', () => {
     await expect(collect(remote.sendStreamingMessage(ask('hi')))).rejects.toBe(error);
     expect(agent.calls).toEqual([]);
   });
+});
+
+describe.each(SERVERS)('on $name, a careless interceptor', ({ start }) => {
+  test('that writes the call out afresh does not make it anonymous', async () => {
+    const afresh = ({ operation, request, headers, onEvent }, next) => next({ operation, request, headers, onEvent });
+    const after = passing();
+    const remote = await connect(await start({ authenticate, interceptors: [afresh, after] }), { headers: KEY });
+    expect(streamedText(await collect(remote.sendStreamingMessage(ask('hi'))))).toBe('hi');
+    expect(callsTo(after)).toMatchObject([
+      { caller: { id: 'alice' }, version: '1.0', signal: expect.any(AbortSignal) },
+    ]);
+  });
+
+  test('that gives no answer fails the call, a stream too', async () => {
+    const remote = await connect(await start({ interceptors: [async () => {}] }));
+    await expect(remote.sendMessage(ask('hi'))).rejects.toThrow('An interceptor gave no answer');
+    const { events } = await rpc(remote.wire.url, 'SendStreamingMessage', ask('hi'), V1);
+    expect(events).toMatchObject([{ error: { message: expect.stringContaining('An interceptor gave no answer') } }]);
+  });
+});
+
+test('an agent whose headers are undefined is not sent the shared ones', async () => {
+  const agent = await mockAgent({}, (call) => call.result({ task: task10() }));
+  const agents = new Map([['/p', { source: agent.url, headers: undefined }]]);
+  const { url } = await startGateway(agents, { headers: { authorization: 'Bearer shared' } });
+  await rpc(`${url}/p`, 'SendMessage', ask('hi'), V1);
+  expect(agent.calls.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+});
+
+test('a call that is repeated after the agent has moved has the keys of its new card', async () => {
+  const secured = (name) => ({ securitySchemes: { key: { apiKeySecurityScheme: { location: 'header', name } } } });
+  const [before, after] = [
+    await mockAgent({}, () => {}),
+    await mockAgent({}, (call) => call.result({ task: task10() })),
+  ];
+  const card = { ...cardFor('1.0', `${before.url}/a2a`), ...secured('x-old') };
+  const cards = await mockAgent({ card: () => card }, () => {});
+  const { url } = await startGateway(cards.url, {
+    allowOrigins: [before.url, after.url],
+    interceptors: [withHeaders({ a: 'b' })],
+  });
+  await connect(url);
+  await before.close();
+  Object.assign(card, cardFor('1.0', `${after.url}/a2a`), secured('x-new'));
+  await rpc(url, 'SendMessage', ask('hi'), { ...V1, 'x-old': 'old', 'x-new': 'new' });
+  expect(after.calls.map(({ headers }) => [headers['x-old'], headers['x-new'], headers.a])).toEqual([
+    [undefined, 'new', 'b'],
+  ]);
 });

@@ -11,7 +11,7 @@ import { sseReader } from './sse.js';
 import { chunksOf, readBytes } from './web-streams.js';
 
 /** The part of `fetch` that is used. */
-export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+export type Fetch = (url: string, init: RequestInit) => Response | Promise<Response>;
 
 /** Sends requests with `fetch`: the one given, or else the runtime's. */
 export function fetchClient(given?: Fetch): HttpClient {
@@ -31,9 +31,8 @@ export function fetchClient(given?: Fetch): HttpClient {
     };
 
     const exchange = async (): Promise<HttpResponse> => {
-      const response = await (given ?? fetch)(request.origin + request.path, toInit(request, controller.signal)).catch(
-        explain,
-      );
+      const send = async () => (given ?? fetch)(request.origin + request.path, toInit(request, controller.signal));
+      const response = await send().catch(explain);
       if (response.type === 'opaqueredirect')
         throw new A2aError('UNAVAILABLE', 'The agent redirects, and a browser does not tell where. Use its final URL');
       const { status, ok } = response;

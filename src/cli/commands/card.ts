@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { type CardLayout, writeCard } from '../../wire/convert.js';
+import { VERSION_IDS } from '../../wire/versions.js';
 import { allowOriginFlag, trustKeysFlag } from '../flags/calling.js';
 import { printJson, warn } from '../terminal.js';
 
@@ -10,7 +11,7 @@ export function addCardCommand(program: Command): void {
     .argument('<source>', "a card file, a card's URL, or an agent's URL")
     .addOption(
       new Option('--as <shape>', 'hybrid is the shape that clients of both versions parse')
-        .choices(['0.3', '1.0', 'hybrid'])
+        .choices([...VERSION_IDS.toReversed(), 'hybrid'])
         .default('hybrid'),
     )
     .addOption(allowOriginFlag())

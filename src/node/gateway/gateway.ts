@@ -69,7 +69,8 @@ function withDefaults(agent: GatewayAgent, shared: GatewayOptions): GatewayAgent
   return {
     source: agent.source,
     interceptors: agent.interceptors,
-    headers: agent.headers ?? shared.headers,
+    // An agent whose own credentials came out undefined must not be sent the others'.
+    headers: 'headers' in agent ? agent.headers : shared.headers,
     version: agent.version ?? shared.version,
     binding: agent.binding ?? shared.binding,
     endpoint: agent.endpoint ?? shared.endpoint,

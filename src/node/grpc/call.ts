@@ -69,7 +69,7 @@ export async function serveGrpcCall(
       query: '',
       signal,
       caller: undefined,
-      incoming: { headers, native: undefined, untranslatable: undefined, publicUrl, waitUntil: undefined },
+      incoming: { headers, query: '', native: undefined, untranslatable: undefined, publicUrl, waitUntil: undefined },
       onReply: ({ extensions }) => writeExtensions(stream.replyHeaders, extensions, version),
       writeEvent: (event) => stream.write(encode(event)),
       writeResult: (result) => stream.end(isStreaming(operation) ? undefined : encode(result)),

@@ -106,6 +106,7 @@ export class GrpcTransport {
     const { signal } = context;
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
+      let replyMetadata: Metadata | undefined;
       const cancel = () => call.cancel();
       const deadline = Date.now() + (timeoutFor(operation, this.options) || Infinity);
       const call: ClientUnaryCall = this.#client.makeUnaryRequest(
@@ -117,12 +118,17 @@ export class GrpcTransport {
         { deadline },
         (error, answer) => {
           signal?.removeEventListener('abort', cancel);
+          // Some servers send their headers before a refusal too, so only an answer shows that the call was accepted.
+          if (answer && replyMetadata) this.#replyTo(context)(replyMetadata);
           if (answer) resolve(answer);
           else reject(signal?.aborted ? signal.reason : error);
         },
       );
       signal?.addEventListener('abort', cancel);
-      if (context.onReply) call.on('metadata', this.#replyTo(context));
+      if (context.onReply)
+        call.on('metadata', (metadata) => {
+          replyMetadata = metadata;
+        });
     });
   }
 

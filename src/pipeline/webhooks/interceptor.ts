@@ -42,7 +42,7 @@ export function webhookDialects(sender: WebhookSender, policy: WebhookPolicy): I
         const { request } = call;
         const inline = request.configuration?.taskPushNotificationConfig;
         if (!inline) return next(call);
-        const given = { ...inline, taskId: request.message.taskId, tenant: request.tenant };
+        const given = { ...inline, taskId: request.message.taskId };
         return admit(given, call, INLINE_CONFIG_PATH).then((taskPushNotificationConfig) =>
           next({
             ...call,

@@ -2,7 +2,7 @@ import { sleep } from '../../model/async.js';
 import type { Logger } from '../../model/log.js';
 import type { StreamResponse } from '../../model/task.js';
 import { isWorthRetrying, type WebhookSender } from '../../pipeline/webhooks/sender.js';
-import type { WebhookOutcome } from '../../server/index.js';
+import type { ServerPlatform, WebhookOutcome } from '../../server/index.js';
 import type { TaskStore, Webhook, WebhookKey } from '../../stores/store.js';
 import { requireVersion } from '../../wire/versions.js';
 import { postsWholeTask } from '../../wire/webhook.js';
@@ -12,6 +12,8 @@ const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5 * 60_000;
 /** About an hour in all. */
 const MAX_ATTEMPTS = 22;
+/** More than a post may take. */
+const STEP_MS = 15_000;
 
 /**
  * Brings each webhook up to date with its task's log, in order. Progress is kept in the store, so delivery goes on
@@ -28,6 +30,7 @@ export class WebhookDispatcher {
     private readonly sender: WebhookSender,
     private readonly log: Logger,
     private readonly onOutcome: (outcome: WebhookOutcome) => void,
+    private readonly platform: ServerPlatform,
   ) {}
 
   /** Whether any delivery is under way, other than those waiting to try again. */
@@ -48,20 +51,26 @@ export class WebhookDispatcher {
   deliver(key: WebhookKey): Promise<void> {
     const name = `${key.taskId} ${key.id}`;
     const running = this.#jobs.get(name);
-    if (running) {
+    // Where a job ends with its request, without a word, one that is overdue has gone.
+    if (running && !(this.platform.endsWithRequest && Date.now() > running.dueAt)) {
       running.hasNews = true;
       return running.done;
     }
-    const job: DeliveryJob = { hasNews: true, controller: new AbortController(), done: Promise.resolve() };
+    const job: DeliveryJob = {
+      hasNews: true,
+      dueAt: Date.now() + STEP_MS,
+      controller: new AbortController(),
+      done: Promise.resolve(),
+    };
     job.done = this.#whileCounted(async () => {
       this.#jobs.set(name, job);
       try {
         while (job.hasNews) {
           job.hasNews = false;
-          await this.#catchUp(key, job.controller.signal);
+          await this.#catchUp(key, job);
         }
       } finally {
-        this.#jobs.delete(name);
+        if (this.#jobs.get(name) === job) this.#jobs.delete(name);
       }
     });
     return job.done;
@@ -72,7 +81,8 @@ export class WebhookDispatcher {
     for (const { controller } of this.#jobs.values()) controller.abort();
   }
 
-  async #catchUp(key: WebhookKey, signal: AbortSignal): Promise<void> {
+  async #catchUp(key: WebhookKey, job: DeliveryJob): Promise<void> {
+    const { signal } = job.controller;
     let failures = 0;
     let queue: Payload[] = [];
     let version = '';
@@ -83,6 +93,7 @@ export class WebhookDispatcher {
       version = webhook.version;
       const payload = queue.shift();
       if (!payload) return;
+      job.dueAt = Date.now() + STEP_MS;
 
       const { ok, status } = await this.sender.post(
         { config: webhook.config, version: requireVersion(version) },
@@ -93,7 +104,7 @@ export class WebhookDispatcher {
       if (isWorthRetrying({ ok, status }) && ++failures < MAX_ATTEMPTS) {
         this.onOutcome('retried');
         queue = [];
-        await this.#backOff(failures, signal);
+        await this.#backOff(failures, job);
         continue;
       }
       // Once an hour has gone by, each event gets one try, until one gets through.
@@ -114,10 +125,11 @@ export class WebhookDispatcher {
     return record ? [{ event: { task: record.task }, after: delivered, upTo: record.count }] : [];
   }
 
-  async #backOff(failures: number, signal: AbortSignal): Promise<void> {
+  async #backOff(failures: number, job: DeliveryJob): Promise<void> {
     const ms = Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), MAX_RETRY_MS) * (0.75 + Math.random() / 2);
+    job.dueAt = Date.now() + ms + STEP_MS;
     this.#sending--;
-    await sleep(ms, { signal, background: true }).finally(() => this.#sending++);
+    await sleep(ms, { signal: job.controller.signal, background: true }).finally(() => this.#sending++);
   }
 
   async #whileCounted(work: () => Promise<void>): Promise<void> {
@@ -131,6 +143,8 @@ export class WebhookDispatcher {
 interface DeliveryJob {
   /** Its task has had events since the job last looked. */
   hasNews: boolean;
+  /** When its present step should be over. */
+  dueAt: number;
   controller: AbortController;
   done: Promise<void>;
 }

@@ -49,8 +49,8 @@ export class SdkAgent implements ServedAgent {
   readonly prepare: Interceptor | undefined;
   readonly webhooks: WebhookPolicy;
   readonly #requestHandler: SdkRequestHandler;
-  /** What `userBuilder` made of each request. */
-  readonly #users = new WeakMap<object, SdkUser>();
+  /** What `userBuilder` made of each request, and the caller that this stands for. */
+  readonly #users = new WeakMap<object, { user: SdkUser; caller: Caller | undefined }>();
   /** Each call's context, by its message's parts. The 0.3 handler gives the executor a copy, whose extensions nobody reads. */
   readonly #contexts = new WeakMap<object, ServerContext>();
 
@@ -76,8 +76,9 @@ export class SdkAgent implements ServedAgent {
       userBuilder &&
       (async (call, next) => {
         const user = (await userBuilder(call.incoming?.native)) ?? userOf(call.caller);
-        if (call.incoming) this.#users.set(call.incoming, user);
-        return next({ ...call, caller: call.caller ?? (user.isAuthenticated ? { id: user.userName } : undefined) });
+        const caller = call.caller ?? (user.isAuthenticated ? { id: user.userName } : undefined);
+        if (call.incoming) this.#users.set(call.incoming, { user, caller });
+        return next({ ...call, caller });
       });
     this.webhooks = requestHandler ? ownVersionOnly(sdk.version) : { requireSupport() {}, ...versionInToken };
   }
@@ -142,7 +143,9 @@ export class SdkAgent implements ServedAgent {
   }
 
   #userFor({ incoming, caller }: Call): SdkUser {
-    return (incoming && this.#users.get(incoming)) ?? userOf(caller);
+    const built = incoming && this.#users.get(incoming);
+    // An interceptor may have named another caller since.
+    return built && built.caller === caller ? built.user : userOf(caller);
   }
 
   #contextFor(call: Call, params: Fields): ServerContext {

@@ -41,6 +41,7 @@ export class EventWriter {
   }
 
   #write(frame: string): Promise<void> | undefined {
+    if (this.#isEnded) return undefined;
     if (this.#pending === '') this.exchange.defer(EventWriter.#flushLater, this);
     this.#pending += frame;
     if (this.#pending.length > BATCH_CHARS) this.#flush();

@@ -2,7 +2,7 @@ import type { Interceptor, Next, OperationCall, Reply } from '../../model/call.j
 import { watchCall } from '../../model/call.js';
 import { hasCode } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
-import { inferredEvents, LAST_EVENT, type MarkedLast, toStatusUpdate, updatesFor } from '../../model/events.js';
+import { INFERRED, LAST_EVENT, type MarkedLast, toStatusUpdate, updatesFor } from '../../model/events.js';
 import type { StreamOperation } from '../../model/operations.js';
 import type { ListPushConfigsResponse } from '../../model/requests.js';
 import {
@@ -88,7 +88,7 @@ async function streamUntilFinal(call: OperationCall<StreamOperation>, next: Next
 
   const onEvent = (event: StreamResponse): Flow => {
     if (latest === undefined) {
-      if (inferredEvents.has(event)) return undefined;
+      if (INFERRED in event) return undefined;
       const flow = forward(event);
       // A 1.0 agent holds a subscription to a paused task open.
       return isSubscription && event.task && endsStream(event.task.status.state) ? 'stop' : flow;

@@ -1,13 +1,13 @@
 import { deferred } from '../model/async.js';
-import type { WaitUntil } from '../model/call.js';
+import type { CallContext, WaitUntil } from '../model/call.js';
 import type { ServerPlatform } from '../server/index.js';
 
 /**
  * The request that a piece of work belongs to. On Workers, a request's timers and signals can be touched only from
- * inside it, and it is ended once it has nothing pending. Elsewhere a scope does nothing.
+ * inside it, and it is ended once it has nothing pending. Elsewhere this does nothing.
  * https://developers.cloudflare.com/workers/observability/errors/#cannot-perform-io-on-behalf-of-a-different-request
  */
-export interface RequestScope {
+export interface RequestLifetime {
   /** Runs `work` inside the request, whichever request asks. */
   run(work: () => void): void;
   /** Keeps the platform running, after it has answered, until `work` settles. */
@@ -16,18 +16,21 @@ export interface RequestScope {
   release(): void;
 }
 
-export const UNSCOPED: RequestScope = { run: (work) => work(), keepAlive() {}, release() {} };
+export const UNLIMITED_LIFETIME: RequestLifetime = { run: (work) => work(), keepAlive() {}, release() {} };
 
 /** Any pending timer will do, so it need not fire often. */
 const KEEP_ALIVE_MS = 30_000;
 
-/** A scope for the request that is running now. */
-export function openRequestScope({ isRequestScoped }: ServerPlatform, waitUntil: WaitUntil | undefined): RequestScope {
-  if (!isRequestScoped && !waitUntil) return UNSCOPED;
+/** That of the request that is running now. */
+export function openRequestLifetime(
+  { endsWithRequest }: ServerPlatform,
+  waitUntil: WaitUntil | undefined,
+): RequestLifetime {
+  if (!endsWithRequest && !waitUntil) return UNLIMITED_LIFETIME;
   const released = deferred();
   const keepAlive = (work: Promise<unknown>) => waitUntil?.(work);
   keepAlive(released.promise);
-  if (!isRequestScoped) return { run: UNSCOPED.run, keepAlive, release: released.resolve };
+  if (!endsWithRequest) return { run: UNLIMITED_LIFETIME.run, keepAlive, release: released.resolve };
 
   const run = createMailbox();
   const timer = setInterval(() => {}, KEEP_ALIVE_MS);
@@ -39,7 +42,7 @@ export function openRequestScope({ isRequestScoped }: ServerPlatform, waitUntil:
 }
 
 /** A promise goes on in the request that made it, whichever request resolves it. */
-function createMailbox(): RequestScope['run'] {
+function createMailbox(): RequestLifetime['run'] {
   const queue: (() => void)[] = [];
   let arrival = deferred();
   const deliver = () => {
@@ -52,4 +55,9 @@ function createMailbox(): RequestScope['run'] {
     queue.push(work);
     arrival.resolve();
   };
+}
+
+/** Whether work that this call begins can go on after its answer. */
+export function canOutliveRequest({ endsWithRequest }: ServerPlatform, { incoming }: CallContext): boolean {
+  return !endsWithRequest || incoming?.waitUntil !== undefined;
 }
