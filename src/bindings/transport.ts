@@ -67,5 +67,6 @@ export function agentTranslation(wire: Wire, call: OperationCall, traits?: PeerT
     rejectsUnknown: traits?.rejectsUnknown,
     baseUrl: wire.url,
     onLoss: call.onLoss,
+    onRepair: call.onRepair,
   };
 }

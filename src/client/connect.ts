@@ -79,13 +79,13 @@ export function clientPipeline(wires: WireSet, interceptors: readonly (Intercept
 function toOperations(handler: Handler): Omit<Connection, 'card' | 'wire'> {
   const method =
     (operation: Operation) =>
-    (request: object = {}, { signal, headers, query, extensions, onReply, onLoss }: CallOptions = {}) => {
+    (request: object = {}, { signal, headers, query, extensions, onReply, onLoss, onRepair }: CallOptions = {}) => {
       const run = (onEvent: CallContext['onEvent'], signal: AbortSignal | undefined) =>
         handler(
           createCall(
             operation,
             request,
-            { headers: lowerCaseNames(headers), query, signal, extensions, onReply, onLoss },
+            { headers: lowerCaseNames(headers), query, signal, extensions, onReply, onLoss, onRepair },
             onEvent,
           ),
         );

@@ -4,6 +4,7 @@ import type { Listener } from './event-stream.js';
 import type { HeaderMap } from './headers.js';
 import type { Loss } from './loss.js';
 import type { Binding, Operation, RequestOf, ResponseOf, StreamOperation } from './operations.js';
+import type { Repair } from './repair.js';
 import type { StreamResponse } from './task.js';
 
 /** What may be given with any request to an agent. */
@@ -19,6 +20,8 @@ export interface CallOptions {
   onReply?(reply: Reply): void;
   /** Called for each thing that translation has to leave out. */
   onLoss?(loss: Loss): void;
+  /** Called for each thing that has to be mended in the agent's answer. */
+  onRepair?(repair: Repair): void;
 }
 
 export interface Reply {
@@ -26,6 +29,8 @@ export interface Reply {
   extensions: readonly string[];
   /** The protocol version of a remote agent's answer. */
   version?: string;
+  /** The headers of a remote agent's answer. */
+  headers?: HeaderMap;
 }
 
 /** What a call has besides its operation and request. */
@@ -137,6 +142,7 @@ export function createCall<O extends Operation>(
     binding,
     onReply,
     onLoss,
+    onRepair,
     incoming,
   }: Partial<CallContext>,
   onEvent?: Listener<StreamResponse>,
@@ -154,6 +160,7 @@ export function createCall<O extends Operation>(
     onEvent,
     onReply,
     onLoss,
+    onRepair,
     incoming,
   };
   return call as OperationCall<O>;

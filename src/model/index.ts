@@ -32,6 +32,7 @@ export type { JsonObject, JsonValue, Loose } from './json.js';
 export type { Limits } from './limits.js';
 export type { Loss } from './loss.js';
 export type { Binding, Operation, Operations, RequestOf, ResponseOf, StreamOperation } from './operations.js';
+export type { Repair } from './repair.js';
 export type * from './requests.js';
 export type {
   Artifact,

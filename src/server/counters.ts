@@ -1,11 +1,13 @@
 import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
+import type { Repair } from '../model/repair.js';
 
 export type WebhookOutcome = 'delivered' | 'retried' | 'dropped';
 
 /** What a server counts whether or not its metrics are served. */
 export class Counters {
   readonly losses = new Map<Loss, number>();
+  readonly repairs = new Map<Repair, number>();
   /** By the agent's path, then by outcome. */
   readonly webhooks = new Map<string, Map<WebhookOutcome, number>>();
 
@@ -13,8 +15,12 @@ export class Counters {
 
   readonly recordLoss = (loss: Loss): void => {
     const count = increment(this.losses, loss);
-    // At 1, 10, 100 and so on, so that a busy server does not flood its log.
-    if (Number.isInteger(Math.log10(count))) this.log.warn({ loss, count }, 'translation left something out');
+    if (isWorthLogging(count)) this.log.warn({ loss, count }, 'translation left something out');
+  };
+
+  readonly recordRepair = (repair: Repair): void => {
+    const count = increment(this.repairs, repair);
+    if (isWorthLogging(count)) this.log.info({ repair, count }, "the agent's answer was repaired");
   };
 
   recordWebhook(agentPath: string, outcome: WebhookOutcome): void {
@@ -22,6 +28,11 @@ export class Counters {
     this.webhooks.set(agentPath, outcomes);
     increment(outcomes, outcome);
   }
+}
+
+/** At 1, 10, 100 and so on, so that a busy server does not flood its log. */
+function isWorthLogging(count: number): boolean {
+  return Number.isInteger(Math.log10(count));
 }
 
 export function increment<Key>(counts: Map<Key, number>, key: Key): number {

@@ -81,8 +81,21 @@ export class Endpoint {
   #dispatch(wireCall: WireCall): Promise<unknown> {
     const { protocol, decoded, writeEvent, writeResult } = wireCall;
     const { headers, query, signal, caller, version, binding, onReply, incoming } = wireCall;
-    const [extensions, onLoss] = [readExtensions(headers), this.settings.counters.recordLoss];
-    const context = { headers, query, signal, extensions, caller, version, binding, onReply, onLoss, incoming };
+    const extensions = readExtensions(headers);
+    const { recordLoss: onLoss, recordRepair: onRepair } = this.settings.counters;
+    const context = {
+      headers,
+      query,
+      signal,
+      extensions,
+      caller,
+      version,
+      binding,
+      onReply,
+      onLoss,
+      onRepair,
+      incoming,
+    };
     const pipeline = this.#pipelines.get(protocol) as Handler;
     if (decoded.operation === 'extensionMethod') {
       return pipeline({

@@ -2,6 +2,7 @@ import type { AgentCard } from '../model/card.js';
 import type { Fields } from '../model/json.js';
 import type { Loss } from '../model/loss.js';
 import type { Operation, RequestOf, ResponseOf } from '../model/operations.js';
+import type { Repair } from '../model/repair.js';
 import type { Artifact, Message, Part, StreamResponse, Task } from '../model/task.js';
 import type { PeerTraits } from '../peers/peer.js';
 
@@ -57,6 +58,7 @@ export interface Translation extends PeerTraits {
   /** What a card's relative URLs are resolved against. */
   baseUrl?: string;
   onLoss?(loss: Loss): void;
+  onRepair?(repair: Repair): void;
   /** Told of each thing that `keepUnknown` kept. */
   onKept?(loss: Loss): void;
 }

@@ -59,7 +59,7 @@ test('metadata goes up, and activated extensions come back', async () => {
     'a2a-extensions': 'urn:a, urn:b',
   });
   expect(calls[0].headers).not.toHaveProperty('other');
-  expect(onReply).toHaveBeenCalledWith({ extensions: ['urn:a'], version: '1.0' });
+  expect(onReply).toHaveBeenCalledWith(expect.objectContaining({ extensions: ['urn:a'], version: '1.0' }));
 });
 
 describe.each(['0.3', '1.0'])('over %s', (version) => {

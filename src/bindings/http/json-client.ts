@@ -68,7 +68,7 @@ export class JsonHttpClient {
       checkOrigin,
       onAccepted: (headers) => {
         this.server = getHeader(headers, 'server') ?? this.server;
-        context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id });
+        context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers });
       },
       onEvent:
         events &&

@@ -41,7 +41,7 @@ export class Metrics implements CallRecorder {
   }
 
   /** `agentsUp` is each agent's health by its path. */
-  toText({ losses, webhooks }: Counters, agentsUp: Map<string, boolean>): string {
+  toText({ losses, repairs, webhooks }: Counters, agentsUp: Map<string, boolean>): string {
     const each = (lines: (series: Series) => string[]) => this.#series.flatMap(lines);
     const { user, system } = process.cpuUsage();
     return [
@@ -74,6 +74,12 @@ export class Metrics implements CallRecorder {
         'counter',
         'Things that translation left out',
         [...losses].map(([loss, count]) => `{loss="${loss}"} ${count}`),
+      ),
+      formatMetric(
+        'a2a_repairs_total',
+        'counter',
+        "Things that were mended in agents' answers",
+        [...repairs].map(([repair, count]) => `{repair="${repair}"} ${count}`),
       ),
       formatMetric(
         'a2a_webhook_deliveries_total',

@@ -133,8 +133,10 @@ export class GrpcTransport {
   }
 
   #replyTo({ onReply }: CallContext) {
-    return (metadata: Metadata) =>
-      onReply?.({ extensions: readExtensions(toHeaders(metadata)), version: this.wire.version.id });
+    return (metadata: Metadata) => {
+      const headers = toHeaders(metadata);
+      onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers });
+    };
   }
 
   #metadata(context: CallContext): Metadata {

@@ -1,0 +1,15 @@
+/** What is mended in an agent's answer, or made for an agent that lacks it. docs/frameworks.md explains each. */
+export type Repair =
+  | 'spelling'
+  | 'framing'
+  | 'message-chunks'
+  | 'first-chunk-appends'
+  | 'repeated-text'
+  | 'repeated-task'
+  | 'after-final'
+  | 'fetched-answer'
+  | 'answer-in-history'
+  | 'waited'
+  | 'send-from-stream'
+  | 'stream-from-polling'
+  | 'endpoint';
