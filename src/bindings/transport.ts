@@ -43,7 +43,7 @@ export interface TransportOptions {
   checkOrigin(url: URL): void;
 }
 
-export function timeoutFor(operation: Call['operation'], { timeoutMs }: TransportOptions): number {
+export function timeoutFor(operation: Call['operation'], { timeoutMs }: Pick<TransportOptions, 'timeoutMs'>): number {
   const mayRunTask =
     operation === 'extensionMethod' ||
     operation === 'sendMessage' ||

@@ -23,7 +23,7 @@ import {
   withFetchOption,
 } from './discovery.js';
 import { OriginPolicy } from './origins.js';
-import { remoteHandler } from './remote.js';
+import { repairedAgent } from './remote.js';
 import { WireSet } from './wire-set.js';
 import { allowedVersions, offeredWires, type WireChoice } from './wires.js';
 
@@ -61,7 +61,7 @@ export async function openConnection(
   const discovery = await discover(source, options, platform);
   const wires = await openWires(source, discovery, options, platform);
   return {
-    ...toOperations(clientPipeline(wires, interceptors)),
+    ...toOperations(clientPipeline(wires, discovery.card, options, interceptors)),
     card: discovery.card,
     get wire() {
       const { version, binding, url } = wires.pick();
@@ -71,8 +71,16 @@ export async function openConnection(
 }
 
 /** A remote agent, behaving the same on every wire. */
-export function clientPipeline(wires: WireSet, interceptors: readonly (Interceptor | undefined)[]): Next {
-  return withInterceptors([...interceptors, historyLength, streamOrder], remoteHandler(wires));
+export function clientPipeline(
+  wires: WireSet,
+  card: AgentCard,
+  options: ConnectOptions,
+  interceptors: readonly (Interceptor | undefined)[],
+): Next {
+  return withInterceptors(
+    [...interceptors, historyLength, streamOrder],
+    repairedAgent(wires, card, { ...limitsFrom(options), waitMs: options.timeoutMs }),
+  );
 }
 
 /** A method for each operation. TypeScript cannot pair a list of names with their requests, hence the casts. */

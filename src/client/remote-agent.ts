@@ -18,6 +18,7 @@ import { EventStream, type Listener } from '../model/event-stream.js';
 import type { HeaderMap } from '../model/headers.js';
 import { lowerCaseNames } from '../model/headers.js';
 import { isObject, type JsonObject } from '../model/json.js';
+import type { Repair } from '../model/repair.js';
 import type { SendMessageConfiguration } from '../model/requests.js';
 import type { Step } from '../model/steps.js';
 import { isSettled, isTerminal, type Message, type Task, textOf } from '../model/task.js';
@@ -43,6 +44,8 @@ export interface SendOptions {
   /** A limit on the whole turn. Past it comes a `TIMEOUT` error, and the task goes on. */
   timeoutMs?: number;
   headers?: HeaderMap;
+  /** Called for each thing that has to be mended in the agent's answer. */
+  onRepair?(repair: Repair): void;
   metadata?: object;
   configuration?: Omit<SendMessageConfiguration, 'returnImmediately'>;
 }
@@ -183,13 +186,15 @@ export class RemoteA2aAgent implements Agent {
     ].filter((signal) => signal !== undefined);
     const signal = signals.length > 1 ? AbortSignal.any(signals) : signals[0];
     try {
-      const { card, agent } = await raceSignal(this.#resolve(), signal);
-      const context = { signal, headers: lowerCaseNames(headers), extensions: this.options.extensions };
+      const { agent } = await raceSignal(this.#resolve(), signal);
+      const context = {
+        signal,
+        headers: lowerCaseNames(headers),
+        extensions: this.options.extensions,
+        onRepair: options.onRepair,
+      };
       const tracker = new TaskTracker(agent, context, emit, earlier);
-      await tracker.follow(
-        { message, configuration, metadata: metadata as JsonObject },
-        how === 'stream' && !card.capabilities.streaming ? 'poll' : how,
-      );
+      await tracker.follow({ message, configuration, metadata: metadata as JsonObject }, how);
       return tracker.latest as Step;
     } catch (error) {
       throw signal?.aborted ? signal.reason : error;
@@ -235,7 +240,7 @@ export class RemoteA2aAgent implements Agent {
     };
     return {
       card: discovery.card,
-      agent: clientPipeline(wires, [...interceptors, provider && bearerAuth(provider)]),
+      agent: clientPipeline(wires, discovery.card, options, [...interceptors, provider && bearerAuth(provider)]),
     };
   }
 }

@@ -1,12 +1,27 @@
 import { isOwnVersion } from '../bindings/transport.js';
-import type { ExtensionMethodCall, Handler, OperationCall } from '../model/call.js';
+import type { ExtensionMethodCall, Handler, Next, OperationCall } from '../model/call.js';
 import { methodNotFound, watchCall, withTenant } from '../model/call.js';
+import type { AgentCard } from '../model/card.js';
 import { A2aError, hasCode } from '../model/errors.js';
+import type { Limits } from '../model/limits.js';
 import type { Operation } from '../model/operations.js';
+import { withInterceptors } from '../pipeline/compose.js';
+import { repairAnswers } from '../pipeline/repair/answers.js';
+import { fillGaps } from '../pipeline/repair/gaps.js';
 import type { OpenWire, WireSet } from './wire-set.js';
 
+/** A remote agent as a correct and complete one would behave. Everything that calls an agent goes through this. */
+export function repairedAgent(
+  wires: WireSet,
+  card: AgentCard,
+  { maxBodyBytes, waitMs }: Limits & { waitMs: number | undefined },
+): Next {
+  const canStream = card.capabilities.streaming === true;
+  return withInterceptors([fillGaps(canStream, waitMs), repairAnswers(maxBodyBytes)], remoteHandler(wires));
+}
+
 /** Answers calls by way of a remote agent, on whichever of its wires works. */
-export function remoteHandler(wires: WireSet): Handler {
+function remoteHandler(wires: WireSet): Handler {
   return (call) =>
     call.operation === 'extensionMethod' ? callExtensionMethod(wires, call) : callOperation(wires, call);
 }

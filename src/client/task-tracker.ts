@@ -1,7 +1,7 @@
 import { sleep } from '../model/async.js';
 import type { CallContext, Next } from '../model/call.js';
 import { createCall } from '../model/call.js';
-import { hasCode } from '../model/errors.js';
+import { isTransient } from '../model/errors.js';
 import type { Flow, Listener } from '../model/event-stream.js';
 import type { SendMessageRequest } from '../model/requests.js';
 import type { Step } from '../model/steps.js';
@@ -14,7 +14,7 @@ const MAX_WAIT_MS = 2000;
 /** With the waits between them, about ten seconds. */
 const MAX_FAILURES = 9;
 
-/** One message to a remote agent, followed until its task is settled, through cut streams and agents that cannot stream. */
+/** One message to a remote agent, followed until its task is settled, through cut streams. */
 export class TaskTracker {
   /** The latest step. */
   latest: Step | undefined;
@@ -30,30 +30,22 @@ export class TaskTracker {
     this.#steps = new StepBuilder(earlier);
   }
 
-  /** `how` is the way to send: as a stream, waiting for the outcome, or at once and then polling. */
-  async follow(request: SendMessageRequest, how: 'stream' | 'wait' | 'poll'): Promise<void> {
-    let canStream = how === 'stream';
-    if (canStream) {
-      try {
-        return await this.agent(createCall('sendStreamingMessage', request, this.context, this.#take));
-      } catch (error) {
-        // A card may promise a stream that the agent then refuses, before running anything.
-        canStream = this.latest !== undefined || !hasCode(error, 'UNSUPPORTED_OPERATION');
-        if (canStream && !(this.latest?.task && isTransient(error))) throw error;
-      }
+  /** `how` is the way to send: as a stream, or waiting for the outcome. */
+  async follow(request: SendMessageRequest, how: 'stream' | 'wait'): Promise<void> {
+    if (how === 'wait')
+      return void (await this.#takeWhole(await this.agent(createCall('sendMessage', request, this.context))));
+    try {
+      await this.agent(createCall('sendStreamingMessage', request, this.context, this.#take));
+      // A 0.3 agent may end its stream and work on.
+      this.#isOver ||= !this.latest?.task || isSettled(this.latest.task.status.state);
+    } catch (error) {
+      if (!(this.latest?.task && isTransient(error))) throw error;
     }
-    if (!canStream) {
-      // A follow-up that returned at once might show the last turn's pause, which would look like this one's.
-      const returnImmediately = how !== 'wait' && request.message.taskId === undefined;
-      const sent = returnImmediately
-        ? { ...request, configuration: { ...request.configuration, returnImmediately } }
-        : request;
-      await this.#takeWhole(await this.agent(createCall('sendMessage', sent, this.context)));
-    }
-    await this.#untilSettled(canStream);
+    await this.#untilSettled();
   }
 
-  async #untilSettled(canSubscribe: boolean): Promise<void> {
+  async #untilSettled(): Promise<void> {
+    let canSubscribe = true;
     for (let failures = 0, quietRounds = 0; !this.#isOver && this.latest?.task; quietRounds++) {
       const before = this.latest;
       const { id } = before.task;
@@ -86,10 +78,6 @@ export class TaskTracker {
     this.#isOver ||= !event.task || isSettled(event.task.status.state);
     return this.#take(event);
   }
-}
-
-function isTransient(error: unknown): boolean {
-  return hasCode(error, 'STREAM_CUT', 'UNAVAILABLE', 'TIMEOUT', 'RATE_LIMITED');
 }
 
 function fingerprintOf({ status, artifacts = [] }: Task): string {

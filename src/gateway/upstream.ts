@@ -1,11 +1,12 @@
 import type { ClientPlatform } from '../bindings/transport.js';
+import { timeoutFor } from '../bindings/transport.js';
 import type { ConnectOptions, WireSet } from '../client/index.js';
-import { type CardSource, type Discovery, discover, openWires, remoteHandler } from '../client/index.js';
+import { type CardSource, type Discovery, discover, openWires, repairedAgent } from '../client/index.js';
 import type { Next } from '../model/call.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
+import { limitsFrom } from '../model/limits.js';
 import type { Logger } from '../model/log.js';
-import { withInterceptors } from '../pipeline/compose.js';
 import { stringifyJson } from '../wire/json/stringify.js';
 import { type Forward, forwardingFor } from './forwarding.js';
 
@@ -125,7 +126,8 @@ export class Upstream {
       isSame && this.#state
         ? this.#state.wires
         : await openWires(this.source, discovery, { ...this.options, onWarning }, this.platform);
-    const remote = withInterceptors([], remoteHandler(wires));
+    const limits = { ...limitsFrom(this.options), waitMs: timeoutFor('sendMessage', this.options) };
+    const remote = isSame && this.#state ? this.#state.remote : repairedAgent(wires, discovery.card, limits);
     this.#state = {
       discovery,
       wires,

@@ -31,6 +31,8 @@ export interface Reply {
   version?: string;
   /** The headers of a remote agent's answer. */
   headers?: HeaderMap;
+  /** @internal Ends a remote agent's stream, as answering an event with `'stop'` does. */
+  stop?(): void;
 }
 
 /** What a call has besides its operation and request. */

@@ -127,6 +127,24 @@ export function isAuthError(error: unknown): boolean {
   return hasCode(error, 'UNAUTHENTICATED', 'PERMISSION_DENIED');
 }
 
+/** It may go away if the same thing is tried again. */
+export function isTransient(error: unknown): boolean {
+  return hasCode(error, 'STREAM_CUT', 'UNAVAILABLE', 'TIMEOUT', 'RATE_LIMITED');
+}
+
+/** The error with the task's id in its message, since the work has been done and the caller may want to ask for it. */
+export function namingTask(error: unknown, taskId: unknown): unknown {
+  if (!(error instanceof A2aError) || typeof taskId !== 'string' || error.message.includes(' (task ')) return error;
+  const { code, message, details, rpcCode, httpStatus, headers, cause } = error;
+  return new A2aError(code, `${message} (task ${taskId.slice(0, 200)})`, {
+    details,
+    rpcCode,
+    httpStatus,
+    headers,
+    cause,
+  });
+}
+
 export function taskNotFound(): A2aError {
   return new A2aError('TASK_NOT_FOUND', 'Task not found');
 }

@@ -57,3 +57,11 @@ export type MarkedLast = { [LAST_EVENT]?: true };
 
 /** Marks a Task event that a server made up, because the agent began its stream with an update. */
 export const INFERRED = Symbol('inferred task');
+
+/** What a transport gives for a plain send that the agent answered with events. The repair stage makes one answer of them. */
+export class UnaskedEvents {
+  constructor(readonly events: StreamResponse[]) {}
+}
+
+/** Holds the place of a task's id that an update left out, until the stream's own is put there. */
+export const MISSING_TASK_ID = '\0';

@@ -1,3 +1,4 @@
+import { appendParts } from './parts.js';
 import type { Artifact, Message, Part, StreamResponse, Task, TaskArtifactUpdateEvent } from './task.js';
 
 /** Past this many parts, a snapshot copies them only if they are looked at. */
@@ -79,13 +80,8 @@ export class TaskReducer {
       return;
     }
 
-    const joins = this.joinsText?.(artifact.artifactId);
-    for (const part of artifact.parts) {
-      const last = existing.parts.at(-1);
-      if (joins && last && isPlainText(last) && isPlainText(part))
-        existing.parts[existing.parts.length - 1] = { text: last.text + part.text };
-      else existing.parts.push(part);
-    }
+    if (this.joinsText?.(artifact.artifactId)) appendParts(existing.parts, artifact.parts);
+    else for (const part of artifact.parts) existing.parts.push(part);
     if (artifact.name) existing.name = artifact.name;
     if (artifact.description) existing.description = artifact.description;
     if (artifact.extensions?.length) existing.extensions = artifact.extensions;
@@ -123,8 +119,4 @@ function mutableCopy(task: Task): Task {
   if (task.artifacts) copy.artifacts = task.artifacts.map((artifact) => ({ ...artifact, parts: [...artifact.parts] }));
   if (task.history) copy.history = [...task.history];
   return copy;
-}
-
-function isPlainText(part: Part): part is { text: string } {
-  return part.text !== undefined && !part.metadata && !part.mediaType && !part.filename;
 }

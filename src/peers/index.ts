@@ -1,13 +1,15 @@
 import type { AgentCard } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
 import type { Fields } from '../model/json.js';
+import { adk } from './adk.js';
+import { agentFramework } from './agent-framework.js';
 import { goSdk2, goSdk03 } from './go-sdk.js';
 import { jsSdk } from './js-sdk.js';
-import type { AgentClues, CallerClues, Peer, PeerTraits } from './peer.js';
+import type { AgentClues, CallerClues, ChunkReading, Peer, PeerTraits, SenderClues } from './peer.js';
 import { pythonSdk } from './python-sdk.js';
 
 /** Every SDK and framework that needs care of its own. */
-const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2];
+const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2, adk, agentFramework];
 
 /** `base64Twice` is the user's setting, which outranks the clues. */
 export function callerTraits(clues: CallerClues, base64Twice: boolean | undefined): PeerTraits {
@@ -42,6 +44,10 @@ export function cardFieldsFor(card: AgentCard, clues: CallerClues): { fields: Fi
     fields: Object.assign({}, ...needs.map(({ peer, fields }) => peer.isCaller?.(clues) && fields)),
     variesByUserAgent: needs.length > 0 && clues.statedVersion === undefined,
   };
+}
+
+export function chunkReadingOf(clues: SenderClues): ChunkReading | undefined {
+  return PEERS.reduce<ChunkReading | undefined>((found, peer) => found ?? peer.chunkReading?.(clues), undefined);
 }
 
 /** The error with the code that its text means, if it is one of the known wordings. */

@@ -1,6 +1,7 @@
 import type { AgentCard } from '../model/card.js';
 import type { ErrorCode } from '../model/errors.js';
 import type { Fields } from '../model/json.js';
+import type { Message } from '../model/task.js';
 
 /** What a caller's request shows of the SDK or framework that made it. */
 export interface CallerClues {
@@ -32,11 +33,27 @@ export interface ErrorWording {
   means: ErrorCode;
 }
 
+/** What a message shows of the framework that sent it. */
+export interface SenderClues {
+  userAgent: string;
+  message: Message;
+  extensions: readonly string[];
+}
+
+/**
+ * How a client reads a streamed artifact, where that is not as the spec has it.
+ * - `last-is-whole`: it takes the chunk with `lastChunk` as the whole artifact.
+ * - `joins-all`: it joins the text of every event, whatever `append` says.
+ */
+export type ChunkReading = 'last-is-whole' | 'joins-all';
+
 /** An SDK or framework: how it is recognised, and what it does differently. */
 export interface Peer {
   isCaller?(clues: CallerClues): boolean;
   isAgent?(clues: AgentClues): boolean;
   traits?: PeerTraits;
+  /** How it reads chunks, if it is the sender of this message. */
+  chunkReading?(clues: SenderClues): ChunkReading | undefined;
   /** Fields that its client needs on a card, and that no other client should get. */
   cardFields?(card: AgentCard): Fields | undefined;
   errorWordings?: readonly ErrorWording[];

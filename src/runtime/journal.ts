@@ -53,6 +53,10 @@ export class Journal {
     return this.#unsaved.at(-1);
   }
 
+  isUnsaved(event: StreamResponse): boolean {
+    return this.#unsaved.includes(event);
+  }
+
   /** Records an event without saving it yet. */
   note(event: StreamResponse, chars = 0): void {
     if (!event.task) this.reducer.apply(event);

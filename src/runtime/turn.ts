@@ -3,6 +3,7 @@ import type { Timer } from '../model/async.js';
 import type { TaskIds } from '../model/events.js';
 import { makeStatusUpdate } from '../model/events.js';
 import { type Logger, logException } from '../model/log.js';
+import { sizeOfParts } from '../model/parts.js';
 import type { TaskReducer } from '../model/reducer.js';
 import { endsStream, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 import type { ServerPlatform } from '../server/index.js';
@@ -51,7 +52,8 @@ export class Turn implements JournalListener {
   #hasOutput = false;
   /** The task has been held back as long as it may be. */
   #isReleased = false;
-  #answerId: string | undefined;
+  /** The latest chunk of the answer, until one has been marked as its last. */
+  #openChunk: StreamResponse | undefined;
   #lastArtifactId: string | undefined;
 
   /** `earlier` is the task that `message` continues. */
@@ -153,16 +155,21 @@ export class Turn implements JournalListener {
   #chunk(text: string): StreamResponse {
     const { taskId, contextId } = this.ids;
     const parts = [{ text }];
-    if (this.#answerId)
-      return { artifactUpdate: { taskId, contextId, artifact: { artifactId: this.#answerId, parts }, append: true } };
-    this.#answerId = ANSWER_PREFIX + this.firstEvent;
-    return { artifactUpdate: { taskId, contextId, artifact: { artifactId: this.#answerId, name: 'answer', parts } } };
+    const artifactId = ANSWER_PREFIX + this.firstEvent;
+    this.#openChunk = this.#openChunk
+      ? { artifactUpdate: { taskId, contextId, artifact: { artifactId, parts }, append: true } }
+      : { artifactUpdate: { taskId, contextId, artifact: { artifactId, name: 'answer', parts } } };
+    return this.#openChunk;
   }
 
-  /** A chunk is never delayed to learn if it is the last. It is marked if the end comes before it has gone out. */
+  /** A chunk is never delayed to learn if it is the last. If it has gone out by then, an empty one follows it. */
   #markLastChunk(): void {
-    const update = this.journal.lastUnsaved?.artifactUpdate;
-    if (update && update.artifact.artifactId === this.#answerId) update.lastChunk = true;
+    if (!this.#openChunk) return;
+    const isUnsaved = this.journal.isUnsaved(this.#openChunk);
+    const last = isUnsaved ? this.#openChunk : this.#chunk('');
+    Object.assign(last.artifactUpdate ?? {}, { lastChunk: true });
+    if (!isUnsaved) this.journal.note(last);
+    this.#openChunk = undefined;
   }
 
   #answerWith(message: Message): undefined {
@@ -186,7 +193,7 @@ export class Turn implements JournalListener {
     if (this.#isOver) return;
     if (status.state !== 'TASK_STATE_AUTH_REQUIRED') this.#end('TASK_STATE_COMPLETED');
     // A turn ends on an event, so a request for credentials that has already gone out is repeated.
-    else if (this.journal.lastUnsaved) this.#seal();
+    else if (this.journal.lastUnsaved && !this.#openChunk) this.#seal();
     else this.#end(status.state, status.message);
   }
 
@@ -205,7 +212,7 @@ export class Turn implements JournalListener {
 
   #end(state: TaskState, content?: string | Message): void {
     if (this.#isOver) return;
-    if (state === 'TASK_STATE_COMPLETED') this.#markLastChunk();
+    this.#markLastChunk();
     this.journal.note({ statusUpdate: makeStatusUpdate(this.ids, state, content) });
     this.#seal();
   }
@@ -235,8 +242,6 @@ function iteratorOf(result: unknown): AsyncIterator<unknown> | Iterator<unknown>
   return iterable[Symbol.asyncIterator]?.() ?? iterable[Symbol.iterator]?.();
 }
 
-/** Roughly. Structured data counts as a fixed amount, so as not to walk it again. */
 function charsOf({ artifactUpdate, statusUpdate }: StreamResponse): number {
-  const parts = (artifactUpdate?.artifact ?? statusUpdate?.status.message)?.parts ?? [];
-  return parts.reduce((chars, { text, raw }) => chars + ((text ?? raw)?.length ?? 4096), 0);
+  return sizeOfParts((artifactUpdate?.artifact ?? statusUpdate?.status.message)?.parts ?? []);
 }

@@ -9,6 +9,7 @@ import { isStreaming } from '../model/operations.js';
 import type { StreamResponse } from '../model/task.js';
 import { callerTraits } from '../peers/index.js';
 import { authentication } from '../pipeline/authentication.js';
+import { chunkForms } from '../pipeline/chunk-forms.js';
 import type { CallHead, HeadInterceptor } from '../pipeline/compose.js';
 import { compose, withInterceptors } from '../pipeline/compose.js';
 import { historyLength } from '../pipeline/history-length.js';
@@ -62,6 +63,7 @@ export class Endpoint {
     const shared = withInterceptors(
       [
         extendedCard(path, settings),
+        chunkForms(settings.limits.maxBodyBytes),
         agent.prepare,
         ...settings.interceptors,
         ...(agent.interceptors ?? []),

@@ -1,6 +1,10 @@
+import { namingTask } from '../model/errors.js';
+import type { Fields } from '../model/json.js';
+import { isObject } from '../model/json.js';
 import type { Operation, RequestOf, ResponseOf } from '../model/operations.js';
 import { type Codec, type Reader, SIGNATURES, type Translation, type Writer } from './codec.js';
 import { read } from './read/object.js';
+import { isWellNamedEvent, respellEvent, respellTasks, taskIdIn } from './read/respell.js';
 
 // The table of signatures pairs each operation with its shapes. TypeScript cannot follow that, hence the casts.
 
@@ -9,7 +13,30 @@ export function readRequest<O extends Operation>(codec: Codec, operation: O, jso
 }
 
 export function readResponse<O extends Operation>(codec: Codec, operation: O, json: unknown, translation: Translation) {
-  return read(codec.readers[SIGNATURES[operation].response] as Reader<ResponseOf<O>>, json, translation, 'the result');
+  const shape = SIGNATURES[operation].response;
+  const reader = codec.readers[shape] as Reader<ResponseOf<O>>;
+  const isEvent = shape === 'event' || shape === 'sendMessageResponse';
+  if (!isEvent && shape !== 'task' && shape !== 'listTasksResponse')
+    return read(reader, json, translation, 'the result');
+
+  // An event of a misspelled kind would be read as one that A2A does not define, and be dropped.
+  if (!isEvent || (isObject(json) && isWellNamedEvent(json))) {
+    try {
+      const response = read(reader, json, translation, 'the result');
+      if (isEvent && !codec.isOwnSpelling(json as Fields)) translation.onRepair?.('spelling');
+      return response;
+    } catch {
+      // It gets a second reading below, which only an agent with an accent pays for.
+    }
+  }
+  const respelled = isEvent ? respellEvent(json) : respellTasks(json);
+  try {
+    const response = read(reader, respelled, translation, 'the result');
+    if (respelled !== json) translation.onRepair?.('spelling');
+    return response;
+  } catch (error) {
+    throw namingTask(error, taskIdIn(respelled));
+  }
 }
 
 export function writeRequest<O extends Operation>(

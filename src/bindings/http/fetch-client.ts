@@ -1,13 +1,13 @@
-import { raceSignal } from '../../model/async.js';
+import { deferred, raceSignal } from '../../model/async.js';
 import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { toHeaderPairs } from '../../model/headers.js';
 import type { ClientPlatform } from '../transport.js';
 import { answerTimedOut, answerTooLarge, networkError, unsendableRequest } from './errors.js';
+import { eventReader, webDecoder } from './event-reader.js';
 import type { HttpClient, HttpRequest, HttpResponse } from './request.js';
-import { isEventStream } from './request.js';
-import { sseReader } from './sse.js';
+import { isReadAsEvents } from './request.js';
 import { chunksOf, readBytes } from './web-streams.js';
 
 /** The part of `fetch` that is used. */
@@ -22,6 +22,7 @@ export function fetchClient(given?: Fetch): HttpClient {
     const abort = () => controller.abort(signal?.reason);
     signal?.addEventListener('abort', abort);
     const timer = timeoutMs ? setTimeout(() => controller.abort(answerTimedOut(timeoutMs)), timeoutMs) : undefined;
+    const stopped = deferred();
     let isStream = false;
     const explain = (error: unknown): never => {
       if (error instanceof A2aError) throw error;
@@ -37,9 +38,9 @@ export function fetchClient(given?: Fetch): HttpClient {
         throw new A2aError('UNAVAILABLE', 'The agent redirects, and a browser does not tell where. Use its final URL');
       const { status, ok } = response;
       const headers: HeaderMap = Object.fromEntries(response.headers);
-      if (ok) request.onAccepted?.(headers);
+      if (ok) request.onAccepted?.(headers, stopped.resolve);
       if (ok && onEvent) clearTimeout(timer);
-      isStream = ok && onEvent !== undefined && isEventStream(headers);
+      isStream = ok && isReadAsEvents(request, headers);
       if (!isStream || !onEvent)
         return {
           status,
@@ -47,7 +48,8 @@ export function fetchClient(given?: Fetch): HttpClient {
           request,
           body: await readBytes(response.body, maxBytes, answerTooLarge).catch(explain),
         };
-      await readEvents(chunksOf(response.body), maxBytes, onEvent, controller.signal, explain);
+      const reading = readEvents(chunksOf(response.body), maxBytes, onEvent, controller.signal, explain);
+      await Promise.race([reading, stopped.promise]);
       return { status, headers, request, body: undefined };
     };
 
@@ -55,6 +57,8 @@ export function fetchClient(given?: Fetch): HttpClient {
       // A `fetch` of the user's own may not heed the signal.
       return await raceSignal(exchange(), controller.signal);
     } finally {
+      // It closes a stream that was stopped while it was silent.
+      if (isStream) controller.abort();
       clearTimeout(timer);
       signal?.removeEventListener('abort', abort);
     }
@@ -81,10 +85,9 @@ async function readEvents(
   signal: AbortSignal,
   explain: (error: unknown) => never,
 ): Promise<void> {
-  const decoder = new TextDecoder();
   let flow: Flow;
   const isOver = () => flow === 'stop' || signal.aborted;
-  const events = sseReader({ write: (chunk) => decoder.decode(chunk, { stream: true }) }, maxBytes, (data, name) => {
+  const events = eventReader(webDecoder(), maxBytes, (data, name) => {
     if (!isOver()) flow = onEvent(data, name) ?? flow;
   });
   try {

@@ -9,8 +9,9 @@ import { parseIfJson, parseJson, startOf } from '../../wire/json/parse.js';
 import { stringifyInPieces } from '../../wire/json/stringify.js';
 import { adviceHeaders, readExtensions, writeExtensions } from '../headers.js';
 import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
+import { BARE_JSON, eventReader, webDecoder } from './event-reader.js';
 import { RepeatParser } from './repeats.js';
-import { sendHttpRequest } from './request.js';
+import { isEventStream, sendHttpRequest } from './request.js';
 import { EVENT_STREAM } from './sse.js';
 
 export interface JsonRequest {
@@ -44,11 +45,16 @@ export class JsonHttpClient {
     };
   }
 
-  /** Resolves with the answer's JSON, or with nothing if the answer was a stream or empty. */
+  /**
+   * Resolves with the answer's JSON, or with nothing if it went to `onEvent` or was empty. Events that nobody asked for
+   * come as a list.
+   */
   async send({ operation, method, path, query, body, onEvent }: JsonRequest, context: CallOptions): Promise<unknown> {
     const { platform, limits, checkOrigin, onTraffic } = this.options;
     onTraffic?.(`> ${method} ${this.url.origin}${path} (A2A-Version: ${this.wire.version.id})`, body);
     const events = onEvent && new RepeatParser(this.#parse);
+    let isLabelledSse = false;
+    let eventCount = 0;
     const answer = await sendHttpRequest(platform.httpClient, {
       origin: this.url.origin,
       path:
@@ -66,28 +72,47 @@ export class JsonHttpClient {
       timeoutMs: timeoutFor(operation ?? 'extensionMethod', this.options),
       maxBytes: limits.maxBodyBytes,
       checkOrigin,
-      onAccepted: (headers) => {
+      expectsEvents: operation !== undefined,
+      onAccepted: (headers, stop) => {
+        if (events) isLabelledSse = isEventStream(headers);
         this.server = getHeader(headers, 'server') ?? this.server;
-        context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers });
+        context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers, stop });
       },
       onEvent:
         events &&
         ((data, name) => {
           if (isFiller(data, name)) return undefined;
           const json = events.parse(data);
+          // One plain JSON answer, such as an error, is no fault of framing.
+          if (++eventCount === (name === BARE_JSON && !isLabelledSse ? 2 : 1) && (name === BARE_JSON || !isLabelledSse))
+            context.onRepair?.('framing');
           onTraffic?.('< event', json);
-          return onEvent(json, name);
+          if (!Array.isArray(json) || !operation) return onEvent(json, name);
+          context.onRepair?.('framing');
+          return json.reduce<Flow>((flow, item) => (flow === 'stop' ? flow : onEvent(item, name)), undefined);
         }),
     });
 
     if (answer.body) onTraffic?.(`< ${answer.status}`, parseIfJson(answer.body));
-    if (answer.status <= 299) return answer.body?.length ? this.#parse(answer.body) : undefined;
+    if (answer.status <= 299) return answer.body?.length ? this.#parseBody(answer.body, context) : undefined;
     this.server = getHeader(answer.headers, 'server') ?? this.server;
-    throw readError(parseIfJson(answer.body), {
+    throw readError(parseIfJson(answer.body) ?? parseIfJson(eventsIn(answer.body).at(-1)), {
       operation,
       httpStatus: answer.status,
       headers: adviceHeaders(answer.headers),
     });
+  }
+
+  #parseBody(body: Uint8Array, context: CallOptions): unknown {
+    try {
+      return this.#parse(body);
+    } catch (error) {
+      const events = eventsIn(body);
+      if (events.length === 0) throw error;
+      const parsed = events.map(this.#parse);
+      context.onRepair?.('framing');
+      return parsed.length === 1 ? parsed[0] : parsed;
+    }
   }
 
   #headersFor(context: CallOptions, hasBody: boolean, accept = 'application/json'): HeaderMap {
@@ -111,10 +136,19 @@ export class JsonHttpClient {
   };
 }
 
+/** The events in a body that is not one JSON value. */
+function eventsIn(body: Uint8Array = new Uint8Array()): string[] {
+  const events: string[] = [];
+  const reader = eventReader(webDecoder(), Infinity, (data, name) => isFiller(data, name) || events.push(data));
+  reader.write(body);
+  reader.end();
+  return events.length === 1 && /^\s*[{[<"]/.test(startOf(body)) ? [] : events;
+}
+
 /** Keep-alives and end marks, which some servers send as events rather than as comments. */
 function isFiller(data: string, name: string | undefined): boolean {
   if (name === 'ping' || name === 'heartbeat' || name === 'keepalive') return true;
-  if (data.startsWith('{')) return false;
+  if (data.startsWith('{') || (name === BARE_JSON && data !== '[DONE]')) return false;
   return (
     data.trim() === '' ||
     data === '[DONE]' ||

@@ -17,10 +17,12 @@ export interface HttpRequest {
   maxBytes: number;
   /** Throws if a redirect may not be followed. */
   checkOrigin(url: URL): void;
-  /** Called once the status is known to be a success. */
-  onAccepted?(headers: HeaderMap): void;
+  /** Called once the status is known to be a success. `stop` ends a stream as an event's listener can. */
+  onAccepted?(headers: HeaderMap, stop: () => void): void;
   /** Takes the events, if the answer is a stream. */
   onEvent?(data: string, name: string | undefined): Flow;
+  /** Any successful answer is read as events, however it is labelled and framed. */
+  expectsEvents?: boolean;
 }
 
 export interface HttpResponse {
@@ -52,6 +54,10 @@ export async function sendHttpRequest(client: HttpClient, request: HttpRequest):
     request.checkOrigin(url);
     request = { ...request, origin: url.origin, path: url.pathname + url.search };
   }
+}
+
+export function isReadAsEvents({ onEvent, expectsEvents }: HttpRequest, headers: HeaderMap): boolean {
+  return onEvent !== undefined && (expectsEvents === true || isEventStream(headers));
 }
 
 export function isEventStream(headers: HeaderMap): boolean {

@@ -1,12 +1,11 @@
 import type { Call, ExtensionMethodCall, OperationCall } from '../../model/call.js';
-import { A2aError, hasCode, isAuthError } from '../../model/errors.js';
+import { hasCode, isAuthError } from '../../model/errors.js';
 import type { Listener } from '../../model/event-stream.js';
-import { isObject } from '../../model/json.js';
-import type { StreamOperation } from '../../model/operations.js';
 import { isStreaming } from '../../model/operations.js';
+import { agnoPathFor } from '../../peers/agno.js';
 import { isEmptySuccess } from '../../peers/python-sdk.js';
-import { readError } from '../../wire/errors.js';
 import { readResponse, writeRequest } from '../../wire/operations.js';
+import { emitEvents, readAnswer, unwrapAnswer } from '../http/answers.js';
 import { JsonHttpClient } from '../http/json-client.js';
 import type { TransportFactory } from '../transport.js';
 import { agentTranslation } from '../transport.js';
@@ -18,9 +17,12 @@ export const jsonRpcTransport: TransportFactory = (wire, options) => {
 
   function post(call: Call, method: string, params: unknown, onResult?: Listener<unknown>): Promise<unknown> {
     const operation = call.operation === 'extensionMethod' ? undefined : call.operation;
+    const path = (operation && agnoPathFor(http.url.pathname, operation)) ?? http.url.pathname;
+    if (path !== http.url.pathname) call.onRepair?.('endpoint');
     const body = { jsonrpc: '2.0', id: ++lastId, method, params };
-    const onEvent = onResult && ((json: unknown, name: string | undefined) => onResult(unwrapResponse(json, name)));
-    return http.send({ operation, method: 'POST', path: http.url.pathname, body, onEvent }, call);
+    const onEvent =
+      onResult && ((json: unknown, name: string | undefined) => onResult(unwrapAnswer(json, call, true, name)));
+    return http.send({ operation, method: 'POST', path, body, onEvent }, call);
   }
 
   /** Before 0.3, the extended card was a plain GET beside the endpoint. */
@@ -35,41 +37,29 @@ export const jsonRpcTransport: TransportFactory = (wire, options) => {
     const { operation } = call;
     const translation = agentTranslation(wire, call);
     const params = writeRequest(codec, operation, call.request, translation);
-    let result: unknown;
     try {
       const response = await post(call, methods[operation], params);
-      const isEmpty = operation === 'deleteTaskPushNotificationConfig' && isEmptySuccess(response);
-      result = isEmpty ? null : unwrapResponse(response);
+      if (operation === 'deleteTaskPushNotificationConfig' && isEmptySuccess(response)) return undefined;
+      return readAnswer(response, call, codec, translation, true);
     } catch (error) {
       if (operation !== 'getExtendedAgentCard' || !extendedCardUrl || !hasCode(error, 'METHOD_NOT_FOUND')) throw error;
-      result = await getCardAt(extendedCardUrl, call, error);
+      return readResponse(codec, operation, await getCardAt(extendedCardUrl, call, error), translation);
     }
-    return readResponse(codec, operation, result, translation);
   }
 
-  async function stream(call: OperationCall, operation: StreamOperation): Promise<void> {
+  function stream(call: OperationCall): Promise<unknown> {
     const translation = agentTranslation(wire, call);
     const params = writeRequest(codec, call.operation, call.request, translation);
-    const onResult: Listener<unknown> = (result) => call.onEvent?.(readResponse(codec, operation, result, translation));
-    const plain = await post(call, methods[operation], params, onResult);
-    if (plain !== undefined) onResult(unwrapResponse(plain));
+    return post(call, methods[call.operation], params, (result) => emitEvents(result, call, codec, translation));
   }
 
   async function extensionMethod(call: ExtensionMethodCall): Promise<unknown> {
     const plain = await post(call, call.request.method, call.request.params, call.onResult);
-    return plain === undefined ? undefined : unwrapResponse(plain);
+    return plain === undefined ? undefined : unwrapAnswer(plain, call, true);
   }
 
   return (call) => {
     if (call.operation === 'extensionMethod') return extensionMethod(call);
-    return isStreaming(call.operation) ? stream(call, call.operation) : unary(call);
+    return isStreaming(call.operation) ? stream(call) : unary(call);
   };
 };
-
-function unwrapResponse(response: unknown, eventName?: string): unknown {
-  if (isObject(response)) {
-    if (response.error != null || eventName === 'error') throw readError(response);
-    if (response.result !== undefined) return response.result;
-  }
-  throw new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer is not JSON-RPC: it has neither result nor error");
-}

@@ -1,15 +1,13 @@
 import type { ExtensionMethodCall, OperationCall } from '../../model/call.js';
 import { A2aError, hasCode, invalidField } from '../../model/errors.js';
-import type { Listener } from '../../model/event-stream.js';
 import type { Fields } from '../../model/json.js';
-import type { Operation, StreamOperation } from '../../model/operations.js';
+import type { Operation } from '../../model/operations.js';
 import { isStreaming } from '../../model/operations.js';
-import { isUnnamedErrorEvent } from '../../peers/go-sdk.js';
 import { agentTraits } from '../../peers/index.js';
-import { readError } from '../../wire/errors.js';
-import { readResponse, writeRequest } from '../../wire/operations.js';
+import { writeRequest } from '../../wire/operations.js';
 import { isTenantRoute } from '../../wire/routes.js';
 import type { RestRoute } from '../../wire/version.js';
+import { emitEvents, readAnswer, unwrapAnswer } from '../http/answers.js';
 import { JsonHttpClient, type JsonRequest } from '../http/json-client.js';
 import type { TransportFactory } from '../transport.js';
 import { agentTranslation } from '../transport.js';
@@ -46,28 +44,24 @@ export const restTransport: TransportFactory = (wire, options) => {
         throw hasCode(second, 'INVALID_PARAMS', 'INTERNAL_ERROR') ? error : second;
       });
     }
-    return readResponse(codec, call.operation, result, translation);
+    return readAnswer(result, call, codec, translation, false);
   }
 
-  async function stream(call: OperationCall, operation: StreamOperation): Promise<void> {
+  function stream(call: OperationCall): Promise<unknown> {
     const { sent, translation } = prepare(call);
-    sent.onEvent = throwingErrors(
-      (json) => call.onEvent?.(readResponse(codec, operation, json, translation)),
-      operation,
-    );
-    const plain = await http.send(sent, call);
-    if (plain !== undefined) sent.onEvent(plain, undefined);
+    sent.onEvent = (json, name) => emitEvents(unwrapAnswer(json, call, false, name), call, codec, translation);
+    return http.send(sent, call);
   }
 
   function extensionMethod(call: ExtensionMethodCall): Promise<unknown> {
     const { method, path, params } = call.request;
-    const onEvent = call.onResult && throwingErrors(call.onResult);
+    const onEvent = (json: unknown, name: string | undefined) => call.onResult?.(unwrapAnswer(json, call, false, name));
     return http.send({ method, path: base + path, body: params, onEvent }, call);
   }
 
   return (call) => {
     if (call.operation === 'extensionMethod') return extensionMethod(call);
-    return isStreaming(call.operation) ? stream(call, call.operation) : unary(call);
+    return isStreaming(call.operation) ? stream(call) : unary(call);
   };
 };
 
@@ -83,13 +77,6 @@ export function findRoute(
 
 export function fillPath({ path }: RestRoute, request: object): string {
   return path.replace(/\{(\w+)\}/g, (_, name: string) => encodeSegment(name, (request as Fields)[name]));
-}
-
-function throwingErrors(emit: Listener<unknown>, operation?: Operation) {
-  return (json: unknown, name: string | undefined) => {
-    if (name === 'error' || isUnnamedErrorEvent(json)) throw readError(json, { operation });
-    return emit(json);
-  };
 }
 
 function encodeSegment(name: string, value: unknown): string {

@@ -86,7 +86,10 @@ export class GrpcTransport {
     signal?.throwIfAborted();
     const { path } = methodOf(this.wire.version, operation);
     const stream = this.#client.makeServerStreamRequest(path, asBytes, asBytes, bytes, this.#metadata(call));
-    stream.on('metadata', this.#replyTo(call));
+    stream.on(
+      'metadata',
+      this.#replyTo(call, () => stream.emit(STOP)),
+    );
     return pump(stream, operation, onMessage, signal, timeoutFor(operation, this.options));
   }
 
@@ -132,10 +135,10 @@ export class GrpcTransport {
     });
   }
 
-  #replyTo({ onReply }: CallContext) {
+  #replyTo({ onReply }: CallContext, stop?: () => void) {
     return (metadata: Metadata) => {
       const headers = toHeaders(metadata);
-      onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers });
+      onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers, stop });
     };
   }
 
@@ -176,6 +179,8 @@ export class GrpcTransport {
 }
 
 const CLOSE_WAIT_MS = 500;
+/** The event by which a stream's reader ends it between messages. */
+const STOP = Symbol('stop');
 
 /** An error is reported after the messages that the channel has already handed over. */
 function pump(
@@ -212,6 +217,7 @@ function pump(
     call.on('error', (error: ServiceError) => {
       failure = error;
     });
+    call.on(STOP, () => isOver || finish());
     call.on('end', () => isOver || finish(failure && readStatus(toGrpcStatus(failure), operation, hasBegun)));
     call.on('data', (bytes: Buffer) => {
       if (isOver) return;

@@ -1,10 +1,12 @@
+import type { Transform } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import type { Dispatcher } from 'undici';
 import { answerTooLarge, networkError } from '../../bindings/http/errors.js';
+import type { EventReader } from '../../bindings/http/event-reader.js';
+import { eventReader } from '../../bindings/http/event-reader.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../../bindings/http/request.js';
-import { isEventStream } from '../../bindings/http/request.js';
-import type { SseReader } from '../../bindings/http/sse.js';
-import { sseReader } from '../../bindings/http/sse.js';
+import { isReadAsEvents } from '../../bindings/http/request.js';
+import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { toNodeBody } from './body.js';
@@ -38,7 +40,10 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   #headers: HeaderMap = {};
   #chunks: Buffer[] = [];
   #bytes = 0;
-  #events: SseReader | undefined;
+  #events: EventReader | undefined;
+  /** Set if the agent compresses its answer, which it was not asked to. */
+  #decompressor: Transform | undefined;
+  #hasData = false;
   #isSettled = false;
   #closeTimer: NodeJS.Timeout | undefined;
 
@@ -79,9 +84,9 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
     this.#headers = headers;
     if (status < 200 || status > 299) return;
     const { onAccepted, onEvent, maxBytes } = this.request;
-    onAccepted?.(headers);
-    if (onEvent && isEventStream(headers)) {
-      this.#events = sseReader(
+    onAccepted?.(headers, () => this.#isSettled || this.#obey('stop'));
+    if (onEvent && isReadAsEvents(this.request, headers)) {
+      this.#events = eventReader(
         new StringDecoder('utf8'),
         maxBytes,
         (data, name) => this.#isSettled || this.#obey(onEvent(data, name)),
@@ -91,6 +96,29 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
 
   onResponseData(_controller: unknown, chunk: Buffer): void {
     if (this.#isSettled) return;
+    if (!this.#hasData) {
+      this.#hasData = true;
+      this.#decompressor = decompressorFor(this.#headers, chunk)
+        ?.on('data', (plain) => this.#take(plain))
+        .on('end', () => this.#end())
+        .on('drain', () => this.#controller?.resume())
+        .on('error', () =>
+          this.#fail(new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer cannot be decompressed")),
+        );
+    }
+    if (!this.#decompressor) this.#take(chunk);
+    else if (!this.#decompressor.write(chunk)) this.#controller?.pause();
+  }
+
+  onResponseEnd(): void {
+    this.#controller = undefined;
+    clearTimeout(this.#closeTimer);
+    if (this.#decompressor) this.#decompressor.end();
+    else this.#end();
+  }
+
+  #take(chunk: Buffer): void {
+    if (this.#isSettled) return;
     try {
       if (this.#events) this.#events.write(chunk);
       else this.#collect(chunk);
@@ -99,9 +127,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
     }
   }
 
-  onResponseEnd(): void {
-    this.#controller = undefined;
-    clearTimeout(this.#closeTimer);
+  #end(): void {
     try {
       if (!this.#isSettled) this.#events?.end();
       this.#succeed();
@@ -129,6 +155,9 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
       this.#succeed();
       if (controller)
         this.#closeTimer = setTimeout(() => controller.abort(new Error('The stream is over')), CLOSE_WAIT_MS).unref();
+    } else if (flow && this.#decompressor) {
+      this.#decompressor.pause();
+      flow.then(() => this.#decompressor?.resume());
     } else if (flow && controller && !controller.paused) {
       controller.pause();
       flow.then(() => this.#controller?.resume());
@@ -151,7 +180,17 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   #settle(): boolean {
     if (this.#isSettled) return false;
     this.#isSettled = true;
+    this.#decompressor?.destroy();
     this.request.signal?.removeEventListener('abort', this);
     return true;
   }
+}
+
+/** No JSON or SSE begins with gzip's first byte, so that tells better than the label. Brotli has no such mark. */
+function decompressorFor(headers: HeaderMap, firstChunk: Buffer): Transform | undefined {
+  const encoding = headers['content-encoding'];
+  if (firstChunk[0] !== 0x1f && encoding !== 'deflate' && encoding !== 'br') return undefined;
+  // Loaded here, since few agents need it and it is slow to load.
+  const zlib = process.getBuiltinModule('node:zlib');
+  return encoding === 'br' ? zlib.createBrotliDecompress() : zlib.createUnzip();
 }

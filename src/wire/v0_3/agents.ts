@@ -52,6 +52,8 @@ async function subscribeWithTask(call: OperationCall<'subscribeToTask'>, next: N
       if (hasCode(error, 'TASK_NOT_FOUND')) notFound = error;
     },
   );
+  // 0.3 agents end or refuse a subscription to a task that waits for input.
+  if (fetched?.status.state === 'TASK_STATE_INPUT_REQUIRED') return void call.onEvent({ task: fetched });
   let unsent = fetched ? refuseFinished(fetched) : undefined;
   let isFirst = true;
   let timer: Timer | undefined;

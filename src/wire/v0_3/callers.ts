@@ -1,4 +1,4 @@
-import type { Interceptor, Next, OperationCall, Reply } from '../../model/call.js';
+import type { Interceptor, Next, OperationCall } from '../../model/call.js';
 import { watchCall } from '../../model/call.js';
 import { hasCode } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
@@ -73,7 +73,6 @@ async function subscribeOrGetTask(call: OperationCall<'subscribeToTask'>, next: 
  */
 async function streamUntilFinal(call: OperationCall<StreamOperation>, next: Next): Promise<void> {
   const isSubscription = call.operation === 'subscribeToTask';
-  let isFromOwnVersion = false;
   let latest: TaskStatusUpdateEvent | undefined;
   let isOver = false;
 
@@ -93,18 +92,14 @@ async function streamUntilFinal(call: OperationCall<StreamOperation>, next: Next
       // A 1.0 agent holds a subscription to a paused task open.
       return isSubscription && event.task && endsStream(event.task.status.state) ? 'stop' : flow;
     }
-    if (isFromOwnVersion || (!event.task && !event.message)) return forward(event);
+    if (!event.task && !event.message) return forward(event);
     if (event.task) call.onLoss?.('repeated-task');
     let flow: Flow;
     for (const update of asUpdates(event, latest)) flow = forward(update);
     return flow;
   };
 
-  const onReply = (reply: Reply) => {
-    isFromOwnVersion = reply.version === '0.3';
-    call.onReply?.(reply);
-  };
-  await next({ ...call, onReply, onEvent });
+  await next({ ...call, onEvent });
 
   if (isOver || latest === undefined || !isSettled(latest.status.state)) return;
   if (isSubscription && isTerminal(latest.status.state)) return;

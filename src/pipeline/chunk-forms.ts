@@ -1,0 +1,75 @@
+import { answerTooLarge } from '../bindings/http/errors.js';
+import type { Interceptor } from '../model/call.js';
+import { namingTask } from '../model/errors.js';
+import type { Flow, Listener } from '../model/event-stream.js';
+import { getHeader } from '../model/headers.js';
+import { appendParts, hasText, sizeOfParts } from '../model/parts.js';
+import type { StreamResponse, TaskArtifactUpdateEvent } from '../model/task.js';
+import { isSettled } from '../model/task.js';
+import { chunkReadingOf } from '../peers/index.js';
+import { SentArtifacts } from './repair/sent-artifacts.js';
+
+/** Gives a client that reads chunks in a way of its own the form that it reads rightly. `maxBytes` bounds what is held. */
+export function chunkForms(maxBytes: number): Interceptor {
+  return (call, next) => {
+    if (call.operation !== 'sendStreamingMessage') return next(call);
+    const { headers } = call.incoming ?? call;
+    const userAgent = getHeader(headers, 'user-agent') ?? '';
+    const reading = chunkReadingOf({ userAgent, message: call.request.message, extensions: call.extensions ?? [] });
+    if (!reading) return next(call);
+    const onEvent = reading === 'last-is-whole' ? closingWithWhole(call.onEvent, maxBytes) : eachWordOnce(call.onEvent);
+    return next({ ...call, onEvent });
+  };
+}
+
+/** Ends each artifact with a chunk that has all of it, and replaces the chunks before. */
+function closingWithWhole(emit: Listener<StreamResponse>, maxBytes: number): Listener<StreamResponse> {
+  const open = new Map<string, { whole: TaskArtifactUpdateEvent; size: number }>();
+  let heldSize = 0;
+
+  function close(artifactId: string): Flow {
+    const { whole, size } = open.get(artifactId) ?? {};
+    open.delete(artifactId);
+    heldSize -= size ?? 0;
+    return whole && emit({ artifactUpdate: { ...whole, append: false, lastChunk: true } });
+  }
+
+  return (event) => {
+    const { artifactUpdate: update, statusUpdate } = event;
+    if (statusUpdate && isSettled(statusUpdate.status.state)) for (const artifactId of open.keys()) close(artifactId);
+    if (!update) return emit(event);
+
+    const { artifactId, parts } = update.artifact;
+    const before = open.get(artifactId);
+    const earlier = update.append ? before : undefined;
+    const size = (earlier?.size ?? 0) + sizeOfParts(parts);
+    heldSize += size - (before?.size ?? 0);
+    // The whole would be one event, so it has the limit of one.
+    if (heldSize > maxBytes) throw namingTask(answerTooLarge(maxBytes), update.taskId);
+    const added = parts.filter(({ text }) => text !== '');
+    const artifact = {
+      ...earlier?.whole.artifact,
+      ...update.artifact,
+      parts: appendParts(earlier?.whole.artifact.parts ?? [], added),
+    };
+    open.set(artifactId, {
+      whole: { ...update, artifact: artifact.parts.length > 0 ? artifact : { ...update.artifact, parts: [...parts] } },
+      size,
+    });
+    return update.lastChunk ? close(artifactId) : emit(event);
+  };
+}
+
+/** Leaves out text that only repeats what has been streamed, as a replacement or as the last status's message. */
+function eachWordOnce(emit: Listener<StreamResponse>): Listener<StreamResponse> {
+  const sent = new SentArtifacts();
+  return (event) => {
+    const { artifactUpdate, statusUpdate } = event;
+    if (artifactUpdate) return emit({ ...event, artifactUpdate: sent.admit(artifactUpdate) });
+    const parts = statusUpdate?.status.message?.parts;
+    const isRepeat =
+      hasText(parts) && parts?.every(({ text }) => text !== undefined) && sent.isWholeText(undefined, parts);
+    if (!statusUpdate || !isRepeat || statusUpdate.status.state !== 'TASK_STATE_COMPLETED') return emit(event);
+    return emit({ statusUpdate: { ...statusUpdate, status: { ...statusUpdate.status, message: undefined } } });
+  };
+}

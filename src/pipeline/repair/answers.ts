@@ -1,0 +1,71 @@
+import type { Handler, Interceptor, Next, OperationCall } from '../../model/call.js';
+import { createCall } from '../../model/call.js';
+import { A2aError } from '../../model/errors.js';
+import type { Listener } from '../../model/event-stream.js';
+import { UnaskedEvents } from '../../model/events.js';
+import { TaskReducer } from '../../model/reducer.js';
+import type { Message, SendMessageResponse, StreamResponse } from '../../model/task.js';
+import { isSettled } from '../../model/task.js';
+import { fetchAnswer, hasAnswer, WHOLE_HISTORY, withAnswerFromHistory } from './history.js';
+import { StreamRepair } from './stream.js';
+
+/** Makes a remote agent's answers what a correct agent would have sent. `maxBytes` bounds what is held for that. */
+export function repairAnswers(maxBytes: number): Interceptor {
+  function repairSend(response: SendMessageResponse, call: OperationCall<'sendMessage'>, next: Next) {
+    if (response instanceof UnaskedEvents) {
+      call.onRepair?.('framing');
+      const replay: Handler = async ({ onEvent }) => response.events.some((event) => onEvent?.(event) === 'stop');
+      return foldStream(call, (streamed) => new StreamRepair(streamed, maxBytes).run(replay, next));
+    }
+    if (!response.task) return response;
+    const isHistoryCut = call.request.configuration?.historyLength !== undefined;
+    const task = withAnswerFromHistory(response.task, isHistoryCut, call);
+    // The answer may be in the part of the history that the caller did not ask for.
+    const mayHaveMore = task.status.state === 'TASK_STATE_COMPLETED' && isHistoryCut && !hasAnswer(task);
+    if (mayHaveMore) return fetchAnswer(call, task.id, next).then((fetched) => ({ task: fetched ?? task }));
+    return task === response.task ? response : { ...response, task };
+  }
+
+  return (call, next) => {
+    switch (call.operation) {
+      case 'sendStreamingMessage':
+      case 'subscribeToTask':
+        return new StreamRepair(call, maxBytes).run(next, next);
+      case 'sendMessage':
+        return next(call).then((response) => repairSend(response, call, next));
+      case 'getTask': {
+        const { historyLength = WHOLE_HISTORY } = call.request;
+        return next(call).then((task) => withAnswerFromHistory(task, historyLength < WHOLE_HISTORY, call));
+      }
+      default:
+        return next(call);
+    }
+  };
+}
+
+/** Makes a send as a stream, and gives what its events add up to. */
+export async function foldStream(
+  call: OperationCall<'sendMessage'>,
+  stream: (call: OperationCall<'sendStreamingMessage'>) => Promise<unknown>,
+): Promise<SendMessageResponse> {
+  let reducer: TaskReducer | undefined;
+  let message: Message | undefined;
+  const onEvent: Listener<StreamResponse> = (event) => {
+    const update = event.statusUpdate ?? event.artifactUpdate;
+    const id = event.task?.id ?? update?.taskId;
+    // A caller that waits reads an answer as one text, and not as its chunks.
+    if (id)
+      reducer ??= new TaskReducer(
+        { id, contextId: update?.contextId, status: { state: 'TASK_STATE_WORKING' } },
+        () => true,
+      );
+    reducer?.apply(event);
+    message = event.message ?? message;
+    const hasSettled = event.statusUpdate !== undefined && isSettled(event.statusUpdate.status.state);
+    return hasSettled ? 'stop' : undefined;
+  };
+  await stream(createCall('sendStreamingMessage', call.request, call, onEvent));
+  if (reducer) return { task: reducer.task };
+  if (message) return { message };
+  throw new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer is not valid A2A: it must be a task or a message");
+}

@@ -1,0 +1,117 @@
+import type { Interceptor, Next, OperationCall } from '../../model/call.js';
+import { createCall, watchCall } from '../../model/call.js';
+import { A2aError, hasCode, nothingToSubscribeTo } from '../../model/errors.js';
+import type { Listener } from '../../model/event-stream.js';
+import type { SendMessageResponse, StreamResponse, Task } from '../../model/task.js';
+import { isSettled, isTerminal } from '../../model/task.js';
+import { foldStream } from './answers.js';
+import { pollTask, streamByPolling } from './polling.js';
+
+/**
+ * Makes what an agent lacks from what it has. Another way is tried only after a refusal which says that nothing ran.
+ * `canStream` is what the card says, and `waitMs` how long a send may be waited for.
+ */
+export function fillGaps(canStream: boolean, waitMs: number | undefined): Interceptor {
+  let lacksSend = false;
+
+  async function sendByStream(call: OperationCall<'sendMessage'>, next: Next, refusal?: unknown) {
+    const response = await foldStream(call, next).catch((error) => {
+      throw refusal && isRefusalToStream(error) ? refusal : error;
+    });
+    lacksSend = true;
+    call.onRepair?.('send-from-stream');
+    return response;
+  }
+
+  async function waitFor(call: OperationCall<'sendMessage'>, first: Task, next: Next): Promise<SendMessageResponse> {
+    call.onRepair?.('waited');
+    let latest = first;
+    for await (const { task } of pollTask(call, first, next, waitMs ? Date.now() + waitMs : Infinity)) latest = task;
+    return { task: latest };
+  }
+
+  function send(call: OperationCall<'sendMessage'>, next: Next): Promise<SendMessageResponse> {
+    const settle = (response: SendMessageResponse) => {
+      const { task } = response;
+      const isDone = !task || isSettled(task.status.state) || call.request.configuration?.returnImmediately;
+      return isDone ? response : waitFor(call, task, next);
+    };
+    if (lacksSend) return sendByStream(call, next).then(settle);
+    return next(call).then(settle, (error) => {
+      const isMissing =
+        hasCode(error, 'METHOD_NOT_FOUND') ||
+        (hasCode(error, 'UNSUPPORTED_OPERATION') && /stream/i.test(error.message));
+      if (!isMissing || !canStream) throw error;
+      return sendByStream(call, next, error).then(settle);
+    });
+  }
+
+  async function stream(call: OperationCall<'sendStreamingMessage'>, next: Next): Promise<void> {
+    if (canStream) {
+      const watched = watchCall(call);
+      try {
+        return await next(watched.call);
+      } catch (error) {
+        if (watched.hasBegun() || !isRefusalToStream(error)) throw error;
+      }
+    }
+    // A follow-up that returned at once might show the last turn's pause, which would look like this one's.
+    const { request } = call;
+    const configuration = { ...request.configuration, returnImmediately: request.message.taskId === undefined };
+    const response = await next(createCall('sendMessage', { ...request, configuration }, call));
+    call.onRepair?.('stream-from-polling');
+    const { task } = response;
+    if ((await call.onEvent(response)) !== 'stop' && task && !isSettled(task.status.state))
+      await streamByPolling(call, task, next);
+  }
+
+  async function subscribe(call: OperationCall<'subscribeToTask'>, next: Next): Promise<void> {
+    const first = canStream ? await subscribeUntilGap(call, next) : 'refused';
+    if (!first) return;
+    const task = first === 'refused' ? await next(createCall('getTask', call.request, call)) : first;
+    if (isTerminal(task.status.state)) throw nothingToSubscribeTo();
+    call.onRepair?.('stream-from-polling');
+    if (first === 'refused' && (await call.onEvent({ task })) === 'stop') return;
+    await streamByPolling(call, task, next);
+  }
+
+  return (call, next) => {
+    if (call.operation === 'sendMessage') return send(call, next);
+    if (call.operation === 'sendStreamingMessage') return stream(call, next);
+    return call.operation === 'subscribeToTask' ? subscribe(call, next) : next(call);
+  };
+}
+
+/** Resolves with nothing if the agent's own subscription did it all, or with a paused task that it left at once. */
+async function subscribeUntilGap(
+  call: OperationCall<'subscribeToTask'>,
+  next: Next,
+): Promise<Task | 'refused' | undefined> {
+  let events = 0;
+  let paused: Task | undefined;
+  const onEvent: Listener<StreamResponse> = (event) => {
+    const flow = call.onEvent(event);
+    const { task } = event;
+    const isPaused = task && isSettled(task.status.state) && !isTerminal(task.status.state);
+    paused = ++events === 1 && isPaused && flow !== 'stop' ? task : undefined;
+    return flow;
+  };
+  try {
+    await next({ ...call, onEvent });
+    return paused;
+  } catch (error) {
+    // The same code says that the task has finished.
+    const isMissing =
+      error instanceof A2aError && (hasCode(error.cause, 'METHOD_NOT_FOUND') || /stream/i.test(error.message));
+    if (events > 0 || !isRefusalToStream(error) || !(isMissing || hasCode(error, 'METHOD_NOT_FOUND'))) throw error;
+    return 'refused';
+  }
+}
+
+/** A card may promise a stream that the agent then refuses. The same code also refuses a task's next message. */
+function isRefusalToStream(error: unknown): boolean {
+  return (
+    hasCode(error, 'METHOD_NOT_FOUND', 'UNSUPPORTED_OPERATION') &&
+    !/terminal|finished|running/i.test((error as Error).message)
+  );
+}

@@ -1,0 +1,85 @@
+import { sleep } from '../../model/async.js';
+import type { Next, OperationCall } from '../../model/call.js';
+import { createCall } from '../../model/call.js';
+import { A2aError, hasCode, isTransient, namingTask } from '../../model/errors.js';
+import { toStatusUpdate } from '../../model/events.js';
+import type { StreamOperation } from '../../model/operations.js';
+import type { Task } from '../../model/task.js';
+import { isSettled } from '../../model/task.js';
+import { stringifyJson } from '../../wire/json/stringify.js';
+import { WHOLE_HISTORY } from './history.js';
+import { SentArtifacts } from './sent-artifacts.js';
+import { stateUnknown } from './stream.js';
+
+const FIRST_POLL_MS = 50;
+const MAX_POLL_MS = 2000;
+/** With the waits between them, about ten seconds. */
+const MAX_POLL_FAILURES = 10;
+
+/**
+ * Asks for a task again and again, less often while it stays the same, and yields it each time that it has changed.
+ * It ends when the task has settled anew, and throws at `deadline` (as `Date.now` counts).
+ */
+export async function* pollTask(call: OperationCall, first: Task, next: Next, deadline = Infinity) {
+  const request = { id: first.id, tenant: call.request.tenant, historyLength: WHOLE_HISTORY };
+  const context = { ...call, onReply: undefined };
+  let before = first;
+  for (let quietRounds = 0, failures = 0; ; quietRounds++) {
+    if (before.status.state === 'TASK_STATE_UNSPECIFIED') throw stateUnknown(first.id);
+    if (Date.now() >= deadline) throw namingTask(new A2aError('TIMEOUT', 'The agent did not finish in time'), first.id);
+    await sleep(Math.min(FIRST_POLL_MS * 2 ** quietRounds, MAX_POLL_MS, deadline - Date.now()), {
+      signal: call.signal,
+    });
+    let task: Task;
+    try {
+      task = await next(createCall('getTask', request, context));
+      failures = 0;
+    } catch (error) {
+      if (isTransient(error) && ++failures < MAX_POLL_FAILURES) continue;
+      throw namingTask(afterTheWork(error), first.id);
+    }
+    const hasNewStatus = !isSame(task.status, before.status);
+    if (!hasNewStatus && isSame(task.artifacts ?? [], before.artifacts ?? [])) continue;
+    yield { task, before, hasNewStatus };
+    if (hasNewStatus && isSettled(task.status.state)) return;
+    // An agent that stamps each answer with the time has not moved on for that.
+    if (task.status.state !== before.status.state || !isSame(task.artifacts ?? [], before.artifacts ?? []))
+      quietRounds = 0;
+    before = task;
+  }
+}
+
+/** Follows a task by polling, as the stream that its agent would have sent after `first`. */
+export async function streamByPolling(call: OperationCall<StreamOperation>, first: Task, next: Next): Promise<void> {
+  const sent = new SentArtifacts();
+  sent.begin(first);
+  for await (const { task, before, hasNewStatus } of pollTask(call, first, next)) {
+    const artifacts = task.artifacts?.filter(
+      (artifact) => !before.artifacts?.some((earlier) => isSame(earlier, artifact)),
+    );
+    const events = sent.catchUp({ ...task, artifacts }, isSettled(task.status.state));
+    for (const event of hasNewStatus ? [...events, { statusUpdate: toStatusUpdate(task) }] : events)
+      if ((await call.onEvent(event)) === 'stop') return;
+  }
+}
+
+/** These codes tell a caller that its request did not run, and may be sent again. The message has run. */
+function afterTheWork(error: unknown): unknown {
+  const isMisleading = hasCode(
+    error,
+    'METHOD_NOT_FOUND',
+    'VERSION_NOT_SUPPORTED',
+    'UNSUPPORTED_OPERATION',
+    'INVALID_REQUEST',
+    'INVALID_PARAMS',
+  );
+  if (!isMisleading) return error;
+  return new A2aError(
+    'INVALID_AGENT_RESPONSE',
+    `The agent left its task unfinished, and refuses to give it: ${(error as Error).message}`,
+  );
+}
+
+function isSame(one: unknown, other: unknown): boolean {
+  return stringifyJson(one) === stringifyJson(other);
+}

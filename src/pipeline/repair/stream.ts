@@ -1,0 +1,312 @@
+import { answerTooLarge } from '../../bindings/http/errors.js';
+import type { Timer } from '../../model/async.js';
+import type { Handler, Next, OperationCall, Reply } from '../../model/call.js';
+import { A2aError, hasCode, namingTask } from '../../model/errors.js';
+import type { Flow, Listener } from '../../model/event-stream.js';
+import type { MarkedLast, TaskIds } from '../../model/events.js';
+import { LAST_EVENT, MISSING_TASK_ID, makeStatusUpdate, toStatusUpdate } from '../../model/events.js';
+import type { StreamOperation } from '../../model/operations.js';
+import { appendParts, hasContent, hasText, sizeOfParts } from '../../model/parts.js';
+import type { Repair } from '../../model/repair.js';
+import type {
+  Message,
+  StreamResponse,
+  Task,
+  TaskArtifactUpdateEvent,
+  TaskState,
+  TaskStatusUpdateEvent,
+} from '../../model/task.js';
+import { endsStream, isSettled, isTerminal, textOf } from '../../model/task.js';
+import { isAgnoReasoning } from '../../peers/agno.js';
+import { answerIdFor, fetchAnswer, hasAnswer, withAnswerFromHistory } from './history.js';
+import { SentArtifacts } from './sent-artifacts.js';
+
+/**
+ * How long the end of a stream is held back for what may follow it. A correct agent closes at once, which ends the
+ * wait. One that has needed a repair, or has sent what may be a first chunk, gets the longer time.
+ */
+const END_WAIT_MS = 250;
+const LONG_WAIT_MS = 3000;
+
+/** Makes one stream of a remote agent what a correct agent would have sent. */
+export class StreamRepair {
+  readonly #artifacts: SentArtifacts;
+  #ids: TaskIds | undefined;
+  /** The Messages so far of a stream that has no task, as one. */
+  #reply: Message | undefined;
+  #replyChunks = 0;
+  #replySize = 0;
+  /** The artifact that the Messages of a task's stream become. */
+  #answerId: string | undefined;
+  /** The status that ends the stream, held until it is known that nothing follows. */
+  #ending: StreamResponse | undefined;
+  /** What a Message said after the answer, for that status. */
+  #remark: Message | undefined;
+  #state: TaskState | undefined;
+  #endsOnMessage = false;
+  #hasContent = false;
+  #hasText = false;
+  #hasAccent = false;
+  #isStopped = false;
+  #timer: Timer | undefined;
+  #stopSource: (() => void) | undefined;
+
+  constructor(
+    private readonly call: OperationCall<StreamOperation>,
+    private readonly maxBytes: number,
+  ) {
+    this.#artifacts = new SentArtifacts(this.#report);
+    this.#artifacts.knowsAll = call.operation === 'sendStreamingMessage' && !call.request.message.taskId;
+  }
+
+  /** `source` makes the stream, and `next` answers any other call that is needed. */
+  async run(source: Handler, next: Next): Promise<void> {
+    const { call } = this;
+    const onReply = (reply: Reply) => {
+      this.#stopSource = reply.stop;
+      call.onReply?.(reply);
+    };
+    try {
+      await source({ ...call, onEvent: this.#take, onReply, onRepair: this.#report });
+    } catch (error) {
+      // The agent has said how the task ended, so a failure after that loses nothing that is known of.
+      if (!this.#ending || call.signal?.aborted || hasCode(error, 'INVALID_AGENT_RESPONSE'))
+        throw hasCode(error, 'INVALID_AGENT_RESPONSE') ? namingTask(error, this.#ids?.taskId) : error;
+    } finally {
+      clearTimeout(this.#timer);
+    }
+    if (!this.#isStopped) await this.#finish(next);
+  }
+
+  readonly #report = (repair: Repair): void => {
+    this.#hasAccent = true;
+    this.call.onRepair?.(repair);
+  };
+
+  readonly #take: Listener<StreamResponse> = (event) => {
+    if (this.#isStopped) return 'stop';
+    if (this.#ending) this.#report('after-final');
+    const { artifactUpdate, statusUpdate, task, message } = event;
+    let flow: Flow;
+    if (artifactUpdate) flow = this.#takeChunk(event, this.#identify(artifactUpdate));
+    else if (statusUpdate) flow = this.#takeStatus(event, this.#identify(statusUpdate));
+    else if (task) flow = this.#ids ? this.#takeLaterTask(task) : this.#takeFirstTask(event, task);
+    else if (message) flow = this.#ids ? this.#takeMessage(message, this.#ids) : this.#holdReply(message);
+    else flow = this.#emit(event);
+    this.#endsOnMessage = message !== undefined;
+    if (this.#ending || this.#timer) this.#restartTimer();
+    return flow;
+  };
+
+  /** Learns the task's ids from an update, or gives it those that it left out. */
+  #identify<Update extends TaskIds>(update: Update): Update {
+    if (!this.#ids) {
+      if (update.taskId === MISSING_TASK_ID)
+        throw new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer is not valid A2A: an update names no task");
+      this.#beginTask({ taskId: update.taskId, contextId: update.contextId });
+    } else if (update.taskId === MISSING_TASK_ID) {
+      update.taskId = this.#ids.taskId;
+    }
+    update.contextId ||= this.#ids?.contextId ?? '';
+    return update;
+  }
+
+  /** Messages that came before the task turn out to have been its first chunks. */
+  #beginTask(ids: TaskIds): void {
+    const reply = this.#reply;
+    this.#ids = ids;
+    this.#reply = undefined;
+    if (reply) this.#takeMessage(reply, ids);
+  }
+
+  #takeChunk(event: StreamResponse, given: TaskArtifactUpdateEvent): Flow {
+    const { parts } = given.artifact;
+    this.#hasContent ||= hasContent(parts);
+    this.#hasText ||= hasText(parts);
+    const artifactUpdate = this.#artifacts.admit(given);
+    return this.#emit(artifactUpdate === given ? event : { ...event, artifactUpdate });
+  }
+
+  #takeStatus(event: StreamResponse, update: TaskStatusUpdateEvent & MarkedLast): Flow {
+    const { state } = update.status;
+    const held = this.#ending?.statusUpdate;
+    if (held && isTerminal(held.status.state)) {
+      // A finished task can only have its last words added, or turn out to have failed.
+      const isWorse = isTerminal(state) && state !== 'TASK_STATE_COMPLETED';
+      const message = update.status.message ?? held.status.message;
+      const status = isTerminal(state)
+        ? { ...held.status, ...(isWorse && { state }), ...(message && { message }) }
+        : held.status;
+      const metadata = update.metadata ? { ...held.metadata, ...update.metadata } : held.metadata;
+      this.#ending = { statusUpdate: { ...held, status, ...(metadata && { metadata }) } };
+      return undefined;
+    }
+    if (held?.status.state !== state) this.#releasePause();
+    this.#state = state;
+    if (!endsStream(state) && update[LAST_EVENT] !== true) return this.#emit(event);
+    const message = update.status.message ?? held?.status.message;
+    this.#ending =
+      message === update.status.message
+        ? event
+        : { statusUpdate: { ...update, status: { ...update.status, message } } };
+    return undefined;
+  }
+
+  #takeFirstTask(event: StreamResponse, given: Task): Flow {
+    const { call } = this;
+    const isSend = call.operation === 'sendStreamingMessage';
+    // A follow-up's first Task may be as the last turn left it.
+    const isStale = isSend && call.request.message.taskId !== undefined && !isTerminal(given.status.state);
+    const task = isStale ? given : withAnswerFromHistory(given, false, call);
+    const isEmpty = isSend && task.status.state === 'TASK_STATE_COMPLETED' && !hasAnswer(task);
+    this.#artifacts.begin(task);
+    this.#state = task.status.state;
+    this.#hasContent = !isStale && task.artifacts?.some(({ parts }) => hasContent(parts)) === true;
+    this.#hasText = !isStale && task.artifacts?.some(({ parts }) => hasText(parts)) === true;
+    // Its answer is yet to come, or to be fetched, so the task must not look finished before then.
+    if (isEmpty) this.#ending = { statusUpdate: toStatusUpdate(task) };
+    const shown: Task = isEmpty ? { ...task, status: { state: 'TASK_STATE_WORKING' } } : task;
+    const flow = this.#emit(shown === given ? event : { ...event, task: shown });
+    this.#beginTask({ taskId: task.id, contextId: task.contextId ?? '' });
+    return flow;
+  }
+
+  /** Clients fail on a second Task, or read its text twice, so only what is new in it goes on. */
+  #takeLaterTask(given: Task): Flow {
+    this.#report('repeated-task');
+    if (given.history?.length) this.call.onLoss?.('repeated-task');
+    const isAnswered = this.#hasText && given.status.state === 'TASK_STATE_COMPLETED';
+    const last = given.history?.at(-1);
+    // The history's copy of an answer that came as Messages may have more of it.
+    if (last && this.#answerId && isAnswered && this.#artifacts.isRepeatedBy(this.#answerId, last.parts, 1))
+      this.#catchUp({ ...given, artifacts: [{ artifactId: this.#answerId, parts: last.parts }] });
+    const task = isAnswered ? given : withAnswerFromHistory(given, false, this.call);
+    const flow = this.#catchUp(task);
+    const statusUpdate = { ...toStatusUpdate(task), ...(task.metadata && { metadata: task.metadata }) };
+    const isNews =
+      task.status.state !== this.#state || task.status.message || task.metadata || endsStream(task.status.state);
+    return (isNews ? this.#takeStatus({ statusUpdate }, statusUpdate) : undefined) ?? flow;
+  }
+
+  #catchUp(task: Task): Flow {
+    const answerId = this.#answerId;
+    // An answer that came as Messages comes again under the agent's own id for it.
+    const artifacts = task.artifacts?.map((artifact) =>
+      answerId && this.#artifacts.isRepeatedBy(answerId, artifact.parts, 1)
+        ? { ...artifact, artifactId: answerId }
+        : artifact,
+    );
+    let flow: Flow;
+    for (const event of this.#artifacts.catchUp({ ...task, artifacts }, isSettled(task.status.state))) {
+      this.#hasContent = true;
+      flow = this.#emit(event);
+    }
+    return flow;
+  }
+
+  /** In a task's stream, Messages are chunks of its answer. */
+  #takeMessage(message: Message, { taskId, contextId }: TaskIds): Flow {
+    const { parts, metadata } = message;
+    this.#report('message-chunks');
+    if (message.role === 'ROLE_USER' || !hasContent(parts)) return undefined;
+    if (isAgnoReasoning(message))
+      return this.#emit({ statusUpdate: { taskId, contextId, status: { state: 'TASK_STATE_WORKING', message } } });
+    if (this.#hasText && !this.#answerId) {
+      // The answer has come as an artifact, so this is a repeat of it, or a closing remark.
+      if (!this.#artifacts.isWholeText(undefined, parts) || !parts.every(({ text }) => text !== undefined))
+        this.#remark = this.#join(this.#remark, message);
+      return undefined;
+    }
+    // Two chunks may be alike, but a chunk that is all of several before it is the whole answer again.
+    const append = this.#answerId !== undefined && !this.#artifacts.isRepeatedBy(this.#answerId, parts, 2);
+    const artifact = this.#answerId
+      ? { artifactId: this.#answerId, parts }
+      : { artifactId: answerIdFor(message), name: 'answer', parts };
+    this.#answerId = artifact.artifactId;
+    const artifactUpdate = { taskId, contextId, artifact, append, ...(metadata && { metadata }) };
+    return this.#takeChunk({ artifactUpdate }, artifactUpdate);
+  }
+
+  /** Clients stop at the first Message of a stream that has no task, so all of them must go as one. */
+  #holdReply(message: Message): undefined {
+    if (this.#reply || !hasContent(message.parts)) this.#report('message-chunks');
+    if (this.#reply?.role === 'ROLE_USER') this.#reply = undefined;
+    const before = this.#reply && this.#replyChunks > 1 ? textOf(this.#reply, '') : '';
+    const isWholeAgain =
+      before !== '' && (message.parts[0]?.text?.length ?? 0) >= before.length && textOf(message, '').startsWith(before);
+    this.#reply = this.#join(isWholeAgain ? undefined : this.#reply, message);
+    if (hasContent(message.parts)) this.#replyChunks++;
+    this.#restartTimer();
+  }
+
+  #join(earlier: Message | undefined, message: Message): Message {
+    this.#replySize += sizeOfParts(message.parts);
+    if (!earlier) return message;
+    if (this.#replySize > this.maxBytes) throw answerTooLarge(this.maxBytes);
+    const metadata = message.metadata ? { ...earlier.metadata, ...message.metadata } : earlier.metadata;
+    // Each chunk may have metadata of its own, and clients put a line break between the parts of a message.
+    const plain = message.parts.map((part) => (part.text === undefined ? part : { text: part.text }));
+    const parts = earlier.parts.map((part) => (part.text === undefined ? part : { text: part.text }));
+    return { ...earlier, parts: appendParts(parts, plain), ...(metadata && { metadata }) };
+  }
+
+  #restartTimer(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    // Once Messages have shown themselves to be chunks, only the stream's close ends them.
+    if (!this.#ending && (!this.#reply || this.#hasAccent)) return;
+    const waitMs = this.#ending && !this.#hasAccent ? END_WAIT_MS : LONG_WAIT_MS;
+    this.#timer = setTimeout(this.#stopWaiting, waitMs);
+  }
+
+  readonly #stopWaiting = (): void => {
+    this.#timer = undefined;
+    const held: (TaskStatusUpdateEvent & MarkedLast) | undefined = this.#ending?.statusUpdate;
+    // A 1.0 agent may keep a paused task's stream open for its next turn.
+    const mayGoOn = held && !isTerminal(held.status.state) && held[LAST_EVENT] !== true;
+    if (mayGoOn) this.#releasePause();
+    if (!mayGoOn || this.#isStopped) this.#stopSource?.();
+  };
+
+  #releasePause(): void {
+    const pause = this.#ending;
+    this.#ending = undefined;
+    if (pause) this.#emit(this.#withMessage(pause, undefined));
+  }
+
+  async #finish(next: Next): Promise<void> {
+    if (this.#reply) return void this.#emit({ message: this.#reply });
+    // An agent that closes its stream on a Message has given its answer, whatever it last said of the task.
+    if (!this.#ending && this.#ids && this.#endsOnMessage && !(this.#state && isSettled(this.#state)))
+      this.#ending = { statusUpdate: makeStatusUpdate(this.#ids, 'TASK_STATE_COMPLETED') };
+    const ending = this.#ending;
+    if (!ending?.statusUpdate) return;
+
+    const { taskId, status } = ending.statusUpdate;
+    if (status.state === 'TASK_STATE_UNSPECIFIED') throw stateUnknown(taskId);
+    const isEmpty = status.state === 'TASK_STATE_COMPLETED' && !this.#hasContent && !hasContent(status.message?.parts);
+    const fetched = isEmpty ? await fetchAnswer(this.call, taskId, next) : undefined;
+    if (fetched) this.#catchUp(fetched);
+    this.#emit(this.#withMessage(ending, fetched?.status.message));
+  }
+
+  #withMessage(ending: StreamResponse, fetched: Message | undefined): StreamResponse {
+    const { statusUpdate } = ending;
+    const message = this.#remark ?? fetched;
+    this.#remark = undefined;
+    if (!statusUpdate || !message || hasContent(statusUpdate.status.message?.parts)) return ending;
+    return { statusUpdate: { ...statusUpdate, status: { ...statusUpdate.status, message } } };
+  }
+
+  #emit(event: StreamResponse): Flow {
+    if (this.#isStopped) return 'stop';
+    const flow = this.call.onEvent(event);
+    this.#isStopped = flow === 'stop';
+    return flow;
+  }
+}
+
+export function stateUnknown(taskId: string): unknown {
+  const message = "The agent's answer does not say what state the task is in, so it cannot be taken for a success";
+  return namingTask(new A2aError('INVALID_AGENT_RESPONSE', message), taskId);
+}
