@@ -1,13 +1,13 @@
-import { base64url, createLocalJWKSet, type FlattenedVerifyGetKey, flattenedVerify, type JSONWebKeySet } from 'jose';
 import type { ClientPlatform } from '../bindings/transport.js';
+import { bytesToBase64Url } from '../model/base64url.js';
 import { withoutEmptyValues } from '../model/fields.js';
 import { USER_AGENT } from '../model/headers.js';
 import { type Fields, isObject } from '../model/json.js';
 import { invalidCard } from '../wire/card/interfaces.js';
-import { withEachKey } from '../wire/card/key-rotation.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
 import { signedPayloads } from '../wire/card/signatures.js';
 import { parseJson } from '../wire/json/parse.js';
+import { isSignedBy } from './jws.js';
 
 /** A JWKS or one JWK, or the URL or file of either. A key that a card itself points to is never trusted. */
 export type TrustedKeys = string | URL | object;
@@ -23,25 +23,27 @@ export async function verifyCard(
   platform: ClientPlatform,
 ): Promise<CardReading> {
   if (!card.signatures) throw invalidCard('it is not signed');
-  const keys = await keySetOf(trusted, platform);
+  const keys = await readKeys(trusted, platform);
   for (const [text, form] of signedPayloads(json as Fields)) {
-    const payload = base64url.encode(text);
+    const payload = bytesToBase64Url(new TextEncoder().encode(text));
     for (const signature of card.signatures.slice(0, MAX_SIGNATURES)) {
-      if (await hasValidSignature({ ...signature, payload }, keys))
-        return readSignedFields(json as Fields, form, cardUrl);
+      for (const key of keys)
+        if (await isSignedBy(key, signature, payload)) return readSignedFields(json as Fields, form, cardUrl);
     }
   }
   throw invalidCard('none of its signatures verifies with a trusted key');
 }
 
-async function keySetOf(trusted: TrustedKeys, platform: ClientPlatform): Promise<FlattenedVerifyGetKey> {
+async function readKeys(trusted: TrustedKeys, platform: ClientPlatform): Promise<Fields[]> {
   const isAddress = typeof trusted === 'string' || trusted instanceof URL;
   const isRemote = isAddress && /^https?:\/\//.test(String(trusted));
   const read = isRemote ? (url: string | URL) => download(new URL(url), platform) : platform.readFile;
   if (isAddress && !read) throw invalidCard('the trusted keys are a file, which this runtime cannot read');
   try {
     const json = isAddress && read ? parseJson(await read(trusted)) : trusted;
-    return createLocalJWKSet((isObject(json) && 'kty' in json ? { keys: [json] } : json) as JSONWebKeySet);
+    const keys = isObject(json) && ('kty' in json ? [json] : json.keys);
+    if (!Array.isArray(keys) || !keys.every(isObject)) throw new TypeError();
+    return keys;
   } catch (error) {
     throw invalidCard(`the trusted keys cannot be read (${(error as { code?: string }).code ?? 'not a JWKS'})`);
   }
@@ -60,18 +62,6 @@ async function download({ origin, pathname, search }: URL, { httpClient }: Clien
   });
   if (status !== 200) throw Object.assign(new Error(), { code: `HTTP ${status}` });
   return body;
-}
-
-function hasValidSignature(jws: Parameters<typeof flattenedVerify>[0], keys: FlattenedVerifyGetKey): Promise<boolean> {
-  // A trusted key need not have the id that the signer gave it.
-  const withAnyId: FlattenedVerifyGetKey = async (header, token) =>
-    Promise.resolve(keys(header, token)).catch(() => keys({ alg: header?.alg }, { ...token, header: undefined }));
-  return flattenedVerify(jws, withAnyId)
-    .catch((error) => withEachKey(error, (key) => flattenedVerify(jws, key)))
-    .then(
-      () => true,
-      () => false,
-    );
 }
 
 /** Most forms leave some fields out. Anyone could have added those, so they go, unless they can lead nowhere. */

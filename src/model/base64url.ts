@@ -1,7 +1,7 @@
-// For short values, such as hashes and page tokens.
+// For short values, such as hashes, page tokens and cards.
 
 export function bytesToBase64Url(bytes: Uint8Array): string {
-  return toBase64Url(String.fromCharCode(...bytes));
+  return toBase64Url(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
 }
 
 export function toBase64Url(ascii: string): string {

@@ -4,7 +4,7 @@ import { A2aError } from '../model/errors.js';
 import { sha256 } from '../model/hash.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader } from '../model/headers.js';
-import { withEachKey } from '../wire/card/key-rotation.js';
+import { withEachKey } from './key-rotation.js';
 
 /** Takes a key in `X-API-Key`, or as a bearer token. `keys` has each caller's key by the caller's id. */
 export function apiKeyAuth(keys: Record<string, string | string[]>): Authenticate {
