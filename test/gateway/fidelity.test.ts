@@ -152,7 +152,7 @@ describe("a caller of the agent's own version", () => {
       '1.0',
       'SendStreamingMessage',
       message10('a', { ...odd, parts: [{ text: 'a', ...odd }] }),
-      [{ task: task10('WORKING', odd) }, { thought: { n: 1 } }, status10('COMPLETED'), { task: task10() }],
+      [{ task: task10('WORKING', odd) }, { thought: { n: 1 } }, status10('COMPLETED')],
     ],
   ])('%s keeps unknown fields and events', async (version, method, message, events) => {
     const { url, calls } = await fronted({ version }, (call) => call.stream(events));

@@ -46,9 +46,9 @@ describe('a 0.3 caller of a 1.0 agent', () => {
       ['task working', 'artifact-update', 'status-update completed final'],
     ],
     [
-      'gets a late Message as a status',
-      [working, { message: message10() }, status10('COMPLETED')],
-      ['task working', 'status-update working', 'status-update completed final'],
+      'gets a late Message as a chunk',
+      [working, { message: message10('a', { role: 'ROLE_AGENT' }) }, status10('COMPLETED')],
+      ['task working', 'artifact-update', 'status-update completed final'],
     ],
     [
       'gets an error for a stream that ends early',
@@ -158,7 +158,7 @@ test('events are relayed one by one, with heartbeats between, past the time-out'
     text += chunk;
   });
   await vi.waitFor(() => expect(text).toMatch(/WORKING.*\n\n(: \n\n){30}/), 20_000);
-  calls[0].stream([status10('COMPLETED')]);
+  calls[0].stream([chunk10('a'), status10('COMPLETED')]);
   await once(response, 'end');
   expect(text).toContain('COMPLETED');
 });

@@ -222,8 +222,8 @@ describe.each(SERVERS)('on $name', ({ wires, start }) => {
 });
 
 describe('on a gateway', () => {
-  const answer = (call) =>
-    call.method === 'SendStreamingMessage' ? call.stream([{ task: task10() }]) : call.result({ task: task10() });
+  const task = task10('COMPLETED', { artifacts: [{ artifactId: 'a', parts: [{ text: 'a' }] }] });
+  const answer = (call) => (call.method === 'SendStreamingMessage' ? call.stream([{ task }]) : call.result({ task }));
 
   describe.each(WIRES)('over $version $binding', (wire) => {
     /** The headers that the agent gets with a call and with a stream. */

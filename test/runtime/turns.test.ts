@@ -228,22 +228,22 @@ describe('the card', () => {
       pushNotifications: false,
       extensions: [{ uri: 'urn:must', required: true }],
     };
-    const { remote } = await host(() => 'a', { card: { capabilities } });
+    const { remote, url } = await host(() => 'a', { card: { capabilities } });
     const context = { extensions: ['urn:must'] };
     const attempts = [
       remote.sendMessage(ask('go')),
       remote.sendMessage(ask('go'), context),
-      collect(remote.sendStreamingMessage(ask('go'), context)),
       remote.listTaskPushNotificationConfigs({ taskId: 't' }),
       remote.getExtendedAgentCard({}),
     ];
     expect((await Promise.allSettled(attempts)).map(({ reason }) => reason?.code)).toEqual([
       'EXTENSION_SUPPORT_REQUIRED',
       undefined,
-      'UNSUPPORTED_OPERATION',
       'PUSH_NOTIFICATION_NOT_SUPPORTED',
       'UNSUPPORTED_OPERATION',
     ]);
+    const { events } = await rpc(url, 'SendStreamingMessage', ask('go'), { 'a2a-extensions': 'urn:must' });
+    expect(events[0].error.code).toBe(-32004);
   });
 });
 

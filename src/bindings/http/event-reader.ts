@@ -49,11 +49,16 @@ export function webDecoder(): ChunkDecoder {
 }
 
 function sseParser(maxBytes: number, onEvent: OnEvent): TextParser {
+  let [hasEvents, hasJunk] = [false, false];
   const parser = createParser({
     maxBufferSize: maxBytes,
-    onEvent: ({ data, event }) => onEvent(data, event),
+    onEvent({ data, event }) {
+      hasEvents = true;
+      onEvent(data, event);
+    },
     onError(error) {
       if (error.type === 'max-buffer-size-exceeded') throw eventTooLarge(maxBytes);
+      hasJunk = true;
     },
   });
   let skip = '';
@@ -64,7 +69,11 @@ function sseParser(maxBytes: number, onEvent: OnEvent): TextParser {
       skip = text.endsWith('\r') ? '\n' : '';
       parser.feed(text + skip);
     },
-    end: () => parser.feed('\n\n'),
+    end() {
+      parser.feed('\n\n');
+      if (hasJunk && !hasEvents)
+        throw new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer is neither JSON nor events");
+    },
   };
 }
 

@@ -39,7 +39,7 @@ export function fetchClient(given?: Fetch): HttpClient {
       const { status, ok } = response;
       const headers: HeaderMap = Object.fromEntries(response.headers);
       if (ok) request.onAccepted?.(headers, stopped.resolve);
-      if (ok && onEvent) clearTimeout(timer);
+      if (ok && onEvent && !request.isUnary) clearTimeout(timer);
       isStream = ok && isReadAsEvents(request, headers);
       if (!isStream || !onEvent)
         return {

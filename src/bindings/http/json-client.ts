@@ -11,7 +11,7 @@ import { adviceHeaders, readExtensions, writeExtensions } from '../headers.js';
 import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
 import { BARE_JSON, eventReader, webDecoder } from './event-reader.js';
 import { RepeatParser } from './repeats.js';
-import { isEventStream, sendHttpRequest } from './request.js';
+import { type HttpRequest, isEventStream, sendHttpRequest } from './request.js';
 import { EVENT_STREAM } from './sse.js';
 
 export interface JsonRequest {
@@ -52,9 +52,14 @@ export class JsonHttpClient {
   async send({ operation, method, path, query, body, onEvent }: JsonRequest, context: CallOptions): Promise<unknown> {
     const { platform, limits, checkOrigin, onTraffic } = this.options;
     onTraffic?.(`> ${method} ${this.url.origin}${path} (A2A-Version: ${this.wire.version.id})`, body);
-    const events = onEvent && new RepeatParser(this.#parse);
     let isLabelledSse = false;
-    let eventCount = 0;
+    let loneEvent: string | undefined;
+    // Only a send's answer can need several events. Any other is whole after one, though the agent may never close.
+    const takeLoneEvent: HttpRequest['onEvent'] = (data, name) => {
+      if (isFiller(data, name)) return undefined;
+      loneEvent = data;
+      return 'stop';
+    };
     const answer = await sendHttpRequest(platform.httpClient, {
       origin: this.url.origin,
       path:
@@ -72,27 +77,24 @@ export class JsonHttpClient {
       timeoutMs: timeoutFor(operation ?? 'extensionMethod', this.options),
       maxBytes: limits.maxBodyBytes,
       checkOrigin,
-      expectsEvents: operation !== undefined,
+      expectsEvents: onEvent && operation !== undefined,
+      isUnary: !onEvent,
       onAccepted: (headers, stop) => {
-        if (events) isLabelledSse = isEventStream(headers);
+        if (onEvent) isLabelledSse = isEventStream(headers);
         this.server = getHeader(headers, 'server') ?? this.server;
         context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers, stop });
       },
-      onEvent:
-        events &&
-        ((data, name) => {
-          if (isFiller(data, name)) return undefined;
-          const json = events.parse(data);
-          // One plain JSON answer, such as an error, is no fault of framing.
-          if (++eventCount === (name === BARE_JSON && !isLabelledSse ? 2 : 1) && (name === BARE_JSON || !isLabelledSse))
-            context.onRepair?.('framing');
-          onTraffic?.('< event', json);
-          if (!Array.isArray(json) || !operation) return onEvent(json, name);
-          context.onRepair?.('framing');
-          return json.reduce<Flow>((flow, item) => (flow === 'stop' ? flow : onEvent(item, name)), undefined);
-        }),
+      onEvent: onEvent
+        ? this.#eventParser(onEvent, operation, context, () => isLabelledSse)
+        : operation === 'sendMessage'
+          ? undefined
+          : takeLoneEvent,
     });
 
+    if (loneEvent !== undefined) {
+      context.onRepair?.('framing');
+      answer.body = new TextEncoder().encode(loneEvent);
+    }
     if (answer.body) onTraffic?.(`< ${answer.status}`, parseIfJson(answer.body));
     if (answer.status <= 299) return answer.body?.length ? this.#parseBody(answer.body, context) : undefined;
     this.server = getHeader(answer.headers, 'server') ?? this.server;
@@ -101,6 +103,29 @@ export class JsonHttpClient {
       httpStatus: answer.status,
       headers: adviceHeaders(answer.headers),
     });
+  }
+
+  #eventParser(
+    onEvent: NonNullable<JsonRequest['onEvent']>,
+    operation: JsonRequest['operation'],
+    { onRepair }: CallOptions,
+    isLabelledSse: () => boolean,
+  ): HttpRequest['onEvent'] {
+    const events = new RepeatParser(this.#parse);
+    let count = 0;
+    return (data, name) => {
+      if (isFiller(data, name)) return undefined;
+      const json = events.parse(data);
+      if (++count <= 2) {
+        // One plain JSON answer, such as an error, is no fault of framing.
+        const isPlainJson = name === BARE_JSON && !isLabelledSse();
+        if (isPlainJson ? count === 2 : count === 1 && (name === BARE_JSON || !isLabelledSse())) onRepair?.('framing');
+      }
+      this.options.onTraffic?.('< event', json);
+      if (!Array.isArray(json) || !operation) return onEvent(json, name);
+      onRepair?.('framing');
+      return json.reduce<Flow>((flow, item) => (flow === 'stop' ? flow : onEvent(item, name)), undefined);
+    };
   }
 
   #parseBody(body: Uint8Array, context: CallOptions): unknown {

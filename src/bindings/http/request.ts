@@ -23,6 +23,8 @@ export interface HttpRequest {
   onEvent?(data: string, name: string | undefined): Flow;
   /** Any successful answer is read as events, however it is labelled and framed. */
   expectsEvents?: boolean;
+  /** The answer is held to `timeoutMs` to its end, even if it comes as events. */
+  isUnary?: boolean;
 }
 
 export interface HttpResponse {

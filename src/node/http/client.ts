@@ -19,7 +19,7 @@ let pools: { calls: Dispatcher; streams: Dispatcher } | undefined;
 
 export const undiciClient: HttpClient = (request) => {
   if (!pools) return createPools().then(() => undiciClient(request));
-  const pool = request.onEvent ? pools.streams : pools.calls;
+  const pool = request.onEvent && !request.isUnary ? pools.streams : pools.calls;
   return new Promise((resolve, reject) => new UndiciRequest(request, resolve, reject).start(pool));
 };
 
@@ -54,7 +54,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   ) {}
 
   start(pool: Dispatcher): void {
-    const { origin, path, method, headers, body, signal, timeoutMs, onEvent } = this.request;
+    const { origin, path, method, headers, body, signal, timeoutMs, onEvent, isUnary } = this.request;
     signal?.throwIfAborted();
     signal?.addEventListener('abort', this);
     const options = {
@@ -64,7 +64,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
       headers,
       body: body && toNodeBody(body),
       headersTimeout: timeoutMs,
-      bodyTimeout: onEvent ? 0 : timeoutMs,
+      bodyTimeout: onEvent && !isUnary ? 0 : timeoutMs,
     };
     pool.dispatch(options, this);
   }

@@ -2,7 +2,7 @@ import type { Interceptor, Next, OperationCall } from '../../model/call.js';
 import { createCall, watchCall } from '../../model/call.js';
 import { A2aError, hasCode, nothingToSubscribeTo } from '../../model/errors.js';
 import type { Listener } from '../../model/event-stream.js';
-import type { SendMessageResponse, StreamResponse, Task } from '../../model/task.js';
+import type { Message, SendMessageResponse, StreamResponse, Task } from '../../model/task.js';
 import { isSettled, isTerminal } from '../../model/task.js';
 import { foldStream } from './answers.js';
 import { pollTask, streamByPolling } from './polling.js';
@@ -37,11 +37,8 @@ export function fillGaps(canStream: boolean, waitMs: number | undefined): Interc
       return isDone ? response : waitFor(call, task, next);
     };
     if (lacksSend) return sendByStream(call, next).then(settle);
-    return next(call).then(settle, (error) => {
-      const isMissing =
-        hasCode(error, 'METHOD_NOT_FOUND') ||
-        (hasCode(error, 'UNSUPPORTED_OPERATION') && /stream/i.test(error.message));
-      if (!isMissing || !canStream) throw error;
+    return next(call).then(settle, async (error) => {
+      if (!canStream || !(await isRefusalToSend(error, call, next))) throw error;
       return sendByStream(call, next, error).then(settle);
     });
   }
@@ -106,6 +103,21 @@ async function subscribeUntilGap(
     if (events > 0 || !isRefusalToStream(error) || !(isMissing || hasCode(error, 'METHOD_NOT_FOUND'))) throw error;
     return 'refused';
   }
+}
+
+/** Whether the agent has no plain send. It may instead have run the message, and passed on another service's error. */
+async function isRefusalToSend(error: unknown, call: OperationCall<'sendMessage'>, next: Next): Promise<boolean> {
+  const text = (error as Error).message;
+  if (hasCode(error, 'UNSUPPORTED_OPERATION')) return /stream/i.test(text);
+  if (!hasCode(error, 'METHOD_NOT_FOUND') || !/method|found|unknown|support|implement|stream|send|404/i.test(text))
+    return false;
+  // No agent can act on this, so one that has a send refuses it in another way.
+  const id = crypto.randomUUID();
+  const message: Message = { messageId: id, taskId: id, role: 'ROLE_USER', parts: [] };
+  return next({ ...call, request: { tenant: call.request.tenant, message }, onReply: undefined }).then(
+    () => false,
+    (second) => hasCode(second, 'METHOD_NOT_FOUND'),
+  );
 }
 
 /** A card may promise a stream that the agent then refuses. The same code also refuses a task's next message. */

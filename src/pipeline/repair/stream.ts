@@ -40,6 +40,8 @@ export class StreamRepair {
   #answerId: string | undefined;
   /** The status that ends the stream, held until it is known that nothing follows. */
   #ending: StreamResponse | undefined;
+  /** A first Task that has finished, held like the status that ends a stream. */
+  #finishedTask: Task | undefined;
   /** What a Message said after the answer, for that status. */
   #remark: Message | undefined;
   #state: TaskState | undefined;
@@ -85,8 +87,16 @@ export class StreamRepair {
 
   readonly #take: Listener<StreamResponse> = (event) => {
     if (this.#isStopped) return 'stop';
-    if (this.#ending) this.#report('after-final');
     const { artifactUpdate, statusUpdate, task, message } = event;
+    const finished = this.#finishedTask;
+    // 0.3 marks the end with a status, even after a finished Task.
+    if (finished && statusUpdate?.status.state === finished.status.state) {
+      this.#finishedTask = hasAnswer(finished) ? undefined : finished;
+      if (!this.#finishedTask) this.#emit({ task: finished });
+    } else if (this.#ending) {
+      this.#report('after-final');
+      if (finished) this.#showAsWorking(finished);
+    }
     let flow: Flow;
     if (artifactUpdate) flow = this.#takeChunk(event, this.#identify(artifactUpdate));
     else if (statusUpdate) flow = this.#takeStatus(event, this.#identify(statusUpdate));
@@ -116,7 +126,14 @@ export class StreamRepair {
     const reply = this.#reply;
     this.#ids = ids;
     this.#reply = undefined;
+    if (reply && this.#finishedTask) this.#showAsWorking(this.#finishedTask);
     if (reply) this.#takeMessage(reply, ids);
+  }
+
+  /** More is coming, and clients stop at a task that looks finished. */
+  #showAsWorking(task: Task): void {
+    this.#finishedTask = undefined;
+    this.#emit({ task: { ...task, status: { state: 'TASK_STATE_WORKING' } } });
   }
 
   #takeChunk(event: StreamResponse, given: TaskArtifactUpdateEvent): Flow {
@@ -158,15 +175,13 @@ export class StreamRepair {
     // A follow-up's first Task may be as the last turn left it.
     const isStale = isSend && call.request.message.taskId !== undefined && !isTerminal(given.status.state);
     const task = isStale ? given : withAnswerFromHistory(given, false, call);
-    const isEmpty = isSend && task.status.state === 'TASK_STATE_COMPLETED' && !hasAnswer(task);
+    const isHeld = isSend && isTerminal(task.status.state);
     this.#artifacts.begin(task);
     this.#state = task.status.state;
     this.#hasContent = !isStale && task.artifacts?.some(({ parts }) => hasContent(parts)) === true;
     this.#hasText = !isStale && task.artifacts?.some(({ parts }) => hasText(parts)) === true;
-    // Its answer is yet to come, or to be fetched, so the task must not look finished before then.
-    if (isEmpty) this.#ending = { statusUpdate: toStatusUpdate(task) };
-    const shown: Task = isEmpty ? { ...task, status: { state: 'TASK_STATE_WORKING' } } : task;
-    const flow = this.#emit(shown === given ? event : { ...event, task: shown });
+    if (isHeld) [this.#finishedTask, this.#ending] = [task, { statusUpdate: toStatusUpdate(task) }];
+    const flow = isHeld ? undefined : this.#emit(task === given ? event : { ...event, task });
     this.#beginTask({ taskId: task.id, contextId: task.contextId ?? '' });
     return flow;
   }
@@ -286,6 +301,8 @@ export class StreamRepair {
     if (status.state === 'TASK_STATE_UNSPECIFIED') throw stateUnknown(taskId);
     const isEmpty = status.state === 'TASK_STATE_COMPLETED' && !this.#hasContent && !hasContent(status.message?.parts);
     const fetched = isEmpty ? await fetchAnswer(this.call, taskId, next) : undefined;
+    if (this.#finishedTask)
+      return void this.#emit({ task: { ...(fetched ?? this.#finishedTask), status: fetched?.status ?? status } });
     if (fetched) this.#catchUp(fetched);
     this.#emit(this.#withMessage(ending, fetched?.status.message));
   }
