@@ -72,6 +72,14 @@ export function isUnnamedErrorEvent(json: unknown): boolean {
   return isObject(json) && (json.error != null || (typeof json.code === 'number' && typeof json.message === 'string'));
 }
 
+/**
+ * Over gRPC it sends a page size of 0 when its user has named none. No other meaning of 0 is valid.
+ * https://github.com/a2aproject/a2a-go/blob/v2.7.0/a2apb/v1/pbconv/to_proto.go#L475-L480
+ */
+export function dropUnsetPageSize(params: Fields): void {
+  if (params.pageSize === 0) delete params.pageSize;
+}
+
 function findListedScopes(card: Fields): CardFault | undefined {
   const requirements = [card, ...objectsIn(card.skills)].flatMap((holder) => objectsIn(holder.securityRequirements));
   const hasLists = requirements.some(({ schemes }) => isObject(schemes) && Object.values(schemes).some(isObject));

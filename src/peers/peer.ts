@@ -1,3 +1,4 @@
+import type { Interceptor } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import type { ErrorCode } from '../model/errors.js';
 import type { Fields } from '../model/json.js';
@@ -57,4 +58,29 @@ export interface Peer {
   /** Fields that its client needs on a card, and that no other client should get. */
   cardFields?(card: AgentCard): Fields | undefined;
   errorWordings?: readonly ErrorWording[];
+}
+
+/** A request whose body is a JSON-RPC envelope, wherever it was posted. */
+export interface EnvelopeClues {
+  /** The path under the agent's own. */
+  path: string;
+  envelope: Fields;
+  /** Its method is `message/send` or `message/stream`. */
+  isSend: boolean;
+  /** Its `params.message`, if it has one. */
+  message: Fields | undefined;
+  statedVersion: string | undefined;
+}
+
+/** How to answer a client that calls with the JSON-RPC methods of 0.3, but cannot read a plain 0.3 answer. */
+export interface ClientForm {
+  isSenderOf(clues: EnvelopeClues): boolean;
+  /** Runs around the whole pipeline, to put the answer where the client looks. */
+  adapter?: Interceptor;
+  /** It joins the text of every event, whatever `append` says. */
+  joinsAllText?: true;
+  /** It takes any answer with HTTP 200 for a success. */
+  needsFailingStatus?: true;
+  /** Adds the fields that it reads to a result or an event, which is in the JSON of 0.3. */
+  extend(result: Fields, method: unknown): Fields;
 }

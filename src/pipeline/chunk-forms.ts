@@ -1,5 +1,5 @@
 import { answerTooLarge } from '../bindings/http/errors.js';
-import type { Interceptor } from '../model/call.js';
+import type { Handler, Interceptor } from '../model/call.js';
 import { namingTask } from '../model/errors.js';
 import type { Flow, Listener } from '../model/event-stream.js';
 import { getHeader } from '../model/headers.js';
@@ -7,6 +7,8 @@ import { appendParts, hasText, sizeOfParts } from '../model/parts.js';
 import type { StreamResponse, TaskArtifactUpdateEvent } from '../model/task.js';
 import { isSettled } from '../model/task.js';
 import { chunkReadingOf } from '../peers/index.js';
+import type { ClientForm } from '../peers/peer.js';
+import { withInterceptors } from './compose.js';
 import { SentArtifacts } from './repair/sent-artifacts.js';
 
 /** Gives a client that reads chunks in a way of its own the form that it reads rightly. `maxBytes` bounds what is held. */
@@ -20,6 +22,13 @@ export function chunkForms(maxBytes: number): Interceptor {
     const onEvent = reading === 'last-is-whole' ? closingWithWhole(call.onEvent, maxBytes) : eachWordOnce(call.onEvent);
     return next({ ...call, onEvent });
   };
+}
+
+/** `handler`, answering in the form that one client reads. */
+export function inClientForm({ adapter, joinsAllText }: ClientForm, handler: Handler): Handler {
+  const withoutRepeats: Interceptor = (call, next) =>
+    next(call.onEvent ? { ...call, onEvent: eachWordOnce(call.onEvent) } : call);
+  return withInterceptors([joinsAllText && withoutRepeats, adapter], handler);
 }
 
 /** Ends each artifact with a chunk that has all of it, and replaces the chunks before. */

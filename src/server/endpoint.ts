@@ -8,8 +8,9 @@ import type { Operation, ResponseOf } from '../model/operations.js';
 import { isStreaming } from '../model/operations.js';
 import type { StreamResponse } from '../model/task.js';
 import { callerTraits } from '../peers/index.js';
+import type { ClientForm } from '../peers/peer.js';
 import { authentication } from '../pipeline/authentication.js';
-import { chunkForms } from '../pipeline/chunk-forms.js';
+import { chunkForms, inClientForm } from '../pipeline/chunk-forms.js';
 import type { CallHead, HeadInterceptor } from '../pipeline/compose.js';
 import { compose, withInterceptors } from '../pipeline/compose.js';
 import { historyLength } from '../pipeline/history-length.js';
@@ -32,6 +33,8 @@ export interface WireCall extends CallHead {
   version: string;
   protocol: ProtocolVersion;
   decoded: DecodedRequest;
+  /** Set for a client that cannot read its version's plain answers. */
+  form?: ClientForm;
   incoming: Incoming;
   /** Takes each event of a stream, written in the caller's dialect. */
   writeEvent: Listener<unknown>;
@@ -81,7 +84,7 @@ export class Endpoint {
 
   /** Reads the request into the model, runs the pipeline, and writes what comes back in the caller's dialect. */
   #dispatch(wireCall: WireCall): Promise<unknown> {
-    const { protocol, decoded, writeEvent, writeResult } = wireCall;
+    const { protocol, decoded, form, writeEvent, writeResult } = wireCall;
     const { headers, query, signal, caller, version, binding, onReply, incoming } = wireCall;
     const extensions = readExtensions(headers);
     const { recordLoss: onLoss, recordRepair: onRepair } = this.settings.counters;
@@ -116,7 +119,8 @@ export class Endpoint {
     const request = readRequest(codec, operation, decoded.params, translation);
     const onEvent = translation.streaming ? (event: StreamResponse) => writeEvent(write(event)) : undefined;
     const call = createCall(operation, request, context, onEvent);
-    return pipeline(call).then((result) => writeResult(onEvent ? undefined : write(result)));
+    const answer = form ? inClientForm(form, pipeline) : pipeline;
+    return answer(call).then((result) => writeResult(onEvent ? undefined : write(result)));
   }
 
   #translationFor({ operation, headers, query = '', incoming }: WireCall, codec: Codec): Translation {

@@ -1,6 +1,7 @@
-import { A2aError } from '../../model/errors.js';
+import { A2aError, ERROR_KINDS } from '../../model/errors.js';
 import { isObject } from '../../model/json.js';
 import { OPERATION_NAMES } from '../../model/operations.js';
+import type { ClientForm } from '../../peers/peer.js';
 import { writeRpcError } from '../../wire/errors.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { VERSIONS } from '../../wire/versions.js';
@@ -18,6 +19,9 @@ export class JsonRpcRequest implements InboundRequest {
   // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/client/transports/json_rpc_transport.ts#L301-L305
   readonly streamsErrors = true;
   #id: unknown = null;
+  #method: unknown;
+
+  constructor(private readonly form?: ClientForm) {}
 
   decode(body: unknown): DecodedRequest {
     if (body === undefined) throw new A2aError('PARSE_ERROR', 'Invalid JSON: the body is empty');
@@ -28,6 +32,7 @@ export class JsonRpcRequest implements InboundRequest {
       throw invalidRequest('id must be a string, a number or null');
     }
     this.#id = id;
+    this.#method = method;
     if (jsonrpc !== '2.0') throw invalidRequest('jsonrpc must be "2.0"');
     if (typeof method !== 'string' || method === '') throw invalidRequest('method must be a string');
 
@@ -37,12 +42,13 @@ export class JsonRpcRequest implements InboundRequest {
   }
 
   wrap(result: unknown) {
-    return { jsonrpc: '2.0', id: this.#id, result: result ?? null };
+    const extended = this.form && isObject(result) ? this.form.extend(result, this.#method) : result;
+    return { jsonrpc: '2.0', id: this.#id, result: extended ?? null };
   }
 
   fail(error: A2aError, version: ProtocolVersion) {
     return {
-      status: error.httpStatus ?? 200,
+      status: error.httpStatus ?? (this.form?.needsFailingStatus ? ERROR_KINDS[error.code].http : 200),
       body: { jsonrpc: '2.0', id: this.#id, error: writeRpcError(error, version) },
     };
   }

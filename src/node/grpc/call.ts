@@ -4,6 +4,7 @@ import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, VERSION_HEADER } from '../../model/headers.js';
 import type { Fields } from '../../model/json.js';
 import { isStreaming, OPERATION_NAMES } from '../../model/operations.js';
+import { dropUnsetPageSize } from '../../peers/go-sdk.js';
 import type { Endpoint } from '../../server/endpoint.js';
 import { refuseCall } from '../../server/endpoint.js';
 import type { Router } from '../../server/http/router.js';
@@ -51,6 +52,7 @@ export async function serveGrpcCall(
       await stream.read(settings.limits.maxBodyBytes),
       settings.limits.maxDepth,
     );
+    dropUnsetPageSize(params);
     const endpoint = findEndpoint(router, params, headers);
     agentPath = endpoint.path;
     // The service fixes the dialect. Metadata matters only if it names a version that nobody here speaks.

@@ -1,12 +1,14 @@
 import { writeExtensions } from '../../bindings/headers.js';
 import type { InboundRequest } from '../../bindings/http/inbound.js';
 import { EVENT_STREAM, errorFrame } from '../../bindings/http/sse.js';
+import { JsonRpcRequest } from '../../bindings/jsonrpc/server.js';
 import type { Reply } from '../../model/call.js';
 import type { A2aError } from '../../model/errors.js';
 import { toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { VERSION_HEADER } from '../../model/headers.js';
 import { isStreaming } from '../../model/operations.js';
+import { clientFormOf } from '../../peers/client-forms.js';
 import type { CallHead } from '../../pipeline/compose.js';
 import { requireExactNumbers } from '../../wire/json/rounding.js';
 import { stringifyInPieces, stringifyJson } from '../../wire/json/stringify.js';
@@ -34,8 +36,9 @@ export class HttpCall {
 
   constructor(
     private readonly exchange: HttpExchange,
-    private readonly inbound: InboundRequest,
+    private inbound: InboundRequest,
     private readonly endpoint: Endpoint,
+    private readonly path: string,
     private readonly query: string,
   ) {
     this.#stated = readStatedVersion(exchange.headers, query);
@@ -64,9 +67,13 @@ export class HttpCall {
 
   /** Apart from `run`, so that an open stream does not hold on to its request's bytes. */
   #decode(body: RequestBody | undefined): WireCall {
-    const { exchange, inbound, endpoint } = this;
+    const { exchange, endpoint } = this;
     const { headers, signal, native, waitUntil } = exchange;
-    const decoded = inbound.decode(body && parseBody(body, headers, endpoint.settings.limits));
+    const json = body && parseBody(body, headers, endpoint.settings.limits);
+    const form = exchange.method === 'POST' ? clientFormOf(this.path, json, this.#stated) : undefined;
+    if (form) this.inbound = new JsonRpcRequest(form);
+    const { inbound } = this;
+    const decoded = inbound.decode(json);
     this.#operation = decoded.operation;
     this.#version = nearestVersion(this.#stated, decoded.impliedVersion);
     if (isStreaming(decoded.operation)) this.#stream();
@@ -75,6 +82,7 @@ export class HttpCall {
     return {
       operation: decoded.operation,
       decoded,
+      form,
       protocol: this.#version,
       version: this.#version.id,
       binding: inbound.binding,

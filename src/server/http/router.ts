@@ -70,7 +70,7 @@ export class Router {
     const query = queryStringOf(exchange.url);
     for (const binding of HTTP_BINDINGS) {
       const inbound = binding.accept(method, path, query);
-      if (inbound) return new HttpCall(exchange, inbound, endpoint, query).run();
+      if (inbound) return new HttpCall(exchange, inbound, endpoint, path, query).run();
     }
     return respond(() => Promise.reject(this.#noAgent()));
   }
