@@ -24,6 +24,7 @@ import {
 } from './discovery.js';
 import { OriginPolicy } from './origins.js';
 import { repairedAgent } from './remote.js';
+import { keepSessions } from './sessions.js';
 import { WireSet } from './wire-set.js';
 import { allowedVersions, offeredWires, type WireChoice } from './wires.js';
 
@@ -78,7 +79,7 @@ export function clientPipeline(
   interceptors: readonly (Interceptor | undefined)[],
 ): Next {
   return withInterceptors(
-    [...interceptors, historyLength, streamOrder],
+    [...interceptors, keepSessions(), historyLength, streamOrder],
     repairedAgent(wires, card, { ...limitsFrom(options), waitMs: options.timeoutMs }),
   );
 }

@@ -5,11 +5,12 @@ import type { HttpClient } from '../bindings/http/request.js';
 import { sendHttpRequest } from '../bindings/http/request.js';
 import type { ClientPlatform } from '../bindings/transport.js';
 import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
-import { A2aError, hasCode } from '../model/errors.js';
+import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
 import { isObject } from '../model/json.js';
 import { type Limits, limitsFrom } from '../model/limits.js';
+import { VERTEX_CARD_PATH } from '../peers/vertex.js';
 import { invalidCard } from '../wire/card/interfaces.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
 import { readError } from '../wire/errors.js';
@@ -25,6 +26,8 @@ export type CardSource = string | URL | object;
 export interface DiscoveryOptions extends Partial<Limits> {
   /** Sent with every request, to the origin given and those allowed. */
   headers?: HeaderMap;
+  /** Call this address in place of the card's, which then need not name one. */
+  endpoint?: string;
   /** Other origins that the card or a redirect may lead to. */
   allowOrigins?: readonly string[];
   /** How long to wait for an answer to begin. Default: 10 s for the card, 10 minutes for a message, 30 s for the rest. */
@@ -73,32 +76,35 @@ export async function discover(
   const found = await findCard(source, options, withFetchOption(platform, options));
   if (!options.trustedKeys) return found;
   const { verifyCard } = await import('./verification.js');
-  return { ...found, ...(await verifyCard(found, options.trustedKeys, platform)) };
+  return { ...found, ...(await verifyCard(found, options.trustedKeys, platform, options.endpoint)) };
 }
 
 async function findCard(source: CardSource, options: DiscoveryOptions, platform: ClientPlatform): Promise<Discovery> {
   const url = asWebUrl(source);
   if (url) return searchForCard(url, options, platform.httpClient);
   const json = typeof source === 'string' || source instanceof URL ? await readCardFile(source, platform) : source;
-  return { ...readCard(json), json };
+  return { ...readCard(json, { endpoint: options.endpoint }), json };
 }
 
 /** Tries each place where the card may be. If none has it, the failure that says the most is thrown. */
 async function searchForCard(given: URL, options: DiscoveryOptions, client: HttpClient): Promise<Discovery> {
   const base = given.pathname.replace(/\/+$/, '');
   const under = (path: string) => CARD_PATHS.map((name) => new URL(given.origin + path + name + given.search));
-  const isCardUrl = base.endsWith('.json');
+  const isCardUrl = base.endsWith('.json') || base.endsWith(VERTEX_CARD_PATH);
   const places = isCardUrl ? [given] : given.search ? [given, ...under(base)] : [...under(base), given];
   // The URL may be the endpoint of an agent whose card is at the root.
   const atRoot = isCardUrl || base === '' ? [] : under('');
+  const atVertex = isCardUrl ? [] : [new URL(given.origin + base + VERTEX_CARD_PATH + given.search)];
   const namesGivenPath = ({ card }: Discovery) =>
     card.supportedInterfaces.some(({ url }) => URL.canParse(url) && `${new URL(url).pathname}/`.startsWith(`${base}/`));
 
   let failure: unknown;
-  for (const place of [...places, ...atRoot]) {
+  for (const place of [...places, ...atRoot, ...atVertex]) {
+    // There an ordinary agent has its extended card, which must not stand in for a broken public one.
+    if (atVertex.includes(place) && failure && !isAuthError(failure)) break;
     try {
       const found = await fetchCard(client, place, given, options, isCardUrl);
-      if (found && (places.includes(place) || namesGivenPath(found))) return found;
+      if (found && (!atRoot.includes(place) || namesGivenPath(found))) return found;
     } catch (error) {
       if (!hasCode(error, 'INVALID_AGENT_CARD', 'UNAUTHENTICATED', 'PERMISSION_DENIED')) throw failure ?? error;
       failure ??= error;
@@ -159,7 +165,13 @@ async function fetchCard(
   if (status > 299 || (!isJson && !mustBeCard)) return undefined;
 
   const json = parseCard(body, maxDepth);
-  if (place === given && !mustBeCard && !(isObject(json) && 'name' in json)) return undefined;
+  const isWellKnown = CARD_PATHS.some((path) => place.pathname.endsWith(path));
+  if (!isWellKnown && !mustBeCard && !(isObject(json) && 'name' in json)) return undefined;
   const cardUrl = new URL(request.origin + request.path);
-  return { ...readCard(json, { baseUrl: cardUrl.href }), json, cardUrl, server: getHeader(headers, 'server') };
+  return {
+    ...readCard(json, { baseUrl: cardUrl.href, endpoint: options.endpoint }),
+    json,
+    cardUrl,
+    server: getHeader(headers, 'server'),
+  };
 }

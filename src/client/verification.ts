@@ -21,6 +21,7 @@ export async function verifyCard(
   { json, card, cardUrl }: CardReading & { json: unknown; cardUrl?: URL },
   trusted: TrustedKeys,
   platform: ClientPlatform,
+  endpoint?: string,
 ): Promise<CardReading> {
   if (!card.signatures) throw invalidCard('it is not signed');
   const keys = await readKeys(trusted, platform);
@@ -28,7 +29,8 @@ export async function verifyCard(
     const payload = bytesToBase64Url(new TextEncoder().encode(text));
     for (const signature of card.signatures.slice(0, MAX_SIGNATURES)) {
       for (const key of keys)
-        if (await isSignedBy(key, signature, payload)) return readSignedFields(json as Fields, form, cardUrl);
+        if (await isSignedBy(key, signature, payload))
+          return readSignedFields(json as Fields, form, { baseUrl: cardUrl?.href, endpoint });
     }
   }
   throw invalidCard('none of its signatures verifies with a trusted key');
@@ -65,7 +67,7 @@ async function download({ origin, pathname, search }: URL, { httpClient }: Clien
 }
 
 /** Most forms leave some fields out. Anyone could have added those, so they go, unless they can lead nowhere. */
-function readSignedFields(json: Fields, form: Fields, cardUrl: URL | undefined): CardReading {
+function readSignedFields(json: Fields, form: Fields, addresses: { baseUrl?: string; endpoint?: string }): CardReading {
   const isHarmless = (key: string) =>
     ['signatures', 'protocolVersion', 'preferredTransport', 'security', 'securitySchemes'].includes(key);
   const [kept, dropped] = [true, false].map((wanted) =>
@@ -73,7 +75,7 @@ function readSignedFields(json: Fields, form: Fields, cardUrl: URL | undefined):
       ([key, value]) => (key in form || isHarmless(key) || withoutEmptyValues(value) === undefined) === wanted,
     ),
   );
-  const reading = readCard(Object.fromEntries(kept ?? []), { baseUrl: cardUrl?.href });
+  const reading = readCard(Object.fromEntries(kept ?? []), addresses);
   // A scheme may have two spellings, of which only one was signed.
   const signed = JSON.stringify(form.securitySchemes ?? {});
   const withUrls = Object.entries(reading.card.securitySchemes ?? {}).filter(([, scheme]) =>

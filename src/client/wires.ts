@@ -1,12 +1,12 @@
-import { BINDINGS, codecOfWire, isBinding } from '../bindings/index.js';
+import { BINDINGS, codecOfWire, hasOwnPort, isBinding } from '../bindings/index.js';
 import type { ClientPlatform, TransportOptions, Wire } from '../bindings/transport.js';
 import type { Handler } from '../model/call.js';
 import { A2aError } from '../model/errors.js';
 import type { Binding } from '../model/operations.js';
 import { BINDING_NAMES } from '../model/operations.js';
 import type { ProtocolVersion } from '../wire/version.js';
-import { findVersion, requireVersion, VERSION_IDS, VERSIONS } from '../wire/versions.js';
-import type { Discovery } from './discovery.js';
+import { findEarlierMinor, findVersion, requireVersion, VERSION_IDS, VERSIONS } from '../wire/versions.js';
+import { asWebUrl, type Discovery } from './discovery.js';
 import type { OriginPolicy } from './origins.js';
 
 export interface WireChoice {
@@ -40,14 +40,19 @@ export function offeredWires(
 ): Wire[] {
   const wires: Wire[] = [];
   let refusal: unknown;
+  const namesKnownVersion = card.supportedInterfaces.some(
+    ({ protocolVersion, protocolBinding }) =>
+      findVersion(protocolVersion) &&
+      (choice.binding ? protocolBinding === choice.binding : isBinding(protocolBinding)),
+  );
   for (const offered of card.supportedInterfaces) {
-    const version = findVersion(offered.protocolVersion);
+    const version = (namesKnownVersion ? findVersion : findEarlierMinor)(offered.protocolVersion);
     const binding = offered.protocolBinding;
     if (!version || !isBinding(binding) || (choice.binding ?? binding) !== binding) continue;
     try {
       if (!BINDINGS[binding].transportOn(platform)) throw noGrpc();
       const url = choice.endpoint
-        ? origins.trust({ ...offered, url: choice.endpoint })
+        ? origins.trust({ ...offered, url: hasOwnPort(binding) ? choice.endpoint : httpEndpoint(choice.endpoint) })
         : origins.admit(offered, cardUrl, warn);
       wires.push({ version, binding, url, tenant: choice.tenant ?? offered.tenant });
     } catch (error) {
@@ -63,12 +68,20 @@ export function offeredWires(
     ({ protocolVersion, protocolBinding }) => `${protocolVersion} ${protocolBinding}`,
   );
   const wanted = `${VERSION_IDS.join(' or ')} over ${choice.binding ?? BINDING_NAMES.join(' or ')}`;
-  const knowsVersion = card.supportedInterfaces.some(({ protocolVersion }) => findVersion(protocolVersion));
+  const knowsVersion = card.supportedInterfaces.some(
+    ({ protocolVersion }) => findVersion(protocolVersion) ?? findEarlierMinor(protocolVersion),
+  );
   throw new A2aError(
     knowsVersion ? 'INVALID_AGENT_CARD' : 'VERSION_NOT_SUPPORTED',
     `The card offers ${offers.join(', ')}, and nothing that is ${wanted}`,
     { httpStatus: 502 },
   );
+}
+
+function httpEndpoint(endpoint: string): string {
+  const url = asWebUrl(endpoint);
+  if (url) return url.href;
+  throw new TypeError("The agent's endpoint must be an http(s) URL, or host:port");
 }
 
 function noGrpc(): A2aError {

@@ -1,8 +1,10 @@
-import { EXTENSION_HEADERS } from '../bindings/headers.js';
 import type { CallContext } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import type { HeaderMap } from '../model/headers.js';
-import { getHeader, VERSION_HEADER } from '../model/headers.js';
+import { getHeader, splitList } from '../model/headers.js';
+import { SESSION_HEADER } from '../peers/agentcore.js';
+import { headersNamedIn } from './card-headers.js';
+import { isNeverForwarded } from './header-rules.js';
 
 const TRACE_HEADERS = [
   'traceparent',
@@ -22,35 +24,48 @@ const TRACE_HEADERS = [
   'sentry-trace',
 ];
 
-/** These belong to one connection or are written anew, whatever a card calls its key. */
-const NEVER_FORWARDED = new Set([
-  VERSION_HEADER,
-  ...EXTENSION_HEADERS,
-  'a2a-agent',
-  'host',
-  'connection',
-  'keep-alive',
-  'upgrade',
-  'expect',
-  'te',
-  'transfer-encoding',
-  'content-length',
-  'content-type',
-  'content-encoding',
-  'accept-encoding',
-]);
+/** What the gateway's operator has settled for one agent. Names are lower case. */
+export interface ForwardingRules {
+  /** The gateway neither holds nor checks credentials, so the agent deals with each caller itself. */
+  passesCredentials: boolean;
+  /** These pass both ways in any case. */
+  named: readonly string[];
+  /** The gateway's own headers for the agent, which no caller may replace. */
+  held: readonly string[];
+}
 
 /** Picks what the agent should see of a caller's headers and query. */
 export type Forward = (call: CallContext) => { headers: HeaderMap; query: string };
 
-/** Trace headers and A2A's service parameters go up and, if `withCredentials`, so do those that the card names. */
-export function forwardingFor(card: AgentCard, withCredentials: boolean): Forward {
-  const keys = Object.values((withCredentials && card.securitySchemes) || {}).flatMap(
+export interface Forwarding {
+  forward: Forward;
+  /** Adds to a caller's answer what it should see of the headers of the agent's. */
+  passBack(agentHeaders: HeaderMap, answerHeaders: HeaderMap): void;
+}
+
+/** `published` is all of the card that is believed, with the fields that A2A does not define. */
+export function forwardingFor(card: AgentCard, published: unknown, rules: ForwardingRules): Forwarding {
+  const { passesCredentials, named, held } = rules;
+  const all = passesCredentials ? [...named, SESSION_HEADER, ...headersNamedIn(published)] : named;
+  const bothWays = new Set(all.filter((name) => !held.includes(name)));
+  return {
+    forward: forwardWith(bothWays, card, rules),
+    passBack(agentHeaders, answerHeaders) {
+      for (const name in agentHeaders)
+        if (bothWays.has(name) && !isForOneHop(name, agentHeaders)) answerHeaders[name] = agentHeaders[name];
+    },
+  };
+}
+
+/** Trace headers and A2A's service parameters go up too, and so may the credentials that the card's schemes name. */
+function forwardWith(bothWays: Set<string>, card: AgentCard, { passesCredentials, held }: ForwardingRules): Forward {
+  const keys = Object.values((passesCredentials && card.securitySchemes) || {}).flatMap(
     (scheme) => scheme.apiKeySecurityScheme ?? [],
   );
   const keysIn = (place: string) => keys.filter(({ location }) => location === place).map(({ name }) => name);
   const headerNames = new Set([
-    ...(withCredentials ? ['authorization', 'dpop'] : []),
+    ...bothWays,
+    ...(passesCredentials ? ['authorization', 'dpop'] : []),
     ...TRACE_HEADERS,
     ...keysIn('header').map((name) => name.toLowerCase()),
   ]);
@@ -59,7 +74,8 @@ export function forwardingFor(card: AgentCard, withCredentials: boolean): Forwar
   return ({ headers: given, query = '' }) => {
     const headers: HeaderMap = {};
     for (const name in given) {
-      if ((headerNames.has(name) || name.startsWith('a2a-')) && !NEVER_FORWARDED.has(name)) headers[name] = given[name];
+      if (!headerNames.has(name) && !name.startsWith('a2a-')) continue;
+      if (!isNeverForwarded(name) && !held.includes(name) && !isForOneHop(name, given)) headers[name] = given[name];
     }
     if (cookieNames.length > 0) {
       const cookies = (getHeader(given, 'cookie') ?? '').split(';').map((cookie) => cookie.trim());
@@ -73,4 +89,10 @@ export function forwardingFor(card: AgentCard, withCredentials: boolean): Forwar
         : [];
     return { headers, query: pairs.join('&') };
   };
+}
+
+/** https://www.rfc-editor.org/rfc/rfc9110#section-7.6.1 */
+function isForOneHop(name: string, headers: HeaderMap): boolean {
+  const connection = getHeader(headers, 'connection');
+  return connection !== undefined && connection !== 'keep-alive' && splitList(connection.toLowerCase()).includes(name);
 }

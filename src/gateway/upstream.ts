@@ -8,14 +8,13 @@ import type { HeaderMap } from '../model/headers.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Logger } from '../model/log.js';
 import { stringifyJson } from '../wire/json/stringify.js';
-import { type Forward, forwardingFor } from './forwarding.js';
+import { type Forwarding, type ForwardingRules, forwardingFor } from './forwarding.js';
 
 /** The agent as one reading of its card has it. */
-export interface UpstreamState {
+export interface UpstreamState extends Forwarding {
   discovery: Discovery;
   wires: WireSet;
   remote: Next;
-  forward: Forward;
   /** The card was given only for a caller's credentials. */
   isPrivate: boolean;
 }
@@ -38,7 +37,7 @@ export class Upstream {
     private readonly source: CardSource,
     private readonly options: ConnectOptions,
     private readonly platform: ClientPlatform,
-    private readonly passesCredentials: boolean,
+    private readonly rules: ForwardingRules,
     private readonly log: Logger,
   ) {}
 
@@ -62,7 +61,8 @@ export class Upstream {
           : error;
       }
       const { authorization } = callerHeaders ?? {};
-      if (!this.passesCredentials) throw new A2aError('UNAVAILABLE', "The agent refuses the gateway's credentials");
+      if (!this.rules.passesCredentials)
+        throw new A2aError('UNAVAILABLE', "The agent refuses the gateway's credentials");
       if (!authorization) throw error;
       return this.#adopt(
         await discover(
@@ -128,13 +128,11 @@ export class Upstream {
         : await openWires(this.source, discovery, { ...this.options, onWarning }, this.platform);
     const limits = { ...limitsFrom(this.options), waitMs: timeoutFor('sendMessage', this.options) };
     const remote = isSame && this.#state ? this.#state.remote : repairedAgent(wires, discovery.card, limits);
-    this.#state = {
-      discovery,
-      wires,
-      remote,
-      forward: forwardingFor(discovery.card, this.passesCredentials),
-      isPrivate,
-    };
+    // Of a signed card, only what the signature covers is believed.
+    const published = this.options.trustedKeys ? [discovery.card, discovery.unknownFields] : discovery.json;
+    const { forward, passBack } =
+      isSame && this.#state ? this.#state : forwardingFor(discovery.card, published, this.rules);
+    this.#state = { discovery, wires, remote, forward, passBack, isPrivate };
     return this.#state;
   }
 

@@ -67,6 +67,10 @@ export interface Incoming {
   /** The address at which this caller reaches the agent. */
   publicUrl(): string;
   waitUntil?: WaitUntil;
+  /** Headers to add to the answer, until it has begun. */
+  answerHeaders: HeaderMap;
+  /** On a gateway, takes the headers of each answer that the agent gives for this call, failing ones too. */
+  onAgentHeaders: ((headers: HeaderMap) => void) | undefined;
 }
 
 /** Keeps a serverless platform running, after it has answered, until `work` settles. */

@@ -3,6 +3,7 @@ import { A2aError } from '../model/errors.js';
 import type { Operation } from '../model/operations.js';
 import { OPERATIONS } from '../model/operations.js';
 import type { Message, Part } from '../model/task.js';
+import { requireExtensions } from '../pipeline/message-rules.js';
 import { ANY_TYPE } from './card.js';
 
 /** Keeps callers to what a hosted agent's card says that it takes. */
@@ -34,14 +35,7 @@ export class InputRules {
     }
     const { extensions } = this.card.capabilities;
     if (!extensions) return [];
-    const missing = extensions
-      .filter(({ uri, required }) => required && !requested.includes(uri))
-      .map(({ uri }) => uri);
-    if (missing.length > 0)
-      throw new A2aError(
-        'EXTENSION_SUPPORT_REQUIRED',
-        `The agent requires the extension ${missing.join(', ')}. Ask for it in the A2A-Extensions header`,
-      );
+    requireExtensions(this.card, requested);
     return requested.filter((uri) => extensions.some((extension) => extension.uri === uri));
   }
 

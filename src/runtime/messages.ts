@@ -1,6 +1,6 @@
 import type { Agent } from '../model/agent.js';
 import type { OperationCall, SendCall } from '../model/call.js';
-import { A2aError, invalidField, taskNotFound } from '../model/errors.js';
+import { A2aError, taskNotFound } from '../model/errors.js';
 import type { Listener } from '../model/event-stream.js';
 import { withTaskIds } from '../model/events.js';
 import { copyJson } from '../model/json.js';
@@ -14,6 +14,7 @@ import {
   type Task,
   type TaskStatus,
 } from '../model/task.js';
+import { contextMismatch } from '../pipeline/message-rules.js';
 import { canonicalJson } from '../wire/json/canonical.js';
 import type { ActiveTasks } from './active-tasks.js';
 import type { InputRules } from './input-rules.js';
@@ -178,8 +179,8 @@ function identityOf(scope: string, { messageId, taskId, contextId, parts, metada
 }
 
 function whyNotContinue({ contextId, status: { state } }: Task, message: Message): A2aError | undefined {
-  if (message.contextId !== undefined && message.contextId !== contextId)
-    return invalidField('message.contextId', "is not the task's");
+  const mismatch = contextMismatch(message, contextId);
+  if (mismatch) return mismatch;
   if (isTerminal(state))
     return new A2aError(
       'UNSUPPORTED_OPERATION',

@@ -24,6 +24,7 @@ import type { Codec, Translation } from '../wire/codec.js';
 import { readRequest, writeResponse } from '../wire/operations.js';
 import type { ProtocolVersion } from '../wire/version.js';
 import { extendedCard } from './cards/extended.js';
+import { CardHistory } from './cards/last-modified.js';
 import { callerCluesOf } from './negotiation.js';
 import type { ServedAgent } from './served-agent.js';
 import type { ServerSettings } from './settings.js';
@@ -46,6 +47,7 @@ export interface WireCall extends CallHead {
 export class Endpoint {
   /** Runs a call to its end. It rejects only with an `A2aError`. */
   readonly handle: (call: WireCall) => Promise<unknown>;
+  readonly cardHistory = new CardHistory();
   readonly #pipelines: Map<ProtocolVersion, Handler>;
 
   constructor(

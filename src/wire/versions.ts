@@ -23,6 +23,12 @@ export function findVersion(stated: string, among: readonly ProtocolVersion[] = 
   return among.find(({ id }) => id === stated) ?? among.find(({ id }) => id === majorMinor(stated));
 }
 
+/** The version in which to call an agent that offers a later minor one. From 1.0 on, those only add to it. */
+export function findEarlierMinor(offered: string): ProtocolVersion | undefined {
+  const [, major] = /^([1-9]\d*\.)\d+$/.exec(majorMinor(offered)) ?? [];
+  return major ? VERSIONS.find(({ id }) => id.startsWith(major)) : undefined;
+}
+
 export function requireVersion(stated: string, among: readonly ProtocolVersion[] = VERSIONS): ProtocolVersion {
   const version = findVersion(stated, among);
   if (version) return version;

@@ -1,9 +1,10 @@
-import type { CallOptions } from '../../model/call.js';
+import type { CallContext, CallOptions } from '../../model/call.js';
 import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../../model/headers.js';
 import type { Operation } from '../../model/operations.js';
+import { joinSession } from '../../peers/agentcore.js';
 import { readError } from '../../wire/errors.js';
 import { parseIfJson, parseJson, startOf } from '../../wire/json/parse.js';
 import { stringifyInPieces } from '../../wire/json/stringify.js';
@@ -49,7 +50,7 @@ export class JsonHttpClient {
    * Resolves with the answer's JSON, or with nothing if it went to `onEvent` or was empty. Events that nobody asked for
    * come as a list.
    */
-  async send({ operation, method, path, query, body, onEvent }: JsonRequest, context: CallOptions): Promise<unknown> {
+  async send({ operation, method, path, query, body, onEvent }: JsonRequest, context: CallContext): Promise<unknown> {
     const { platform, limits, checkOrigin, onTraffic } = this.options;
     onTraffic?.(`> ${method} ${this.url.origin}${path} (A2A-Version: ${this.wire.version.id})`, body);
     let isLabelledSse = false;
@@ -82,6 +83,8 @@ export class JsonHttpClient {
       onAccepted: (headers, stop) => {
         if (onEvent) isLabelledSse = isEventStream(headers);
         this.server = getHeader(headers, 'server') ?? this.server;
+        joinSession(context.headers, headers);
+        context.incoming?.onAgentHeaders?.(headers);
         context.onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers, stop });
       },
       onEvent: onEvent
@@ -98,6 +101,7 @@ export class JsonHttpClient {
     if (answer.body) onTraffic?.(`< ${answer.status}`, parseIfJson(answer.body));
     if (answer.status <= 299) return answer.body?.length ? this.#parseBody(answer.body, context) : undefined;
     this.server = getHeader(answer.headers, 'server') ?? this.server;
+    context.incoming?.onAgentHeaders?.(answer.headers);
     throw readError(parseIfJson(answer.body) ?? parseIfJson(eventsIn(answer.body).at(-1)), {
       operation,
       httpStatus: answer.status,

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { GatewayAgent } from '../../gateway/agent.js';
+import { checkForwardedName } from '../../gateway/header-rules.js';
 import type { Binding } from '../../model/operations.js';
 import {
   type AuthenticationFlags,
@@ -8,8 +9,8 @@ import {
   authenticationFrom,
   requireProtection,
 } from '../flags/authentication.js';
-import { allowOriginFlag, bindingFlag, trustKeysFlag, versionFlag } from '../flags/calling.js';
-import { flag, seconds, UsageError, yesOrNo } from '../flags/parsers.js';
+import { allowOriginFlag, bindingFlag, checkEndpoint, trustKeysFlag, versionFlag } from '../flags/calling.js';
+import { checkedBy, flag, repeatable, seconds, UsageError, yesOrNo } from '../flags/parsers.js';
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
 import { runServer } from '../run-server.js';
 
@@ -19,6 +20,8 @@ interface GatewayFlags extends ServingFlags, AuthenticationFlags {
   trustKeys?: string;
   agentVersion?: string;
   agentBinding?: Binding;
+  agentEndpoint?: string;
+  forwardHeader?: string[];
   agentBase64Twice?: boolean;
   timeout?: number;
   secretFile?: string;
@@ -35,6 +38,16 @@ export function addGatewayCommand(program: Command): void {
     .addOption(trustKeysFlag())
     .addOption(versionFlag('agent-version'))
     .addOption(bindingFlag('agent-binding'))
+    .addOption(
+      flag('--agent-endpoint <url>', "call the agent here, in place of its card's address").argParser(
+        checkedBy(checkEndpoint),
+      ),
+    )
+    .addOption(
+      flag('--forward-header <name>', 'pass this header to the agent and back; may be repeated').argParser(
+        repeatable(checkedBy(checkForwardedName)),
+      ),
+    )
     .addOption(
       flag(
         '--agent-base64-twice <true|false>',
@@ -70,6 +83,10 @@ async function runGateway(agent: string | undefined, command: Command): Promise<
   ]);
   const agents = await agentsOf(agent, command);
   const flags = command.opts<GatewayFlags>();
+  if (flags.agentEndpoint && [...agents.values()].filter(({ endpoint }) => !endpoint).length > 1)
+    throw new UsageError(
+      "--agent-endpoint would send several agents' calls to one address. Give each its own endpoint",
+    );
   const authenticate = authenticationFrom(flags);
   if ([...agents.values()].some(holdsCredentials)) requireProtection(flags, authenticate !== undefined);
 
@@ -85,6 +102,8 @@ async function runGateway(agent: string | undefined, command: Command): Promise<
       trustedKeys: flags.trustKeys,
       version: flags.agentVersion,
       binding: flags.agentBinding,
+      endpoint: flags.agentEndpoint,
+      forwardHeaders: flags.forwardHeader,
       base64Twice: flags.agentBase64Twice,
       timeoutMs: flags.timeout,
     }),

@@ -1,9 +1,12 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
 import type { GatewayAgent } from '../../gateway/agent.js';
+import { checkForwardedName } from '../../gateway/header-rules.js';
+import { splitList } from '../../model/headers.js';
 import { isObject } from '../../model/json.js';
 import { BINDING_NAMES } from '../../model/operations.js';
 import { findVersion, VERSION_IDS } from '../../wire/versions.js';
+import { checkEndpoint } from '../flags/calling.js';
 import { ConfigFile } from './config-file.js';
 
 /** YAML reads an unquoted 1.0 or 007 as a number, so every scalar is taken as it was typed. */
@@ -11,6 +14,15 @@ const textSchema = z.string().trim().min(1, 'must not be empty');
 const booleanSchema = z.stringbool({ error: 'must be true or false' });
 const httpUrl = textSchema.regex(/^https?:\/\/\S+$/i, 'must be a URL that starts with http:// or https://');
 const oneOrMany = <Item extends z.ZodType>(item: Item) => z.preprocess((value) => [value].flat(), z.array(item));
+/** Text that passes the same check as the flag's value. */
+const checkedText = (check: (text: string) => unknown) =>
+  textSchema.superRefine((text, context) => {
+    try {
+      check(text);
+    } catch (error) {
+      context.addIssue(`is not valid. ${(error as Error).message}`);
+    }
+  });
 
 const agentSchema = z.strictObject({
   url: textSchema,
@@ -20,7 +32,8 @@ const agentSchema = z.strictObject({
     .pipe(z.enum(VERSION_IDS))
     .optional(),
   binding: textSchema.toUpperCase().pipe(z.enum(BINDING_NAMES)).optional(),
-  endpoint: textSchema.regex(/^(\w+:\/\/\S+|[\w.-]+:\d+)$/, 'must be a URL, or host:port for gRPC').optional(),
+  endpoint: checkedText(checkEndpoint).optional(),
+  forwardHeader: oneOrMany(checkedText((names) => splitList(names).map(checkForwardedName))).optional(),
   tenant: textSchema.optional(),
   headers: z.record(z.string().regex(/^[\w-]+$/), textSchema.regex(/^[ -~]*$/, 'must be printable ASCII')).optional(),
   timeout: textSchema.regex(/^\d{1,6}(\.\d+)?$/, 'must be a number of seconds').optional(),
@@ -57,6 +70,7 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
       timeout,
       allowOrigin,
       trustKeys,
+      forwardHeader,
       ...rest
     } = parsed.data as z.output<typeof agentSchema>;
     const ownPath = path.replace(/\/$/, '');
@@ -67,6 +81,7 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
       source,
       timeoutMs: timeout && Number(timeout) * 1000,
       allowOrigins: allowOrigin,
+      forwardHeaders: forwardHeader?.flatMap(splitList),
       trustedKeys: trustKeys && config.urlOrFile(trustKeys, ['agents', name, 'trustKeys']),
     };
     byPath.set(
@@ -102,7 +117,7 @@ function applySetting(command: Command, config: ConfigFile, key: string, value: 
   let parsed: unknown;
   try {
     for (const item of items) {
-      if (typeof item !== 'string' || (items.length > 1 && !/^(allow|versions)/.test(name)))
+      if (typeof item !== 'string' || (items.length > 1 && !/^(allow|versions|forwardHeader)/.test(name)))
         throw new Error('It must be a single value.');
       if (option.isBoolean() && !booleanSchema.safeParse(item).success) throw new Error('It must be true or false.');
       parsed = option.isBoolean() ? booleanSchema.parse(item) : (option.parseArg?.(item, parsed) ?? item);

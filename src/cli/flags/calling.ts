@@ -20,6 +20,15 @@ export function bindingFlag(name: string): Option {
   return flag(`--${name} <binding>`, 'use only this binding to the agent').choices(BINDING_NAMES);
 }
 
+/** An address at which an agent takes calls: a URL with no credentials in it, or `host:port`. */
+export function checkEndpoint(text: string): void {
+  const url = /^\w+:\/\/\S+$/.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+  const isValid = url
+    ? /^(https?|grpcs?|dns):$/.test(url.protocol) && !url.username && !url.password
+    : /^([\w.-]+|\[[\da-f:]+\]):\d+$/i.test(text);
+  if (!isValid) throw new TypeError('An endpoint must be a URL with no credentials in it, or host:port');
+}
+
 export function trustKeysFlag(): Option {
   return flag('--trust-keys <jwks>', 'refuse a card that no key in this JWKS file or URL has signed');
 }

@@ -71,6 +71,7 @@ function withDefaults(agent: GatewayAgent, shared: GatewayOptions): GatewayAgent
     interceptors: agent.interceptors,
     // An agent whose own credentials came out undefined must not be sent the others'.
     headers: 'headers' in agent ? agent.headers : shared.headers,
+    forwardHeaders: agent.forwardHeaders ?? shared.forwardHeaders,
     version: agent.version ?? shared.version,
     binding: agent.binding ?? shared.binding,
     endpoint: agent.endpoint ?? shared.endpoint,

@@ -1,4 +1,6 @@
+import type { EventEmitter } from 'node:events';
 import { createSecureContext } from 'node:tls';
+import type { StatusObject } from '@grpc/grpc-js';
 import {
   Client,
   type ClientReadableStream,
@@ -86,6 +88,7 @@ export class GrpcTransport {
     signal?.throwIfAborted();
     const { path } = methodOf(this.wire.version, operation);
     const stream = this.#client.makeServerStreamRequest(path, asBytes, asBytes, bytes, this.#metadata(call));
+    reportHeaders(stream, call);
     stream.on(
       'metadata',
       this.#replyTo(call, () => stream.emit(STOP)),
@@ -128,6 +131,7 @@ export class GrpcTransport {
         },
       );
       signal?.addEventListener('abort', cancel);
+      reportHeaders(call, context);
       if (context.onReply)
         call.on('metadata', (metadata) => {
           replyMetadata = metadata;
@@ -176,6 +180,14 @@ export class GrpcTransport {
     this.options.onTraffic?.('< message', json);
     return readResponse(version.grpc.codec, operation, json, translation);
   }
+}
+
+/** A refusal may come with no headers, and have all its metadata in its status. */
+function reportHeaders(call: EventEmitter, { incoming }: CallContext): void {
+  const report = incoming?.onAgentHeaders;
+  if (!report) return;
+  call.on('metadata', (metadata: Metadata) => report(toHeaders(metadata)));
+  call.on('status', ({ code, metadata }: StatusObject) => code === 0 || report(toHeaders(metadata)));
 }
 
 const CLOSE_WAIT_MS = 500;

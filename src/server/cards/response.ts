@@ -15,6 +15,7 @@ import { withoutMutualTls } from './security.js';
 const FORWARDED_HEADERS = [
   'Forwarded',
   'X-Forwarded-Host',
+  'X-Forwarded-Path',
   'X-Forwarded-Port',
   'X-Forwarded-Prefix',
   'X-Forwarded-Proto',
@@ -24,7 +25,12 @@ const FORWARDED_HEADERS = [
 export async function respondWithCard(exchange: HttpExchange, endpoint: Endpoint, path: string): Promise<void> {
   const { settings } = endpoint;
   const url = publicUrlOf(exchange, endpoint.path, settings);
-  const { card: own, unknown, isPrivate } = await endpoint.agent.card(exchange.headers);
+  const served = await endpoint.agent.card(exchange.headers);
+  const { card: own, unknown, isPrivate } = served;
+  const { lastModified, isHeld } = endpoint.cardHistory.dateOf(
+    served,
+    getHeader(exchange.headers, 'if-modified-since'),
+  );
   // A client that looks at the earlier path fails on a scheme that it does not know.
   const card = withServerInterfaces(path === CARD_PATH ? own : withoutMutualTls(own), url, endpoint.path, settings);
 
@@ -52,9 +58,12 @@ export async function respondWithCard(exchange: HttpExchange, endpoint: Endpoint
     [VERSION_HEADER]: version.id,
     vary: vary.join(', '),
     etag,
+    'last-modified': lastModified,
     'cache-control': isPrivate ? 'private, no-cache' : 'public, max-age=60',
   };
-  const held = splitList(getHeader(exchange.headers, 'if-none-match') ?? '');
-  if (held.some((tag) => tag === '*' || tag.replace(/^W\//, '') === etag)) exchange.respond(304, headers);
+  const tags = splitList(getHeader(exchange.headers, 'if-none-match') ?? '');
+  // A tag outranks a date. https://www.rfc-editor.org/rfc/rfc9110#section-13.1.3
+  const isUnchanged = tags.length > 0 ? tags.some((tag) => tag === '*' || tag.replace(/^W\//, '') === etag) : isHeld;
+  if (isUnchanged) exchange.respond(304, headers);
   else exchange.respond(200, { ...headers, 'content-type': 'application/json' }, body);
 }

@@ -4,6 +4,7 @@ import { getHeader } from '../../model/headers.js';
 import { isLoopback } from '../../model/hosts.js';
 import type { ServerSettings } from '../settings.js';
 import type { HttpExchange } from './exchange.js';
+import { isCardPath, pathOf } from './paths.js';
 
 const HOST = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
 const PATH = /^(\/[\w.~%!$&'()*+;=:@-]+)*$/;
@@ -23,13 +24,21 @@ export function checkHost(
 }
 
 /** The path under which callers see this server, which a proxy may or may not have taken off. */
-export function publicPath(headers: HeaderMap, { publicUrl, trustProxy }: ServerSettings): string {
-  const path = publicUrl
-    ? new URL(publicUrl).pathname
-    : trustProxy
-      ? firstOf(headers, 'x-forwarded-prefix')
-      : undefined;
+export function publicPath(exchange: HttpExchange, { publicUrl, trustProxy }: ServerSettings): string {
+  const path = publicUrl ? new URL(publicUrl).pathname : trustProxy ? forwardedPrefix(exchange) : undefined;
   return path?.replace(/\/+$/, '') ?? '';
+}
+
+/**
+ * Some proxies put only the prefix in `X-Forwarded-Path`. Others, such as Kong, put all the path that the caller asked for.
+ * https://github.com/a2aproject/a2a-python/issues/398
+ */
+function forwardedPrefix({ headers, mountPath, url }: HttpExchange): string | undefined {
+  const prefix = firstOf(headers, 'x-forwarded-prefix');
+  const forwarded = firstOf(headers, 'x-forwarded-path')?.split('?')[0];
+  if (prefix || !forwarded) return prefix;
+  const own = mountPath + pathOf(url);
+  return forwarded.endsWith(own) ? forwarded.slice(0, -own.length) : forwarded;
 }
 
 /** Where this caller reaches the agent that is served under `agentPath`. */
@@ -42,8 +51,7 @@ export function publicUrlOf(exchange: HttpExchange, agentPath: string, settings:
   const protocol = proxy.protocol?.toLowerCase() ?? (exchange.isEncrypted ? 'https' : 'http');
   const host = proxy.host ?? getHeader(headers, 'host') ?? '';
   const port = proxy.port && !/:\d+$/.test(host) ? `:${proxy.port}` : '';
-  const prefix = publicPath(headers, settings);
-  const path = exchange.mountPath + agentPath;
+  const [prefix, path] = publicPathsOf(exchange, agentPath, settings);
   if (
     !/^https?$/.test(protocol) ||
     !HOST.test(host + port) ||
@@ -54,6 +62,15 @@ export function publicUrlOf(exchange: HttpExchange, agentPath: string, settings:
   }
   // A proxy's rule for a prefix usually matches only with the slash.
   return `${new URL(`${protocol}://${host}${port}`).origin}${prefix}${path || '/'}`;
+}
+
+/** The proxy's part of the agent's path, and this server's. */
+function publicPathsOf(exchange: HttpExchange, agentPath: string, settings: ServerSettings): [string, string] {
+  const prefix = publicPath(exchange, settings);
+  // A proxy that has rewritten the agent's path still shows where the caller looked for the card.
+  const cardAt = prefix.lastIndexOf('/.well-known/');
+  const isRewritten = cardAt !== -1 && isCardPath(prefix.slice(cardAt));
+  return isRewritten ? ['', prefix.slice(0, cardAt)] : [prefix, exchange.mountPath + agentPath];
 }
 
 function readForwarded(headers: HeaderMap): { protocol?: string; host?: string; port?: string } {

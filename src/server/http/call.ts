@@ -32,6 +32,7 @@ export class HttpCall {
   #version: ProtocolVersion;
   #operation: CallHead['operation'];
   #activated: readonly string[] | undefined;
+  readonly #answerHeaders: HeaderMap = {};
   #events: EventWriter | undefined;
 
   constructor(
@@ -97,6 +98,8 @@ export class HttpCall {
         untranslatable: undefined,
         publicUrl: this.#publicUrl,
         waitUntil,
+        answerHeaders: this.#answerHeaders,
+        onAgentHeaders: undefined,
       },
       onReply: this.#onReply,
       writeEvent: this.#writeEvent,
@@ -147,6 +150,7 @@ export class HttpCall {
     const headers: HeaderMap = { 'content-type': contentType, [VERSION_HEADER]: this.#version.id, vary: 'A2A-Version' };
     // A cache would not know an API key for a credential, and would share one caller's task with the next.
     if (this.exchange.method === 'GET') headers['cache-control'] = 'no-store';
+    for (const name in this.#answerHeaders) headers[name] ??= this.#answerHeaders[name];
     writeExtensions(headers, this.#activated, this.#version);
     return headers;
   }

@@ -76,9 +76,9 @@ export class Router {
   }
 
   /** A proxy may pass the public path on or take it off. Both work. */
-  #withoutPublicPath({ url, headers }: HttpExchange): string {
-    const path = pathOf(url);
-    const prefix = path === '/' ? '' : publicPath(headers, this.settings);
+  #withoutPublicPath(exchange: HttpExchange): string {
+    const path = pathOf(exchange.url);
+    const prefix = path === '/' ? '' : publicPath(exchange, this.settings);
     return prefix && isUnder(path, prefix) && !isRestPath(path) ? path.slice(prefix.length) || '/' : path;
   }
 

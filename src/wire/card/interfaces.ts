@@ -10,14 +10,14 @@ export interface CardInterfaces {
 }
 
 /** The endpoints that a card names, in either version's layout or both. It throws if there is none to use. */
-export function readInterfaces(card: CardObjectReader, baseUrl: string | undefined): CardInterfaces {
+export function readInterfaces(card: CardObjectReader, baseUrl: string | undefined, endpoint?: string): CardInterfaces {
   const interfaces: AgentInterface[] = [];
   const faults: string[] = [];
   let versionInDoubt = false;
 
   const add = (fields: CardObjectReader, binding: string, protocolVersion: string) => {
     const tenant = fields.text('tenant') || undefined;
-    const url = readUrl(fields, binding, baseUrl, faults);
+    const url = readUrl(fields, binding, baseUrl, endpoint ? [] : faults) ?? endpoint;
     const isListed = (other: AgentInterface) =>
       other.url === url &&
       other.protocolBinding === binding &&
@@ -39,7 +39,8 @@ export function readInterfaces(card: CardObjectReader, baseUrl: string | undefin
   const listsInterfaces = interfaces.length > 0;
   const isBefore1 = (cardVersion ?? '0.').startsWith('0.');
   const additional = card.children('additionalInterfaces') ?? [];
-  if (card.json.url == null && additional.length === 0) {
+  const hasUrl = card.json.url != null || (endpoint !== undefined && !listsInterfaces);
+  if (!hasUrl && additional.length === 0) {
     card.take('preferredTransport');
   } else if (listsInterfaces && !isBefore1) {
     card.take('preferredTransport');
@@ -49,7 +50,7 @@ export function readInterfaces(card: CardObjectReader, baseUrl: string | undefin
     if (!isBefore1)
       card.repair('protocolVersion', `says ${cardVersion} on a card laid out as 0.3; only a call can tell`);
     versionInDoubt ||= !isBefore1;
-    if (card.json.url != null) add(card, readBinding(card, 'preferredTransport'), cardVersion ?? '0.3');
+    if (hasUrl) add(card, readBinding(card, 'preferredTransport'), cardVersion ?? '0.3');
     for (const fields of additional) add(fields, readBinding(fields, 'transport'), cardVersion ?? '0.3');
   }
 

@@ -17,13 +17,16 @@ export interface CardReading {
 
 /**
  * Reads a card of any version, as people really publish them. It throws `INVALID_AGENT_CARD` only if no endpoint
- * can be made out. `baseUrl` is where the card came from.
+ * can be made out. `baseUrl` is where the card came from, and `endpoint` stands in for an address that it lacks.
  */
-export function readCard(json: unknown, { baseUrl }: { baseUrl?: string } = {}): CardReading {
+export function readCard(
+  json: unknown,
+  { baseUrl, endpoint }: { baseUrl?: string; endpoint?: string } = {},
+): CardReading {
   if (!isObject(json)) throw invalidCard('it is not a JSON object');
   const repairs: string[] = [];
   const fields = new CardObjectReader(json, '', repairs);
-  const { interfaces, versionInDoubt } = readInterfaces(fields, baseUrl);
+  const { interfaces, versionInDoubt } = readInterfaces(fields, baseUrl, endpoint);
   const security = readSecurity(fields);
   const modes = (key: string) =>
     fields.texts(key) ?? fields.repair(key, 'is missing, and is set to text/plain') ?? ['text/plain'];
