@@ -4,7 +4,7 @@ import type { OriginPolicy } from '../client/origins.js';
 import { isLoopback, isUnspecified } from '../model/hosts.js';
 import type { Binding } from '../model/operations.js';
 import { isInternalHost } from '../node/webhook-client.js';
-import type { Findings } from './report.js';
+import type { Findings } from './findings.js';
 
 /** The address to probe, or why a client that fetched the card from `cardUrl` would not get through to it. */
 export function judgeAddress(
@@ -14,8 +14,8 @@ export function judgeAddress(
   origins: OriginPolicy,
   findings: Findings,
 ): { url: string } | { problem: string } {
-  const fix = `Put the public address in the card, or run: ${findings.gateway} --public-url <public URL>`;
-  const error = (code: string, message: string) => ({ problem: findings.add('error', code, message, fix) });
+  const advice = 'Put the public address in the card (--public-url, if a2a-interop serves it).';
+  const error = (code: string, message: string) => ({ problem: findings.add('error', code, message, advice, {}) });
   const given = String(named);
   const absolute = hasOwnPort(binding) && !given.includes('://') ? `${cardUrl.protocol}//${given}` : given;
   if (!/^\w+:\/\//.test(absolute) || !URL.canParse(absolute))

@@ -1,16 +1,16 @@
-import type { Discovery } from '../client/discovery.js';
 import { type TrustedKeys, verifyCard } from '../client/verification.js';
 import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
 import { getHeader, splitList } from '../model/headers.js';
 import { type Fields, isObject } from '../model/json.js';
 import { NODE_CLIENT_PLATFORM } from '../node/client-platform.js';
-import type { StockClient } from '../peers/stock-client.js';
-import { findUnreadableScheme } from '../peers/stock-client.js';
+import type { StockClient } from '../peers/stock/client.js';
+import { findUnreadableScheme } from '../peers/stock/client.js';
 import { readCard } from '../wire/card/read.js';
 import { canonicalJson } from '../wire/json/canonical.js';
 import { parseIfJson } from '../wire/json/parse.js';
+import type { Findings } from './findings.js';
 import type { Prober } from './prober.js';
-import type { Findings } from './report.js';
+import { REDIRECTED } from './reading/framing.js';
 
 /** The card as one SDK would get it, or why it would not. */
 export type SeenCard = { json: Fields; problem?: undefined } | { json?: undefined; problem: string };
@@ -18,12 +18,13 @@ export type SeenCard = { json: Fields; problem?: undefined } | { json?: undefine
 /** Fetches the card as each SDK does, and reports what is wrong with what they get. */
 export async function examineCards(
   sdks: readonly StockClient[],
-  { cardUrl }: Required<Pick<Discovery, 'cardUrl'>>,
+  given: URL,
+  cardUrl: URL,
   prober: Prober,
   findings: Findings,
   trustedKeys: TrustedKeys | undefined,
 ): Promise<Map<StockClient, SeenCard>> {
-  const stockUrl = new URL(cardUrl.href.replace(EARLIER_CARD_PATH, CARD_PATH));
+  const stockUrl = stockCardUrl(given, cardUrl);
   const fetchWith = async (headers: Record<string, string>) => {
     const answer = await prober.get(stockUrl, headers);
     const json = answer.status === 200 ? parseIfJson(answer.body) : undefined;
@@ -52,38 +53,43 @@ export async function examineCards(
 
   const seen = new Map<StockClient, SeenCard>();
   for (const sdk of sdks) {
-    const { json, status } =
+    const { json, status, request } =
       'user-agent' in sdk.cardHeaders
         ? await fetchWith(sdk.cardHeaders)
         : 'a2a-version' in sdk.cardHeaders
           ? newest
           : plain;
-    const where =
-      stockUrl.href === cardUrl.href
+    const isRedirected = request.origin + request.path !== stockUrl.origin + stockUrl.pathname + stockUrl.search;
+    if (json && (!isRedirected || sdk.answers.http.followsRedirects)) {
+      seen.set(sdk, parseAs(sdk, json, findings));
+      continue;
+    }
+    const where = json
+      ? `${sdk.name} cannot fetch the card: ${REDIRECTED}`
+      : stockUrl.href === cardUrl.href
         ? `a client of ${sdk.version} gets HTTP ${status} or no JSON for the card`
-        : 'the card is only at /.well-known/agent.json, where stock clients do not look';
-    seen.set(
-      sdk,
-      json
-        ? parseAs(sdk, json, findings)
-        : {
-            problem: findings.add(
-              'error',
-              'card-not-found',
-              where,
-              `Serve it to all at ${stockUrl.pathname}, or run: ${findings.gateway}`,
-            ),
-          },
-    );
+        : `the card is only at ${cardUrl.pathname}, where stock clients do not look`;
+    const advice = `Serve it to all at ${stockUrl.pathname}.`;
+    seen.set(sdk, { problem: findings.add('error', json ? 'redirected' : 'card-not-found', where, advice, {}) });
   }
   return seen;
+}
+
+/** Where a stock client that is given the same URL looks. The library's own search goes further, and found `cardUrl`. */
+function stockCardUrl(given: URL, cardUrl: URL): URL {
+  const base = given.pathname.replace(/\/+$/, '');
+  const isAtRoot = cardUrl.origin === given.origin && [CARD_PATH, EARLIER_CARD_PATH].includes(cardUrl.pathname);
+  const isCardUrl = base.endsWith('.json') || cardUrl.href === given.href;
+  const url = new URL(given);
+  url.pathname = isCardUrl ? given.pathname.replace(EARLIER_CARD_PATH, CARD_PATH) : (isAtRoot ? '' : base) + CARD_PATH;
+  return url;
 }
 
 function parseAs(sdk: StockClient, json: Fields, findings: Findings): SeenCard {
   // A card with nothing for this version has a plainer problem than how it parses.
   if (!sdk.bindings.some((binding) => sdk.addressIn(json, binding))) return { json };
   const fault = sdk.faultIn(json);
-  const fix = `Serve what "a2a-interop card --as hybrid" makes of the card, or run: ${findings.gateway}`;
+  const fix = 'Serve what "a2a-interop card --as hybrid" makes of the card.';
   if (fault) {
     const code = fault.about === 'security' ? 'security-unreadable' : 'card-unparseable';
     return {
@@ -91,7 +97,8 @@ function parseAs(sdk: StockClient, json: Fields, findings: Findings): SeenCard {
         fault.isSdksOwn ? 'warning' : 'error',
         code,
         `${sdk.name} cannot parse the card: ${fault.reason}`,
-        fault.isSdksOwn ? `Run: ${findings.gateway}` : fix,
+        fault.isSdksOwn ? 'Give that SDK a card of its own, by its User-Agent.' : fix,
+        { sdks: [sdk], isEnough: fault.isSdksOwn },
       ),
     };
   }
@@ -103,6 +110,7 @@ function parseAs(sdk: StockClient, json: Fields, findings: Findings): SeenCard {
       'security-unreadable',
       `${sdk.name} cannot tell how to authenticate: ${unusable.reason}`,
       fix,
+      { sdks: [sdk] },
     );
   return { json };
 }

@@ -1,24 +1,30 @@
+import { hasOwnPort } from '../bindings/index.js';
 import type { Wire } from '../bindings/transport.js';
 import { type Discovery, type DiscoveryOptions, discover } from '../client/discovery.js';
 import { OriginPolicy } from '../client/origins.js';
+import type { AgentInterface } from '../model/card.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Binding } from '../model/operations.js';
 import { BINDING_NAMES } from '../model/operations.js';
 import { NODE_CLIENT_PLATFORM } from '../node/client-platform.js';
-import { go2StockClient, go03StockClient } from '../peers/go-sdk.js';
-import { jsStockClients } from '../peers/js-sdk.js';
-import { pythonStockClients } from '../peers/python-sdk.js';
-import type { StockClient } from '../peers/stock-client.js';
-import { requireVersion, UNSTATED_VERSION, VERSION_IDS } from '../wire/versions.js';
+import type { StockClient } from '../peers/stock/client.js';
+import { STOCK_CLIENTS } from '../peers/stock/index.js';
+import { OLDEST_VERSION, requireVersion, UNSTATED_VERSION, VERSION_IDS } from '../wire/versions.js';
 import { judgeAddress } from './addresses.js';
 import { examineCards, type SeenCard } from './cards.js';
-import { examineEndpoint, lowerFirst, reportCredentialsNeeded } from './endpoints.js';
+import { Findings } from './findings.js';
+import { GatewayTrial } from './gateway-trial.js';
 import { Prober } from './prober.js';
-import { type ClientVerdict, Findings, NOT_OFFERED, type Report, type Verdict } from './report.js';
-import { SendExaminer } from './sends.js';
+import { lowerFirst } from './probes.js';
+import { SEND_OPERATIONS } from './recording/run.js';
+import { type ClientVerdict, NOT_OFFERED, type Report, type SdkVerdict } from './report.js';
+import { speaksOnly01 } from './version-0-1.js';
+import { WireExaminer } from './wires.js';
 
-const STOCK_CLIENTS = [...jsStockClients, ...pythonStockClients, go03StockClient, go2StockClient];
+type FoundAgent = Discovery & { cardUrl: URL };
+/** Judges the SDKs of one version that have one binding. */
+type Judge = (sdks: StockClient[], binding: Binding) => Promise<Map<StockClient, SdkVerdict>>;
 
 export interface CheckOptions extends DiscoveryOptions {
   /** Also run real tasks. */
@@ -27,31 +33,74 @@ export interface CheckOptions extends DiscoveryOptions {
   versions?: readonly string[];
 }
 
-/** Finds out which stock clients can discover the agent at `url` and call it. */
+/** Finds out which stock clients can discover the agent at `url`, call it and read its answer. */
 export async function check(url: URL, options: CheckOptions = {}): Promise<Report> {
-  const findings = new Findings(`a2a-interop gateway ${shellWord(url.href.replace(/\/$/, ''))}`);
+  const findings = new Findings();
   const sdks = STOCK_CLIENTS.filter(({ version }) => options.versions?.includes(version) ?? true);
-  const versions = VERSION_IDS.filter((id) => sdks.some(({ version }) => version === id)).reverse();
-  const judge = await prepare(url, sdks, options, findings).catch((error) => {
-    if (!(error instanceof A2aError)) throw error;
-    const isLocked = isAuthError(error);
-    const problem = isLocked
-      ? reportCredentialsNeeded(findings)
-      : findings.add(
-          'error',
-          hasCode(error, 'INVALID_AGENT_CARD') ? 'card-unusable' : 'unreachable',
-          lowerFirst(error),
-          'Check the URL, and that the agent is running.',
-        );
-    return async (): Promise<Verdict> => ({ ok: false, problem });
-  });
+  const sent = options.send === true;
+  const failAll = async (problem: string): Promise<Report> => {
+    const clients = await judgeClients(
+      sdks,
+      findings,
+      async (some) => new Map(some.map((sdk) => [sdk, { ok: false, problem }])),
+    );
+    return { sent, clients, repairs: [], ...findings.settle(undefined) };
+  };
 
+  try {
+    const { headers, timeoutMs = 10_000, trustedKeys } = options;
+    const agent = (await discover(url, { ...options, trustedKeys: undefined }, NODE_CLIENT_PLATFORM)) as FoundAgent;
+    const origins = new OriginPolicy(url, options.allowOrigins);
+    const prober = new Prober({
+      platform: NODE_CLIENT_PLATFORM,
+      limits: limitsFrom(options),
+      headers,
+      timeoutMs,
+      checkOrigin: origins.check,
+    });
+    if (await isOfVersion01(agent, origins, prober)) {
+      const message = 'The agent speaks A2A 0.1: it has tasks/send, and no send of a later version';
+      const advice = `Upgrade the agent to ${VERSION_IDS.join(' or ')}. No current SDK speaks 0.1, and a2a-interop does not either.`;
+      return await failAll(findings.add('error', 'version-too-old', message, advice));
+    }
+    if (trustedKeys && !agent.card.signatures)
+      findings.add(
+        'error',
+        'signature-invalid',
+        'The card has no signature',
+        'Sign it, as the gateway does with --sign-key.',
+      );
+
+    const cards = await examineCards(sdks, url, agent.cardUrl, prober, findings, trustedKeys);
+    const operations = SEND_OPERATIONS.filter(
+      (operation) => sent && (operation === 'sendMessage' || agent.card.capabilities.streaming),
+    );
+    const trial = new GatewayTrial(agent, prober);
+    const examiner = new WireExaminer(prober, trial, findings, operations);
+    const clients = await judgeClients(sdks, findings, judgeByCards(agent, cards, origins, examiner, findings));
+
+    const endpoint = findings.has('inner-address', 'http-behind-tls') ? endpointBesideCard(agent, origins) : undefined;
+    await trial.run(url, { ...options, timeoutMs, endpoint }, sdks, operations);
+    await examiner.tidy();
+    const command = gatewayCommand(url, options, endpoint);
+    return { sent, clients, repairs: trial.repairs, ...findings.settle({ command, helps: trial.helps }) };
+  } catch (error) {
+    if (!(error instanceof A2aError)) throw error;
+    if (isAuthError(error)) return failAll(findings.addCredentialsNeeded());
+    const code = hasCode(error, 'INVALID_AGENT_CARD') ? 'card-unusable' : 'unreachable';
+    return failAll(findings.add('error', code, lowerFirst(error), 'Check the URL, and that the agent is running.'));
+  }
+}
+
+async function judgeClients(sdks: StockClient[], findings: Findings, judge: Judge): Promise<ClientVerdict[]> {
   const clients: ClientVerdict[] = [];
-  for (const version of versions) {
+  for (const version of VERSION_IDS.toReversed()) {
+    const own = sdks.filter((sdk) => sdk.version === version);
+    if (own.length === 0) continue;
     for (const binding of BINDING_NAMES) {
-      const verdicts = [];
-      for (const sdk of sdks.filter((each) => each.version === version && each.bindings.includes(binding)))
-        verdicts.push({ name: sdk.name, ...(await judge(sdk, binding)) });
+      const able = own.filter(({ bindings }) => bindings.includes(binding));
+      const judged = await judge(able, binding);
+      const verdicts = able.map((sdk) => ({ name: sdk.name, ...(judged.get(sdk) as SdkVerdict) }));
       const { ok = false, problem = null } =
         verdicts.find((verdict) => verdict.ok) ??
         verdicts.find((verdict) => verdict.problem !== NOT_OFFERED) ??
@@ -61,64 +110,76 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
     }
     reportUnoffered(
       clients.filter((client) => client.version === version),
+      own,
       findings,
     );
   }
-  return { clients, findings: findings.list() };
+  return clients;
 }
 
-/** Reads the cards, and gives the means to judge one SDK on one binding. Each endpoint is probed once. */
-async function prepare(url: URL, sdks: StockClient[], options: CheckOptions, findings: Findings) {
-  const { headers, timeoutMs = 10_000, trustedKeys } = options;
-  const discovery = (await discover(url, { ...options, trustedKeys: undefined }, NODE_CLIENT_PLATFORM)) as Discovery & {
-    cardUrl: URL;
-  };
-  const origins = new OriginPolicy(url, options.allowOrigins);
-  const prober = new Prober({
-    platform: NODE_CLIENT_PLATFORM,
-    limits: limitsFrom(options),
-    headers,
-    timeoutMs,
-    checkOrigin: origins.check,
-  });
-  if (trustedKeys && !discovery.card.signatures)
-    findings.add(
-      'error',
-      'signature-invalid',
-      'The card has no signature',
-      'Sign it, as the gateway does with --sign-key.',
+/** Each SDK goes where its own reading of the card leads. Those that end up at one address are examined together. */
+function judgeByCards(
+  agent: FoundAgent,
+  cards: Map<StockClient, SeenCard>,
+  origins: OriginPolicy,
+  examiner: WireExaminer,
+  findings: Findings,
+): Judge {
+  function wireFor(sdk: StockClient, binding: Binding): Wire | { problem: string } {
+    const { json, problem } = cards.get(sdk) as SeenCard;
+    if (!json) return { problem };
+    const named = sdk.addressIn(json, binding);
+    if (!named) return { problem: NOT_OFFERED };
+    const address = judgeAddress(named, binding, agent.cardUrl, origins, findings);
+    if ('problem' in address) return address;
+    const offered = agent.card.supportedInterfaces.find(
+      ({ url, protocolBinding, protocolVersion }) =>
+        url === named && protocolBinding === binding && protocolVersion === sdk.version,
     );
-  const cards = await examineCards(sdks, discovery, prober, findings, trustedKeys);
-  const probed = new Map<string, Verdict>();
-
-  async function probe(wire: Wire): Promise<Verdict> {
-    const verdict = await examineEndpoint(wire, prober, findings);
-    if (!options.send || verdict.problem) return verdict;
-    return new SendExaminer(wire, prober, findings, timeoutMs).examine(discovery.card.capabilities.streaming === true);
+    return { version: requireVersion(sdk.version), binding, url: address.url, tenant: offered?.tenant };
   }
 
-  return async (sdk: StockClient, binding: Binding): Promise<Verdict> => {
-    const { json, problem } = cards.get(sdk) as SeenCard;
-    if (!json) return { ok: false, problem };
-    const named = sdk.addressIn(json, binding);
-    if (!named) return { ok: false, problem: NOT_OFFERED };
-    const address = judgeAddress(named, binding, discovery.cardUrl, origins, findings);
-    if ('problem' in address) return { ok: false, problem: address.problem };
-
-    const version = requireVersion(sdk.version);
-    const offered = discovery.card.supportedInterfaces.find(
-      ({ url, protocolBinding, protocolVersion }) =>
-        url === named && protocolBinding === binding && protocolVersion === version.id,
-    );
-    const key = `${version.id} ${binding} ${address.url}`;
-    const verdict = probed.get(key) ?? (await probe({ version, binding, url: address.url, tenant: offered?.tenant }));
-    probed.set(key, verdict);
-    return verdict;
+  return async (sdks, binding) => {
+    const verdicts = new Map<StockClient, SdkVerdict>();
+    const byAddress = new Map<string, { wire: Wire; callers: StockClient[] }>();
+    for (const sdk of sdks) {
+      const wire = wireFor(sdk, binding);
+      if ('problem' in wire) verdicts.set(sdk, { ok: false, problem: wire.problem });
+      else byAddress.set(wire.url, { wire, callers: [...(byAddress.get(wire.url)?.callers ?? []), sdk] });
+    }
+    for (const { wire, callers } of byAddress.values())
+      for (const [sdk, verdict] of await examiner.examine(wire, callers)) verdicts.set(sdk, verdict);
+    return verdicts;
   };
+}
+
+async function isOfVersion01({ card, cardUrl }: FoundAgent, origins: OriginPolicy, prober: Prober): Promise<boolean> {
+  // 0.1 had one address, and only JSON-RPC.
+  const [offered, ...others] = card.supportedInterfaces;
+  if (offered?.protocolBinding !== 'JSONRPC' || others.length > 0 || !offered.protocolVersion.startsWith('0.'))
+    return false;
+  const url = admitted(offered, cardUrl, origins);
+  return url !== undefined && speaksOnly01({ version: OLDEST_VERSION, binding: 'JSONRPC', url }, prober);
+}
+
+/** For a card whose address the gateway would not call: the same path on the origin that served the card. */
+function endpointBesideCard({ card, cardUrl }: FoundAgent, origins: OriginPolicy): string | undefined {
+  const offered = card.supportedInterfaces.find(
+    ({ protocolBinding, url }) => !hasOwnPort(protocolBinding) && URL.canParse(url),
+  );
+  return offered && !admitted(offered, cardUrl, origins) ? cardUrl.origin + new URL(offered.url).pathname : undefined;
+}
+
+function admitted(offered: AgentInterface, cardUrl: URL, origins: OriginPolicy): string | undefined {
+  try {
+    return origins.admit(offered, cardUrl, () => {});
+  } catch {
+    return undefined;
+  }
 }
 
 /** The commonest finding of all, and one for each SDK that alone finds nothing to call. */
-function reportUnoffered(clients: ClientVerdict[], findings: Findings): void {
+function reportUnoffered(clients: ClientVerdict[], own: StockClient[], findings: Findings): void {
   const verdicts = clients.flatMap(({ sdks }) => sdks);
   const names = [...new Set(verdicts.map(({ name }) => name))];
   const lost = names.filter((name) =>
@@ -135,8 +196,17 @@ function reportUnoffered(clients: ClientVerdict[], findings: Findings): void {
       lost.length === names.length ? 'error' : 'warning',
       'version-not-offered',
       message,
-      `Run: ${findings.gateway}`,
+      `Serve ${version} too, and name it in the card.`,
+      { sdks: own.filter(({ name }) => lost.includes(name)), isEnough: true },
     );
+}
+
+function gatewayCommand(url: URL, { allowOrigins = [] }: CheckOptions, endpoint: string | undefined): string {
+  const flags = [
+    ...allowOrigins.flatMap((origin) => ['--allow-origin', origin]),
+    ...(endpoint ? ['--agent-endpoint', endpoint] : []),
+  ];
+  return ['a2a-interop', 'gateway', url.href.replace(/\/$/, ''), ...flags].map(shellWord).join(' ');
 }
 
 /** The command in a fix is there to be pasted. */

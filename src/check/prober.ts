@@ -6,80 +6,104 @@ import type { TransportOptions, Wire } from '../bindings/transport.js';
 import { openTransport } from '../client/wires.js';
 import { createCall } from '../model/call.js';
 import { A2aError, toA2aError } from '../model/errors.js';
-import type { Flow } from '../model/event-stream.js';
 import type { HeaderMap } from '../model/headers.js';
 import { lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
 import { isObject } from '../model/json.js';
-import type { RequestOf } from '../model/operations.js';
+import type { Operation, RequestOf } from '../model/operations.js';
+import type { JsonRpcRules } from '../peers/stock/answer-rules.js';
 import { readError } from '../wire/errors.js';
 import { parseIfJson } from '../wire/json/parse.js';
 import { stringifyJson } from '../wire/json/stringify.js';
 import { writeRequest } from '../wire/operations.js';
 import { UNSTATED_VERSION } from '../wire/versions.js';
-
-type Probed = 'getTask' | 'cancelTask' | 'sendMessage' | 'sendStreamingMessage';
+import type { Probe } from './probes.js';
+import { probeRequest, Recorder } from './recording/recorder.js';
+import type { Run, SendOperation } from './recording/run.js';
 
 export interface ProbeOptions {
   /** What to state in place of what a stock client would. */
   stated?: { inHeader?: string; inQuery?: string };
-  onEvent?(json: unknown): Flow;
-  signal?: AbortSignal;
+  /** The type of the JSON-RPC id. Default: a number. */
+  id?: JsonRpcRules['id'];
 }
 
-export interface Probe {
-  /** As it came, except on gRPC, where it has been read into the model. */
-  result?: unknown;
-  error?: A2aError;
-  headers: HeaderMap;
-}
+/** Not 1, which an agent that ignores the id is likely to answer with. */
+const NUMERIC_ID = 7;
 
 /** Makes requests as a stock client would, and keeps the answers as they are, where the library's client would mend them. */
 export class Prober {
-  constructor(private readonly options: TransportOptions & { timeoutMs: number }) {}
+  readonly recorder: Recorder;
 
-  get(url: URL, headers: HeaderMap): Promise<HttpResponse> {
-    return this.#request(url, 'GET', headers);
+  constructor(readonly options: TransportOptions & { timeoutMs: number }) {
+    this.recorder = new Recorder(options);
   }
 
-  /** It never rejects. */
-  async call<O extends Probed>(
-    wire: Wire,
-    operation: O,
-    request: RequestOf<O>,
-    options: ProbeOptions = {},
-  ): Promise<Probe> {
+  get(url: URL, headers: HeaderMap): Promise<HttpResponse> {
+    return sendHttpRequest(this.options.platform.httpClient, this.#request(url, 'GET', headers));
+  }
+
+  /** Makes the agent run a task, unless it has for this wire and operation. It never rejects. */
+  send(wire: Wire, operation: SendOperation, options: ProbeOptions): Promise<Run> {
+    const request = { ...probeRequest(), tenant: wire.tenant };
+    return hasOwnPort(wire.binding)
+      ? this.recorder.overGrpc(wire, { operation, request })
+      : this.recorder.overHttp(wire, operation, this.#requestFor(wire, operation, request, options));
+  }
+
+  /** Asks for a task that cannot exist, which runs nothing. It never rejects. */
+  askForNoTask(wire: Wire, options: ProbeOptions = {}): Promise<Probe> {
+    return this.#call(wire, 'getTask', crypto.randomUUID(), options);
+  }
+
+  async cancel(wire: Wire, taskId: string): Promise<void> {
+    await this.#call(wire, 'cancelTask', taskId, {});
+  }
+
+  /** Calls a JSON-RPC method with no parameters, which shows whether the agent has it. It never rejects. */
+  callEmpty(wire: Wire, method: string): Promise<Probe> {
+    const body = stringifyJson({ jsonrpc: '2.0', id: NUMERIC_ID, method, params: {} });
+    return this.#overHttp(wire, this.#request(new URL(wire.url), 'POST', { accept: 'application/json' }, body)).catch(
+      failedProbe,
+    );
+  }
+
+  async #call(wire: Wire, operation: 'getTask' | 'cancelTask', id: string, options: ProbeOptions): Promise<Probe> {
+    const request = { id, tenant: wire.tenant };
     try {
-      const given = { ...request, tenant: wire.tenant };
-      return await (hasOwnPort(wire.binding)
-        ? this.#overGrpc(wire, operation, given, options)
-        : this.#overHttp(wire, operation, given, options));
+      if (!hasOwnPort(wire.binding))
+        return await this.#overHttp(wire, this.#requestFor(wire, operation, request, options));
+      await openTransport(wire, { ...this.options, base64Twice: false })(createCall(operation, request, {}));
+      return { headers: {} };
     } catch (error) {
-      return {
-        error: options.signal?.aborted
-          ? new A2aError('TIMEOUT', 'The agent did not answer in time')
-          : toA2aError(error),
-        headers: {},
-      };
+      return failedProbe(error);
     }
   }
 
-  async #overGrpc(
-    wire: Wire,
-    operation: Probed,
-    request: RequestOf<Probed>,
-    { onEvent, signal }: ProbeOptions,
-  ): Promise<Probe> {
-    const transport = openTransport(wire, { ...this.options, base64Twice: false });
-    const result = await transport(createCall(operation, request, { signal }, onEvent));
-    return { result, headers: {} };
+  async #overHttp({ binding }: Wire, request: HttpRequest): Promise<Probe> {
+    const { status, headers, body, request: last } = await sendHttpRequest(this.options.platform.httpClient, request);
+    const json = parseIfJson(body);
+    const fields = isObject(json) ? json : undefined;
+    const isRpc = binding === 'JSONRPC';
+    const isRpcError = isObject(fields?.error) && ('jsonrpc' in fields || Number(fields.error.code) < 0);
+    const probe = {
+      headers,
+      status,
+      wasRedirected: last !== request,
+      isJsonRpc: isRpc ? isRpcError || fields?.result !== undefined : undefined,
+    };
+    if (status > 299 || fields?.error)
+      return { ...probe, error: readError(json, { httpStatus: status > 299 ? status : undefined }) };
+    return fields && (!isRpc || probe.isJsonRpc)
+      ? probe
+      : { ...probe, error: new A2aError('INVALID_AGENT_RESPONSE', 'The answer is not A2A') };
   }
 
-  async #overHttp<O extends Probed>(
+  #requestFor<O extends Operation>(
     { version, binding, url: address, tenant }: Wire,
     operation: O,
     request: RequestOf<O>,
-    { stated, onEvent, signal }: ProbeOptions,
-  ): Promise<Probe> {
+    { stated, id }: ProbeOptions,
+  ): HttpRequest {
     const isRpc = binding === 'JSONRPC';
     const params = writeRequest(codecOfWire({ version, binding }), operation, request, {});
     const route = findRoute(version.rest.routes, operation, tenant);
@@ -88,57 +112,40 @@ export class Prober {
     if (stated?.inQuery) url.searchParams.set('A2A-Version', stated.inQuery);
     const method = isRpc ? 'POST' : (route?.methods[0] ?? 'GET');
     const body = isRpc
-      ? { jsonrpc: '2.0', id: 1, method: version.jsonRpc.methods[operation], params }
-      : method === 'POST'
-        ? params
-        : undefined;
+      ? {
+          jsonrpc: '2.0',
+          id: id === 'string' ? crypto.randomUUID() : NUMERIC_ID,
+          method: version.jsonRpc.methods[operation],
+          params,
+        }
+      : params;
     const headers = {
       [VERSION_HEADER]: stated ? stated.inHeader : version === UNSTATED_VERSION ? undefined : version.id,
-      accept: onEvent ? 'text/event-stream' : 'application/json',
-      'content-type': body === undefined ? undefined : 'application/json',
+      accept: operation === 'sendStreamingMessage' ? 'text/event-stream' : 'application/json',
     };
-
-    const unwrap = (json: unknown, httpStatus?: number) => {
-      if (httpStatus !== undefined || (isObject(json) && json.error)) throw readError(json, { operation, httpStatus });
-      if (!isObject(json) || (isRpc && !json.result))
-        throw new A2aError('INVALID_AGENT_RESPONSE', 'The answer is not A2A');
-      return isRpc ? json.result : json;
-    };
-    const take =
-      onEvent &&
-      ((data: string) => (data.trimStart().startsWith('{') ? onEvent(unwrap(parseIfJson(data))) : undefined));
-    const answer = await this.#request(url, method, headers, {
-      body: body === undefined ? undefined : stringifyJson(body),
-      onEvent: take,
-      signal,
-    });
-    try {
-      return {
-        result: answer.body && unwrap(parseIfJson(answer.body), answer.status > 299 ? answer.status : undefined),
-        headers: answer.headers,
-      };
-    } catch (error) {
-      return { error: error as A2aError, headers: answer.headers };
-    }
+    return this.#request(url, method, headers, method === 'POST' ? stringifyJson(body) : undefined);
   }
 
-  #request(
-    url: URL,
-    method: string,
-    headers: HeaderMap,
-    more: Pick<HttpRequest, 'body' | 'onEvent' | 'signal'> = {},
-  ): Promise<HttpResponse> {
-    const { platform, timeoutMs, limits, checkOrigin } = this.options;
-    const all = { 'user-agent': `${USER_AGENT} check`, ...lowerCaseNames(this.options.headers), ...headers };
-    return sendHttpRequest(platform.httpClient, {
+  #request(url: URL, method: string, headers: HeaderMap, body?: string): HttpRequest {
+    const { timeoutMs, limits, checkOrigin } = this.options;
+    return {
       origin: url.origin,
       path: url.pathname + url.search,
       method,
-      headers: all,
+      headers: {
+        'user-agent': `${USER_AGENT} check`,
+        ...lowerCaseNames(this.options.headers),
+        ...headers,
+        'content-type': body === undefined ? undefined : 'application/json',
+      },
+      body,
       timeoutMs,
       maxBytes: limits.maxBodyBytes,
       checkOrigin,
-      ...more,
-    });
+    };
   }
+}
+
+function failedProbe(error: unknown): Probe {
+  return { error: toA2aError(error), headers: {} };
 }

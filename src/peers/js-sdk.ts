@@ -2,10 +2,7 @@ import { hasCode } from '../model/errors.js';
 import { omit } from '../model/fields.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
-import { BINDING_NAMES } from '../model/operations.js';
 import type { Peer } from './peer.js';
-import type { StockClient } from './stock-client.js';
-import { addressIn03Card, addressIn10Card, isFlatScheme, isWrappedScheme } from './stock-client.js';
 
 /** `@a2a-js/sdk`. Its requests and answers do not name it, so its quirks are known by their shape. */
 export const jsSdk: Peer = {
@@ -16,31 +13,6 @@ export const jsSdk: Peer = {
     { code: 'INTERNAL_ERROR', text: /push notification config.* not found/i, means: 'TASK_NOT_FOUND' },
   ],
 };
-
-export const jsStockClients: readonly StockClient[] = [
-  {
-    // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/client/factory.ts#L99-L121
-    name: 'JavaScript @a2a-js/sdk 0.3',
-    version: '0.3',
-    bindings: BINDING_NAMES,
-    cardHeaders: {},
-    faultIn: () => undefined,
-    canUseScheme: isFlatScheme,
-    addressIn: (card, binding) =>
-      addressIn03Card(card, binding) ??
-      addressIn03Card({ ...card, preferredTransport: String(card.preferredTransport).toUpperCase() }, binding),
-  },
-  {
-    // https://github.com/a2aproject/a2a-js/blob/v1.0.1/src/client/factory.ts#L104-L131
-    name: 'JavaScript @a2a-js/sdk 1.x',
-    version: '1.0',
-    bindings: BINDING_NAMES,
-    cardHeaders: { 'a2a-version': '1.0' },
-    faultIn: () => undefined,
-    canUseScheme: (scheme) => isWrappedScheme(scheme) || isObject(scheme.scheme),
-    addressIn: addressIn10Card,
-  },
-];
 
 /**
  * 1.x serves cards with its in-memory form of a choice, `{ $case, value }`. This gives the JSON that was meant.

@@ -1,20 +1,10 @@
 import { SCHEME_TYPES } from '../model/card.js';
 import type { ErrorCode } from '../model/errors.js';
 import { ERROR_KINDS } from '../model/errors.js';
-import { camelCase, mapItems, mapValues, objectsIn, omit, pick, withoutEmptyValues } from '../model/fields.js';
+import { mapItems, mapValues, omit, pick, withoutEmptyValues } from '../model/fields.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
-import { BINDING_NAMES } from '../model/operations.js';
 import type { Peer } from './peer.js';
-import type { CardFault, StockClient } from './stock-client.js';
-import {
-  addressIn03Card,
-  addressIn10Card,
-  findUnreadableScheme,
-  findWrongType,
-  hasKnownType,
-  isFlatScheme,
-} from './stock-client.js';
 
 const PYTHON = /python|uvicorn|hypercorn|granian|daphne/i;
 
@@ -31,36 +21,6 @@ export const pythonSdk: Peer = {
   // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/server/request_handlers/default_request_handler.py#L223
   errorWordings: [{ code: 'INVALID_PARAMS', text: /in (a )?terminal state/i, means: 'UNSUPPORTED_OPERATION' }],
 };
-
-export const pythonStockClients: readonly StockClient[] = [
-  {
-    // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/types.py#L1723
-    name: 'Python a2a-sdk 0.3',
-    version: '0.3',
-    bindings: BINDING_NAMES,
-    cardHeaders: {},
-    faultIn(json) {
-      const card = withCamelCaseKeys(json);
-      const canRead = (scheme: Fields) => !isFlatScheme(scheme) || hasKnownType(scheme);
-      return (
-        findMissingField(card) ??
-        findWrongType(card) ??
-        findUnreadableScheme(card, canRead, 'has no type that 0.3 knows')
-      );
-    },
-    canUseScheme: isFlatScheme,
-    addressIn: (card, binding) => addressIn03Card(withCamelCaseKeys(card), binding),
-  },
-  {
-    // https://github.com/a2aproject/a2a-python/blob/v1.1.0/src/a2a/client/card_resolver.py#L21-L123
-    name: 'Python a2a-sdk 1.x',
-    version: '1.0',
-    bindings: BINDING_NAMES,
-    cardHeaders: { 'a2a-version': '1.0' },
-    faultIn: (card) => findWrongType(withCamelCaseKeys(card)),
-    addressIn: (card, binding) => addressIn10Card(withCamelCaseKeys(card), binding),
-  },
-];
 
 /**
  * How long its client waits on a silent connection, which is httpx's default.
@@ -115,34 +75,4 @@ export function signedFormOfPython03(json: Fields, fieldsOf: (message: string) =
 /** In the JSON that it signs, whatever is not ASCII is escaped. */
 export function escapeLikePython(json: string): string {
   return json.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
-
-/** It takes snake_case too. */
-function withCamelCaseKeys(card: Fields): Fields {
-  const renamed = (fields: Fields) =>
-    Object.fromEntries(Object.entries(fields).map(([key, value]) => [camelCase(key), value]));
-  const { supportedInterfaces, ...rest } = renamed(card);
-  return { ...rest, supportedInterfaces: objectsIn(supportedInterfaces).map(renamed) };
-}
-
-function findMissingField(card: Fields): CardFault | undefined {
-  const lacks = (path: string, fields: Fields, names: string[]) =>
-    names.filter((name) => fields[name] == null).map((name) => path + name);
-  const [missing] = [
-    ...lacks('', card, [
-      'url',
-      'name',
-      'description',
-      'version',
-      'capabilities',
-      'defaultInputModes',
-      'defaultOutputModes',
-      'skills',
-    ]),
-    ...objectsIn(card.skills).flatMap((skill, index) =>
-      lacks(`skills[${index}].`, skill, ['id', 'name', 'description', 'tags']),
-    ),
-    ...objectsIn([card.provider]).flatMap((provider) => lacks('provider.', provider, ['organization', 'url'])),
-  ];
-  return missing ? { about: 'card', reason: `${missing} is missing` } : undefined;
 }

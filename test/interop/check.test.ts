@@ -1,9 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import { afterAll, expect, test } from 'vitest';
 import { check } from '../../src/check/check.ts';
 import { listen } from '../peers/listen.js';
+import { ANSWER, QUIRKS, quirkyAgent, verdictsIn } from '../support/check-agents.ts';
 import { http } from '../support/http.ts';
-import { closing } from '../support/mock-agent.ts';
-import { PEERS, reach, SDKS, startAgent, stopPeers, WITH_KEY } from './peers.js';
+import { closing, startGateway } from '../support/mock-agent.ts';
+import { DIALECTS } from './dialects.js';
+import { ask, PEERS, reach, SDKS, startAgent, stopPeers, WITH_KEY } from './peers.js';
 import { startProduct } from './product.js';
 
 afterAll(stopPeers);
@@ -33,6 +36,13 @@ async function expectTrueVerdicts(url, { headers, speaks, allowOrigins } = {}) {
 
 test.each(PEERS)('verdicts on a $name agent', async (peer) => {
   await expectTrueVerdicts(await startAgent(peer), { speaks: peer.version });
+});
+
+test.each(PEERS)('a $name agent that is sent messages passes for every SDK of its version', async (peer) => {
+  const report = await check(new URL(await startAgent(peer)), { send: true, versions: [peer.version] });
+  for (const verdict of Object.values(verdictsIn(report, peer)))
+    expect(verdict).toEqual({ ok: true, send: true, stream: true });
+  expect(report.repairs).toEqual([]);
 });
 
 test.each(Object.keys(SDKS))('verdicts on a secured %s agent', async (sdk) => {
@@ -75,4 +85,74 @@ test.each(BROKEN)('verdicts on a $sdk agent whose card has $fault', async ({ sdk
     await listen((_, response) => response.setHeader('content-type', 'application/json').end(JSON.stringify(card))),
   );
   await expectTrueVerdicts(url, { speaks: card.url ? '0.3' : '1.0', allowOrigins: [agent] });
+});
+
+const WRAPPERS = {
+  task: 'task',
+  message: 'message',
+  'status-update': 'statusUpdate',
+  'artifact-update': 'artifactUpdate',
+};
+
+/** The text that an application finds in what its SDK hands it, if the task completed. It shares no code with `check`. */
+function answerIn(events, version) {
+  const isOld = version === '0.3';
+  const textOf = ({ parts = [] }) =>
+    parts.map((part) => (!isOld || part.kind === 'text' ? (part.text ?? '') : '')).join('');
+  const texts = new Map();
+  let state;
+  for (const event of events) {
+    const { task, message, statusUpdate, artifactUpdate } = isOld ? { [WRAPPERS[event.kind]]: event } : event;
+    if (message) return textOf(message);
+    state = (task ?? statusUpdate)?.status?.state ?? state;
+    for (const artifact of task?.artifacts ?? (artifactUpdate ? [artifactUpdate.artifact] : []))
+      texts.set(
+        artifact.artifactId,
+        (artifactUpdate?.append ? (texts.get(artifact.artifactId) ?? '') : '') + textOf(artifact),
+      );
+  }
+  return state === (isOld ? 'completed' : 'TASK_STATE_COMPLETED') ? [...texts.values()].join('') : undefined;
+}
+
+/** Whether each real client of a version gets the whole answer, by a message and by a stream. */
+async function managedAt(url, { version = '1.0', binding = 'JSONRPC' }) {
+  const peers = PEERS.filter((peer) => peer.version === version && peer.binding === binding);
+  const results = peers.map(async ({ sdk }) => {
+    const client = randomUUID();
+    await ask(sdk, 'connect', { client, url, binding, headers: {}, credentials: {} });
+    const gets = (op) =>
+      ask(sdk, op, { client, params: DIALECTS[version].request({ parts: [{ text: 'hello' }] }) }).then(
+        (result) => answerIn([result].flat(), version) === ANSWER,
+        () => false,
+      );
+    const [send, stream] = await Promise.all([gets('send'), gets(sdk === 'Python 0.3' ? 'lastOfStream' : 'stream')]);
+    return [NAMES[sdk].split(' ')[0], { ok: send && stream, send, stream }];
+  });
+  return Object.fromEntries(await Promise.all(results));
+}
+
+test.each(Object.entries(QUIRKS))('verdicts on an agent with %s', async (_, quirk) => {
+  const { version = '1.0', fails } = quirk;
+  const { url } = await quirkyAgent(quirk);
+  const report = await check(new URL(url), { send: true, versions: [version] });
+  expect(verdictsIn(report, quirk)).toEqual(await managedAt(url, quirk));
+  if (!fails) return;
+
+  const problems = report.clients.flatMap(({ sdks }) => sdks.map(({ problem }) => problem));
+  const fixes = report.findings.filter(({ message }) => problems.includes(message)).map(({ fix }) => fix);
+  const throughGateway = await managedAt((await startGateway(url)).url, { version });
+  expect(fixes.every((fix) => fix.includes('a2a-interop gateway'))).toBe(
+    Object.values(throughGateway).every(({ ok }) => ok),
+  );
+});
+
+test("verdicts on an agent that is slower than Python's patience", async () => {
+  const quirk = {
+    send: (call, { result }) => setTimeout(call.result, 5500, result),
+    stream: (call, { events }) => setTimeout(call.stream, 5500, events),
+  };
+  const { url } = await quirkyAgent(quirk);
+  const [report, managed] = await Promise.all([check(new URL(url), { send: true }), managedAt(url, quirk)]);
+  expect(verdictsIn(report, quirk)).toEqual(managed);
+  expect(managed).toMatchObject({ Python: { ok: false }, Go: { ok: true } });
 });

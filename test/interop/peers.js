@@ -79,7 +79,7 @@ function startProcess(sdk) {
   };
 }
 
-function ask(sdk, op, args) {
+export function ask(sdk, op, args) {
   if (!processes.has(sdk)) processes.set(sdk, startProcess(sdk));
   return processes.get(sdk).ask(op, args);
 }

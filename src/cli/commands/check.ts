@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { NOT_OFFERED, passes, type Report, summaryOf } from '../../check/report.js';
+import { type Cell, notesOf, passes, type Report, rowsOf, summaryOf } from '../../check/report.js';
 import { BINDING_NAMES } from '../../model/operations.js';
 import { allowOriginFlag, headerFlag, trustKeysFlag } from '../flags/calling.js';
 import { seconds, UsageError, versionsFlag } from '../flags/parsers.js';
@@ -20,7 +20,7 @@ interface CheckFlags {
 export function addCheckCommand(program: Command): void {
   program
     .command('check')
-    .description('Tell which stock clients can discover an agent and call it, and if not, what to do')
+    .description('Tell which stock clients can reach an agent and read its answers, and if not, what to do')
     .argument('<url>', "the agent's URL, or its card's")
     .option('--send', 'also run real tasks: a message and a stream on each wire')
     .option('--json', 'print the report as JSON')
@@ -33,7 +33,7 @@ export function addCheckCommand(program: Command): void {
     .addHelpText(
       'after',
       `
-The exit status is 1 if a version cannot connect or a finding is an error.
+The exit status is 1 if no SDK of a version gets through, or a finding is an error.
 
 Examples:
   a2a-interop check https://agent.example.com
@@ -66,40 +66,21 @@ Examples:
 
 const COLUMN = 14;
 const SEVERITY_COLOURS: Record<string, Colour> = { error: 'red', warning: 'yellow', info: 'cyan' };
+const TONE_COLOURS: Record<Cell['tone'], Colour> = { good: 'green', mixed: 'yellow', bad: 'red', quiet: 'dim' };
 
 function printReport(report: Report): void {
-  const { clients, findings } = report;
+  const { findings, repairs } = report;
   const style = (colour: Colour, text: string) => paint(process.stdout, colour, text);
+  const rows = rowsOf(report).map(({ version, name, cells }) => ({ client: `${version}  ${name}`, cells }));
+  const width = Math.max(...rows.map(({ client }) => client.length)) + 3;
   const lines = [
-    style(
-      'dim',
-      ['Client', ...BINDING_NAMES]
-        .map((heading) => heading.padEnd(COLUMN))
-        .join('')
-        .trimEnd(),
-    ),
+    style('dim', ('Client'.padEnd(width) + BINDING_NAMES.map((name) => name.padEnd(COLUMN)).join('')).trimEnd()),
   ];
-  for (const version of new Set(clients.map((client) => client.version))) {
-    const cells = clients
-      .filter((client) => client.version === version)
-      .map(({ ok, problem, sdks }) => {
-        if (problem === NOT_OFFERED) return style('dim', 'not offered'.padEnd(COLUMN));
-        const isWhole = sdks.every((sdk) => sdk.ok);
-        return style(
-          ok ? (isWhole ? 'green' : 'yellow') : 'red',
-          (ok ? (isWhole ? 'yes' : 'some SDKs') : 'no').padEnd(COLUMN),
-        );
-      });
-    lines.push((version.padEnd(COLUMN) + cells.join('')).trimEnd());
+  for (const { client, cells } of rows) {
+    const painted = cells.map(({ text, tone }) => style(TONE_COLOURS[tone], text.padEnd(COLUMN)));
+    lines.push((client.padEnd(width) + painted.join('')).trimEnd());
   }
-  const unsaid = clients.filter(
-    ({ problem }) =>
-      problem &&
-      problem !== NOT_OFFERED &&
-      !/credentials/.test(problem) &&
-      !findings.some(({ message }) => message === problem),
-  );
-  for (const { version, binding, problem } of unsaid) lines.push('', oneLine(`${version} ${binding}: ${problem}`));
+  for (const note of notesOf(report)) lines.push('', oneLine(note));
   for (const { severity, code, message, fix } of findings) {
     lines.push(
       '',
@@ -108,6 +89,9 @@ function printReport(report: Report): void {
       `  ${oneLine(fix)}`,
     );
   }
+  if (repairs.length > 0) lines.push('', 'What the gateway would repair:');
+  const codeWidth = Math.max(...repairs.map(({ code }) => code.length));
+  for (const { code, message } of repairs) lines.push(`  ${style('dim', code.padEnd(codeWidth))}  ${oneLine(message)}`);
   lines.push('', style(passes(report) ? 'green' : 'red', summaryOf(report)), '');
   process.stdout.write(lines.join('\n'));
 }

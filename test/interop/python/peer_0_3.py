@@ -124,6 +124,13 @@ async def stream(client, params):
     return await events(client, params, streaming=True)
 
 
+async def last_of_stream(client, params):
+    """The task as the SDK has put it together, or the one message."""
+    found = clients[client](streaming=True).send_message(types.MessageSendParams.model_validate(params).message)
+    last = [event async for event in found][-1]
+    return [dump(last[0] if isinstance(last, tuple) else last)]
+
+
 def unary(method, model):
     async def call(client, params):
         return dump(await getattr(clients[client](), method)(model.model_validate(params)))
@@ -146,6 +153,7 @@ OPERATIONS = {
     "connect": connect,
     "send": send,
     "stream": stream,
+    "lastOfStream": last_of_stream,
     "get": unary("get_task", types.TaskQueryParams),
     "cancel": unary("cancel_task", types.TaskIdParams),
     "setWebhook": unary("set_task_callback", types.TaskPushNotificationConfig),

@@ -1,9 +1,10 @@
-import { SCHEME_TYPES } from '../model/card.js';
-import { objectsIn } from '../model/fields.js';
-import type { Fields } from '../model/json.js';
-import { isObject } from '../model/json.js';
-import type { Binding } from '../model/operations.js';
-import { majorMinor } from '../model/version-number.js';
+import { SCHEME_TYPES } from '../../model/card.js';
+import { objectsIn } from '../../model/fields.js';
+import type { Fields } from '../../model/json.js';
+import { isObject } from '../../model/json.js';
+import type { Binding } from '../../model/operations.js';
+import { majorMinor } from '../../model/version-number.js';
+import type { AnswerRules } from './answer-rules.js';
 
 // How a stock client, with default settings, reads a card. `check` goes by this, and the tests hold it to the real ones.
 
@@ -26,6 +27,7 @@ export interface StockClient {
   canUseScheme?(scheme: Fields): boolean;
   /** The address that it would call. */
   addressIn(card: Fields, binding: Binding): unknown;
+  answers: AnswerRules;
 }
 
 export function addressIn03Card(card: Fields, binding: Binding): unknown {
@@ -33,11 +35,12 @@ export function addressIn03Card(card: Fields, binding: Binding): unknown {
   return objectsIn(card.additionalInterfaces).find(({ transport }) => transport === binding)?.url;
 }
 
+/** Where a card has no 1.0, they all call a later 1.x as if it were. */
 export function addressIn10Card(card: Fields, binding: Binding): unknown {
-  return objectsIn(card.supportedInterfaces).find(
-    ({ protocolBinding, protocolVersion = '1.0' }) =>
-      protocolBinding === binding && majorMinor(String(protocolVersion)) === '1.0',
-  )?.url;
+  const offered = objectsIn(card.supportedInterfaces).filter(({ protocolBinding }) => protocolBinding === binding);
+  const versionOf = ({ protocolVersion = '1.0' }: Fields) => majorMinor(String(protocolVersion));
+  const exact = offered.find((each) => versionOf(each) === '1.0');
+  return (exact ?? offered.find((each) => versionOf(each).startsWith('1.')))?.url;
 }
 
 export function findWrongType(card: Fields): CardFault | undefined {

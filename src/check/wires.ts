@@ -1,0 +1,149 @@
+import type { Wire } from '../bindings/transport.js';
+import { hasCode, isAuthError } from '../model/errors.js';
+import { isTerminal } from '../model/task.js';
+import type { StockClient } from '../peers/stock/client.js';
+import { type Endpoint, type EndpointFault, examineEndpoint } from './endpoints.js';
+import type { Findings } from './findings.js';
+import type { GatewayTrial } from './gateway-trial.js';
+import type { Prober } from './prober.js';
+import { lowerFirst, meaningOf, nameOfWire } from './probes.js';
+import { type Fault, faultFor } from './reading/faults.js';
+import { REDIRECTED } from './reading/framing.js';
+import { nameOfState, type Outcome } from './reading/outcome.js';
+import { quote } from './reading/refusal.js';
+import { lastStatus, type Run, type SendOperation } from './recording/run.js';
+import type { SdkVerdict } from './report.js';
+import { examineStream } from './streams.js';
+
+type Verdicts = Map<StockClient, SdkVerdict>;
+
+/** Judges the SDKs that would call one wire. With `operations`, it does so by what they get from real tasks. */
+export class WireExaminer {
+  constructor(
+    private readonly prober: Prober,
+    private readonly trial: GatewayTrial,
+    private readonly findings: Findings,
+    private readonly operations: readonly SendOperation[],
+  ) {}
+
+  async examine(wire: Wire, sdks: readonly StockClient[]): Promise<Verdicts> {
+    // Some agents take only one type of JSON-RPC id.
+    const endpoints = new Map<string | undefined, Endpoint>();
+    const verdicts: Verdicts = new Map();
+    const senders: StockClient[] = [];
+    const idOf = (sdk: StockClient) => (wire.binding === 'JSONRPC' ? sdk.answers.jsonRpc.id : undefined);
+    for (const id of new Set(sdks.map(idOf)))
+      endpoints.set(id, await examineEndpoint(wire, this.prober, this.findings, { id }));
+    const best = [...endpoints.values()].find(({ fault }) => !fault);
+
+    for (const sdk of sdks) {
+      const endpoint = endpoints.get(idOf(sdk)) as Endpoint;
+      if (this.operations.length > 0 && !(best && endpoint.fault)) senders.push(sdk);
+      else verdicts.set(sdk, this.#judgeEndpoint(wire, sdk, endpoint));
+    }
+    const [first] = senders;
+    if (!first) return verdicts;
+    const runs: Run[] = [];
+    for (const operation of this.operations) runs.push(await this.prober.send(wire, operation, { id: idOf(first) }));
+    return new Map([...verdicts, ...(await this.#judgeRuns(runs, senders, endpoints.get(idOf(first))?.fault))]);
+  }
+
+  /** Cancels each task that was left open. */
+  async tidy(): Promise<void> {
+    for (const { wire, arrivals } of await this.prober.recorder.all()) {
+      const [id] = arrivals.flatMap(({ event }) => event.task?.id ?? event.statusUpdate?.taskId ?? []);
+      if (id && !isTerminal(lastStatus(arrivals)?.state ?? 'TASK_STATE_WORKING')) await this.prober.cancel(wire, id);
+    }
+  }
+
+  #judgeEndpoint(wire: Wire, sdk: StockClient, { probe, fault }: Endpoint): SdkVerdict {
+    if (probe.wasRedirected && !sdk.answers.http.followsRedirects) {
+      const message = `${sdk.name} cannot call ${nameOfWire(wire)}: ${REDIRECTED}`;
+      const advice = 'Name the final address in the card, with any slash at its end.';
+      return { ok: false, problem: this.findings.add('error', 'redirected', message, advice, { sdks: [sdk] }) };
+    }
+    if (!fault)
+      return { ok: true, problem: meaningOf(probe) === 'locked' ? this.findings.addCredentialsNeeded() : null };
+    const ok = fault.messages === 'likely';
+    return { ok, problem: this.#report(ok ? 'warning' : 'error', fault) };
+  }
+
+  #report(severity: 'error' | 'warning', { code, message, advice, gateway }: EndpointFault): string {
+    return this.findings.add(severity, code, message, advice, gateway);
+  }
+
+  async #judgeRuns(runs: Run[], sdks: StockClient[], endpointFault: EndpointFault | undefined): Promise<Verdicts> {
+    const forAll = (verdict: SdkVerdict) => new Map(sdks.map((sdk) => [sdk, { ...verdict }]));
+    const { error } = runs[0] ?? {};
+    if (isAuthError(error)) return forAll({ ok: true, problem: this.findings.addCredentialsNeeded() });
+    if (!endpointFault && hasCode(error, 'CONTENT_TYPE_NOT_SUPPORTED', 'EXTENSION_SUPPORT_REQUIRED'))
+      return forAll({ ok: true, problem: `it does not take a plain text message: ${lowerFirst(error)}` });
+    // One finding is enough for an endpoint that takes no call at all.
+    const isAllRefused = runs.every((run) => run.error);
+    if (endpointFault && isAllRefused && !endpointFault.messages)
+      return forAll({ ok: false, problem: this.#report('error', endpointFault) });
+    if (endpointFault && !isAllRefused) this.#report('warning', endpointFault);
+
+    const verdicts = forAll({ ok: true, problem: null });
+    for (const run of runs) {
+      const operation = run.isStream ? 'sendStreamingMessage' : 'sendMessage';
+      const meant = run.error ? undefined : await this.trial.meaningOf(run.wire, operation);
+      const problems = this.#reportFaults(run, operation, sdks, meant);
+      if (run.isStream) examineStream(run, this.prober.options.timeoutMs, this.findings);
+      if (meant) this.#examineOutcome(meant);
+      for (const [sdk, verdict] of verdicts) {
+        const problem = problems.get(sdk);
+        if (problem || run.end !== 'unfinished') verdict[run.isStream ? 'stream' : 'send'] = !problem;
+        if (problem && verdict.ok) Object.assign(verdict, { ok: false, problem });
+      }
+    }
+    return verdicts;
+  }
+
+  /** Makes one finding for the SDKs that fail alike. Returns each SDK's problem. */
+  #reportFaults(
+    run: Run,
+    operation: SendOperation,
+    sdks: StockClient[],
+    meant: Outcome | undefined,
+  ): Map<StockClient, string> {
+    const byReason = new Map<string, Fault & { failing: StockClient[] }>();
+    for (const sdk of sdks) {
+      const fault = faultFor(sdk, run, meant);
+      if (fault)
+        byReason.set(fault.reason, { ...fault, failing: [...(byReason.get(fault.reason)?.failing ?? []), sdk] });
+    }
+    const problems = new Map<StockClient, string>();
+    for (const { code, reason, advice, isSdksOwn, isSlowness, failing } of byReason.values()) {
+      const who =
+        failing.length === sdks.length && sdks.length > 1
+          ? ''
+          : ` for ${failing.map(({ name }) => name).join(' and ')}`;
+      const message = `A ${run.isStream ? 'stream' : 'message'} over ${nameOfWire(run.wire)} fails${who}: ${reason}`;
+      this.findings.add(
+        isSdksOwn ? 'warning' : 'error',
+        code,
+        message,
+        advice,
+        isSlowness ? undefined : { sdks: failing, operation },
+      );
+      for (const sdk of failing) problems.set(sdk, message);
+    }
+    return problems;
+  }
+
+  /** These reach clients intact, and are still no sign of a working agent. */
+  #examineOutcome({ state = 'TASK_STATE_COMPLETED', texts, attachments }: Outcome): void {
+    if (state !== 'TASK_STATE_COMPLETED' && isTerminal(state)) {
+      const message = `The agent's task ends as ${nameOfState(state)}${texts.length > 0 ? `: ${quote(texts.at(-1))}` : ''}`;
+      this.findings.add('warning', 'task-failed', message, "If it should take a plain greeting, see the agent's log.");
+    } else if (state === 'TASK_STATE_COMPLETED' && texts.length === 0 && attachments === 0) {
+      this.findings.add(
+        'warning',
+        'answer-empty',
+        "The agent's answer is empty",
+        "Put the answer in the task's artifacts.",
+      );
+    }
+  }
+}
