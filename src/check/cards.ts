@@ -10,7 +10,7 @@ import { canonicalJson } from '../wire/json/canonical.js';
 import { parseIfJson } from '../wire/json/parse.js';
 import type { Findings } from './findings.js';
 import type { Prober } from './prober.js';
-import { REDIRECTED } from './reading/framing.js';
+import { REDIRECTED } from './reading/faults.js';
 
 /** The card as one SDK would get it, or why it would not. */
 export type SeenCard = { json: Fields; problem?: undefined } | { json?: undefined; problem: string };
@@ -65,7 +65,7 @@ export async function examineCards(
       continue;
     }
     const where = json
-      ? `${sdk.name} cannot fetch the card: ${REDIRECTED}`
+      ? `${sdk.name} cannot fetch the card: ${REDIRECTED.reason}`
       : stockUrl.href === cardUrl.href
         ? `a client of ${sdk.version} gets HTTP ${status} or no JSON for the card`
         : `the card is only at ${cardUrl.pathname}, where stock clients do not look`;

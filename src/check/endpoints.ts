@@ -88,7 +88,7 @@ export async function examineEndpoint(
         messages: 'likely',
       };
     }
-    const message = `${wire.url} does not speak A2A over ${wire.binding}: ${said}`;
+    const message = `${name} at ${wire.url} refuses a request for a task: ${said}`;
     return { code: 'wrong-address', message, advice: "Correct the card's address.", gateway: {} };
   }
 
@@ -112,7 +112,7 @@ export async function examineEndpoint(
         };
       }
       case 'absent': {
-        const message = `${name} at ${wire.url} fails: ${said}`;
+        const message = `${name} at ${wire.url} fails when asked for a task: ${said}`;
         return {
           code: 'wrong-address',
           message,

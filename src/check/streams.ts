@@ -1,7 +1,7 @@
 import { isSettled } from '../model/task.js';
 import type { Findings } from './findings.js';
 import { nameOfWire } from './probes.js';
-import { type Arrival, lastStatus, type Run, saysFinal, statusIn } from './recording/run.js';
+import { type Arrival, lastStatus, type Run, statusIn } from './recording/run.js';
 
 /** Events that were written this far apart, and arrive together, were held up on the way. */
 const BUFFERED_MS = 200;
@@ -39,7 +39,7 @@ export function examineStream({ wire, arrivals, end, error }: Run, timeoutMs: nu
       `${subject} did not end within ${timeoutMs / 1000} s`,
       'Raise --timeout.',
     );
-  else if (marksFinal && hasSettled && !arrivals.some(({ event }) => saysFinal(event)))
+  else if (marksFinal && hasSettled && !arrivals.some(({ isFinal }) => isFinal))
     findings.add(
       last.event.task && end === 'closed' ? 'warning' : 'error',
       'stream-never-final',

@@ -7,8 +7,7 @@ import type { Findings } from './findings.js';
 import type { GatewayTrial } from './gateway-trial.js';
 import type { Prober } from './prober.js';
 import { lowerFirst, meaningOf, nameOfWire } from './probes.js';
-import { type Fault, faultFor } from './reading/faults.js';
-import { REDIRECTED } from './reading/framing.js';
+import { type Fault, faultFor, REDIRECTED } from './reading/faults.js';
 import { nameOfState, type Outcome } from './reading/outcome.js';
 import { quote } from './reading/refusal.js';
 import { lastStatus, type Run, type SendOperation } from './recording/run.js';
@@ -58,9 +57,9 @@ export class WireExaminer {
 
   #judgeEndpoint(wire: Wire, sdk: StockClient, { probe, fault }: Endpoint): SdkVerdict {
     if (probe.wasRedirected && !sdk.answers.http.followsRedirects) {
-      const message = `${sdk.name} cannot call ${nameOfWire(wire)}: ${REDIRECTED}`;
-      const advice = 'Name the final address in the card, with any slash at its end.';
-      return { ok: false, problem: this.findings.add('error', 'redirected', message, advice, { sdks: [sdk] }) };
+      const { code, reason, advice } = REDIRECTED;
+      const message = `${sdk.name} cannot call ${nameOfWire(wire)}: ${reason}`;
+      return { ok: false, problem: this.findings.add('error', code, message, advice, { sdks: [sdk] }) };
     }
     if (!fault)
       return { ok: true, problem: meaningOf(probe) === 'locked' ? this.findings.addCredentialsNeeded() : null };
@@ -82,19 +81,34 @@ export class WireExaminer {
     const isAllRefused = runs.every((run) => run.error);
     if (endpointFault && isAllRefused && !endpointFault.messages)
       return forAll({ ok: false, problem: this.#report('error', endpointFault) });
-    if (endpointFault && !isAllRefused) this.#report('warning', endpointFault);
+    const refusedSend =
+      endpointFault?.code === 'stream-only-address' && error ? this.#report('error', endpointFault) : undefined;
+    if (endpointFault && !isAllRefused && !refusedSend) {
+      // A message got through, so the address is right.
+      const isAddress = endpointFault.code === 'wrong-address';
+      this.#report(
+        'warning',
+        isAddress
+          ? { code: 'get-task-fails', message: endpointFault.message, advice: 'Serve GetTask there too.' }
+          : endpointFault,
+      );
+    }
 
     const verdicts = forAll({ ok: true, problem: null });
     for (const run of runs) {
       const operation = run.isStream ? 'sendStreamingMessage' : 'sendMessage';
       const meant = run.error ? undefined : await this.trial.meaningOf(run.wire, operation);
-      const problems = this.#reportFaults(run, operation, sdks, meant);
+      const problems =
+        refusedSend && !run.isStream
+          ? new Map(sdks.map((sdk) => [sdk, refusedSend]))
+          : this.#reportFaults(run, operation, sdks, meant);
       if (run.isStream) examineStream(run, this.prober.options.timeoutMs, this.findings);
       if (meant) this.#examineOutcome(meant);
       for (const [sdk, verdict] of verdicts) {
         const problem = problems.get(sdk);
         if (problem || run.end !== 'unfinished') verdict[run.isStream ? 'stream' : 'send'] = !problem;
         if (problem && verdict.ok) Object.assign(verdict, { ok: false, problem });
+        else if (run.end === 'unfinished') verdict.problem ??= 'the end of its stream was not seen';
       }
     }
     return verdicts;

@@ -38,11 +38,11 @@ test.each(PEERS)('verdicts on a $name agent', async (peer) => {
   await expectTrueVerdicts(await startAgent(peer), { speaks: peer.version });
 });
 
-test.each(PEERS)('a $name agent that is sent messages passes for every SDK of its version', async (peer) => {
-  const report = await check(new URL(await startAgent(peer)), { send: true, versions: [peer.version] });
-  for (const verdict of Object.values(verdictsIn(report, peer)))
-    expect(verdict).toEqual({ ok: true, send: true, stream: true });
-  expect(report.repairs).toEqual([]);
+test.each(PEERS)('verdicts on a $name agent that is sent messages', async (peer) => {
+  const url = await startAgent(peer);
+  const report = await check(new URL(url), { send: true, versions: [peer.version] });
+  expect(verdictsIn(report, peer)).toEqual(await managedAt(url, peer));
+  expect([report.repairs, report.findings.filter(({ severity }) => severity === 'error')]).toEqual([[], []]);
 });
 
 test.each(Object.keys(SDKS))('verdicts on a secured %s agent', async (sdk) => {
@@ -114,17 +114,19 @@ function answerIn(events, version) {
   return state === (isOld ? 'completed' : 'TASK_STATE_COMPLETED') ? [...texts.values()].join('') : undefined;
 }
 
-/** Whether each real client of a version gets the whole answer, by a message and by a stream. */
+/** Whether each real client of a version gets the whole answer, by a message and by a stream. Stock agents echo it. */
 async function managedAt(url, { version = '1.0', binding = 'JSONRPC' }) {
   const peers = PEERS.filter((peer) => peer.version === version && peer.binding === binding);
   const results = peers.map(async ({ sdk }) => {
     const client = randomUUID();
-    await ask(sdk, 'connect', { client, url, binding, headers: {}, credentials: {} });
+    const connected = ask(sdk, 'connect', { client, url, binding, headers: {}, credentials: {} });
     const gets = (op) =>
-      ask(sdk, op, { client, params: DIALECTS[version].request({ parts: [{ text: 'hello' }] }) }).then(
-        (result) => answerIn([result].flat(), version) === ANSWER,
-        () => false,
-      );
+      connected
+        .then(() => ask(sdk, op, { client, params: DIALECTS[version].request({ parts: [{ text: ANSWER }] }) }))
+        .then(
+          (result) => answerIn([result].flat(), version) === ANSWER,
+          () => false,
+        );
     const [send, stream] = await Promise.all([gets('send'), gets(sdk === 'Python 0.3' ? 'lastOfStream' : 'stream')]);
     return [NAMES[sdk].split(' ')[0], { ok: send && stream, send, stream }];
   });

@@ -303,7 +303,7 @@ export const QUIRKS = {
   'a redirect to its address with a slash': {
     before: (call) => call.url === '/a2a' && raw(call, { location: '/a2a/' }, '', 307),
     fails: both('Python'),
-    finds: 'answer-unreadable',
+    finds: 'redirected',
   },
 };
 

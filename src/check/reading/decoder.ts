@@ -2,10 +2,10 @@ import { camelCase } from '../../model/fields.js';
 import { type Fields, isObject } from '../../model/json.js';
 import { ROLES, type StreamResponse, TASK_STATES } from '../../model/task.js';
 import type { Flaw, JsonRules } from '../../peers/stock/answer-rules.js';
+import { isRfc3339 } from '../../wire/read/scalars.js';
 import { quote, Refusal } from './refusal.js';
 import { EVENT_KINDS, type Schema } from './schemas.js';
 
-const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 const PART_CONTENTS = ['text', 'raw', 'url', 'data', 'file'];
 /** What an object reads as where its fields are missing. */
 const DEFAULTS: Record<string, Fields> = {
@@ -112,8 +112,8 @@ export class Decoder {
   }
 
   #checkTime(time: string, path: string): void {
-    if (RFC_3339.test(time) || !this.rules.refuses.includes('bad-timestamp')) return;
-    throw new Refusal(`${path} ${RFC_3339.test(`${time}Z`) ? 'has no time zone' : 'is not an RFC 3339 time'}`);
+    const reason = isRfc3339(`${time}Z`) ? 'has no time zone' : 'is not an RFC 3339 time';
+    if (this.rules.refuses.includes('bad-timestamp') && !isRfc3339(time)) throw new Refusal(`${path} ${reason}`);
   }
 
   #enum(type: 'Role' | 'TaskState', json: unknown, path: string): string | undefined {

@@ -12,7 +12,7 @@ export interface Fault {
   code: string;
   reason: string;
   advice: string;
-  /** The agent keeps to the spec, and the SDK is less patient than that. */
+  /** The agent keeps to the spec, and the SDK asks for more. */
   isSdksOwn?: true;
   /** It is as slow through a gateway, which a replay cannot show. */
   isSlowness?: boolean;
@@ -20,14 +20,24 @@ export interface Fault {
 
 const MEND_ANSWER = "Make the agent's answer match the spec.";
 
+export const REDIRECTED: Fault = {
+  code: 'redirected',
+  reason: 'the address redirects, and this client follows no redirect',
+  advice: 'Name the final address in the card, with any slash at its end.',
+};
+
 /** What keeps `sdk` from `meant`, which is the answer as the repair stage reads it, if that can. */
 export function faultFor(sdk: StockClient, run: Run, meant: Outcome | undefined): Fault | undefined {
+  if (run.http?.wasRedirected && !sdk.answers.http.followsRedirects) return REDIRECTED;
   const reading = readAs(sdk.answers, run);
   if (run.error && !reading.hasStopped) return faultOfAgent(run);
-  const fault = reading.refusal
-    ? { code: 'answer-unreadable', reason: reading.refusal, advice: MEND_ANSWER }
+  const { refusal } = reading;
+  if (refusal?.workaround)
+    return { code: 'answer-unreadable', reason: refusal.message, advice: refusal.workaround, isSdksOwn: true };
+  const fault = refusal
+    ? { code: 'answer-unreadable', reason: refusal.message, advice: MEND_ANSWER }
     : faultInOutcome(run, reading, meant);
-  if (!fault) return faultOfPatience(sdk, run, reading);
+  if (!fault) return faultOfSdk(sdk, run, reading);
   if (!reading.metOtherVersion) return fault;
   const isOldest = run.wire.version === OLDEST_VERSION;
   return {
@@ -101,7 +111,7 @@ function whatIsMissing(got: Outcome, meant: Outcome): string | undefined {
   return got.attachments < meant.attachments ? "the client does not get the answer's files or data" : undefined;
 }
 
-function faultOfPatience({ answers }: StockClient, run: Run, { unknownField }: Reading): Fault | undefined {
+function faultOfSdk({ answers }: StockClient, run: Run, { unknownField }: Reading): Fault | undefined {
   if (unknownField) {
     const note = answers.json(run.wire.binding).unknownFieldNote;
     const reason = `${unknownField} is not a field of A2A ${run.wire.version.id}${note ? ` (${note})` : ''}`;

@@ -6,12 +6,9 @@ import { parseIfJson } from '../../wire/json/parse.js';
 import type { HttpAnswer } from '../recording/http.js';
 import { quote, Refusal } from './refusal.js';
 
-export const REDIRECTED = 'the address redirects, and this client follows no redirect';
-
 /** The JSON values that a client with these rules finds in a successful answer. It throws a `Refusal` where that would. */
 export function* valuesIn(answer: HttpAnswer, isStream: boolean, rules: HttpRules): Generator<unknown> {
   const { status, headers, isUnlabelledGzip } = answer;
-  if (answer.wasRedirected && !rules.followsRedirects) throw new Refusal(REDIRECTED);
   if (status !== 200 && rules.needsStatus200) throw new Refusal(`the status is ${status}, not 200`);
   if (isUnlabelledGzip) throw new Refusal('the answer is compressed, and has no Content-Encoding');
 
@@ -32,12 +29,10 @@ export function* valuesIn(answer: HttpAnswer, isStream: boolean, rules: HttpRule
   const events = eventsIn(text, rules);
   if (events.length === 0) throw new Refusal(isLabelled ? 'it holds no event that is framed as SSE' : mislabelled);
   for (const data of events) {
-    const isPiece = rules.dataLines !== 'joined' && /^\s*[{}]/.test(data);
-    yield parse(
-      data,
-      undefined,
-      isPiece ? 'an event is spread over several data lines' : `the event ${quote(data)} is not JSON`,
-    );
+    const json = parseIfJson(data);
+    if (json === undefined && rules.dataLines !== 'joined' && /^\s*\{|\}\s*$/.test(data))
+      throw new Refusal('an event is spread over several data lines', 'Write each event on one line.');
+    yield parse(data, json, `the event ${quote(data)} is not JSON`);
   }
 }
 

@@ -15,7 +15,7 @@ export interface Reading {
   /** What it hands to its application. */
   events: StreamResponse[];
   /** Why it throws. */
-  refusal?: string;
+  refusal?: Refusal;
   /** It stopped by itself, and so does not notice how the stream ends. */
   hasStopped?: boolean;
   /** What it passed over, which may be why something is missing. */
@@ -55,7 +55,7 @@ export function readAs(rules: AnswerRules, run: Run): Reading {
     }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    reading.refusal = error.message;
+    reading.refusal = error;
   }
   return { ...reading, skipped: reading.skipped ?? decoder.skipped, unknownField: decoder.unknownField };
 }

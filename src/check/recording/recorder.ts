@@ -35,6 +35,7 @@ export class Recorder {
           const result = unwrapAnswer(json, call, wire.binding === 'JSONRPC', name);
           watcher.take(
             readResponse(codecOfWire(wire), 'sendStreamingMessage', result, { fromAgent: true, streaming: true }),
+            result,
           );
         } catch (error) {
           // What cannot be read is for each SDK's rules to judge. An error that the agent sent fails them all.

@@ -2,6 +2,7 @@ import { answerTimedOut } from '../../bindings/http/errors.js';
 import type { Wire } from '../../bindings/transport.js';
 import type { A2aError } from '../../model/errors.js';
 import { LAST_EVENT } from '../../model/events.js';
+import { isObject } from '../../model/json.js';
 import { isSettled, isTerminal, type StreamResponse, type TaskStatus } from '../../model/task.js';
 import type { HttpAnswer } from './http.js';
 
@@ -13,6 +14,8 @@ export interface Arrival {
   event: StreamResponse;
   /** Since the request. */
   ms: number;
+  /** It is marked as its stream's last. */
+  isFinal: boolean;
 }
 
 /** One real message, and all that came of it. */
@@ -44,9 +47,10 @@ export class RunWatcher {
     this.#timer = setTimeout(() => this.#controller.abort(), timeoutMs);
   }
 
-  readonly take = (event: StreamResponse): undefined => {
+  /** `json` is the event as it came. The model cannot tell a `final` that was sent from one that its state implies. */
+  readonly take = (event: StreamResponse, json?: unknown): undefined => {
     const wasSettled = this.#hasState(isSettled);
-    this.#arrivals.push({ event, ms: performance.now() - this.#began });
+    this.#arrivals.push({ event, ms: performance.now() - this.#began, isFinal: saysFinal(event, json) });
     if (wasSettled || !this.#hasState(isSettled)) return;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#controller.abort(), Math.min(CLOSE_WAIT_MS, this.timeoutMs));
@@ -60,7 +64,7 @@ export class RunWatcher {
     if (!this.signal.aborted) return { arrivals, end: 'closed', error: failure };
     if (!last) return { arrivals, end: 'unfinished', error: answerTimedOut(this.timeoutMs) };
     const isLoneMessage = last.event.message && this.timeoutMs - last.ms > Math.min(CLOSE_WAIT_MS, this.timeoutMs / 2);
-    if (this.#hasState(isTerminal) || saysFinal(last.event) || isLoneMessage) return { arrivals, end: 'left-open' };
+    if (this.#hasState(isTerminal) || last.isFinal || isLoneMessage) return { arrivals, end: 'left-open' };
     return { arrivals, end: this.#hasState(isSettled) ? 'paused' : 'unfinished' };
   }
 
@@ -79,6 +83,7 @@ export function lastStatus(arrivals: readonly Arrival[]): TaskStatus | undefined
   return last && statusIn(last.event);
 }
 
-export function saysFinal({ statusUpdate }: StreamResponse): boolean {
-  return statusUpdate !== undefined && LAST_EVENT in statusUpdate;
+function saysFinal({ statusUpdate }: StreamResponse, json: unknown): boolean {
+  if (!isObject(json)) return statusUpdate !== undefined && LAST_EVENT in statusUpdate;
+  return (isObject(json.statusUpdate) ? json.statusUpdate : json).final === true;
 }

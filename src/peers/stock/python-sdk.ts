@@ -61,7 +61,7 @@ const ANSWERS_1_X: AnswerRules = {
   // https://github.com/a2aproject/a2a-python/blob/v1.1.0/src/a2a/client/transports/http_helpers.py
   http: { ...HTTPX, unlabelledStream: 'one-event' },
   jsonRpc: { id: 'string' },
-  json: () => ({ ...PROTOBUF, unknownFieldNote: '1.1 refuses such a field, and 1.4 skips it' }),
+  json: () => ({ ...PROTOBUF, unknownFieldNote: 'a2a-sdk 1.1.0 refuses such a field, and 1.4.1 skips it' }),
   // https://github.com/a2aproject/a2a-python/blob/v1.1.0/src/a2a/client/base_client.py#L134
   stopsAtMessage: true,
 };

@@ -71,6 +71,11 @@ export function oneOf<T extends string>(names: readonly T[], otherNames: Record<
 const ORDINARY_UTC = /^2\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,9})?Z$/;
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(\.\d{1,9})?\d*(?:Z|([+-]\d\d):?(\d\d))?$/i;
 
+/** Go's and Python's SDKs refuse a time in any other form, such as one with no zone. */
+export function isRfc3339(time: unknown): time is string {
+  return typeof time === 'string' && /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(time);
+}
+
 /** The time in UTC with all its digits, or nothing if it is not a time. One without a zone is taken as UTC. */
 export function toUtc(time: string): string | undefined {
   if (ORDINARY_UTC.test(time)) return time;

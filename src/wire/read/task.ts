@@ -14,7 +14,18 @@ import {
 import type { Reader, Translation } from '../codec.js';
 import type { Dialect } from './dialect.js';
 import { FieldError, list, object, required, type Spelling, shouldKeep } from './object.js';
-import { base64, nonEmpty, oneOf, text, texts, toUtc, trueOrFalse, userObject, userValue } from './scalars.js';
+import {
+  base64,
+  isRfc3339,
+  nonEmpty,
+  oneOf,
+  text,
+  texts,
+  toUtc,
+  trueOrFalse,
+  userObject,
+  userValue,
+} from './scalars.js';
 
 /** Readers of tasks, of what they hold, and of the events that change them. */
 export function taskReaders(dialect: Dialect) {
@@ -148,6 +159,7 @@ function fillContextId(update: { contextId?: string }): void {
 function statusTime(json: unknown, translation: Translation): string | undefined {
   const utc = typeof json === 'string' ? toUtc(json) : undefined;
   if (utc === undefined && json !== '') translation.onLoss?.('timestamp');
+  else if (utc !== undefined && utc !== json && !isRfc3339(json)) translation.onRepair?.('spelling');
   return utc;
 }
 

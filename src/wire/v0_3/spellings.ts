@@ -6,7 +6,7 @@ import { PYTHON_MISSING_ID } from '../../peers/python-sdk.js';
 import type { Translation } from '../codec.js';
 import type { Dialect } from '../read/dialect.js';
 import { at, FieldError, type Spelling, setOnce, shouldKeep } from '../read/object.js';
-import { nonEmpty, texts, trueOrFalse } from '../read/scalars.js';
+import { isRfc3339, nonEmpty, texts, trueOrFalse } from '../read/scalars.js';
 import { carry, keep, keepNested, takeCarried } from './carry.js';
 import { byName, PROTO_CANCELED, parseName, ROLE_NAMES, STATE_NAMES } from './names.js';
 import { partSpelling, type SourceDialect } from './parts.js';
@@ -37,9 +37,8 @@ export function spellings(dialect: SourceDialect): Dialect {
     status: {
       aliases: { update: 'message' },
       finish(status, { timestamp }, translation) {
-        // JSON-RPC allows any string, so a caller of this version gets the agent's own.
-        if (dialect === 'json' && translation.keepUnknown && typeof timestamp === 'string')
-          status.timestamp = timestamp;
+        // A caller of this version gets the agent's own, with its offset, if every SDK can read that.
+        if (dialect === 'json' && translation.keepUnknown && isRfc3339(timestamp)) status.timestamp = timestamp;
       },
     },
     task: hasKind,
