@@ -4,6 +4,7 @@ import type { Discovery } from '../client/discovery.js';
 import { repairedAgent } from '../client/remote.js';
 import { WireSet } from '../client/wire-set.js';
 import { type CallContext, createCall } from '../model/call.js';
+import { type A2aError, isAuthError, toA2aError } from '../model/errors.js';
 import type { Repair } from '../model/repair.js';
 import type { StreamResponse } from '../model/task.js';
 import type { StockClient } from '../peers/stock/client.js';
@@ -15,7 +16,7 @@ import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion } from '../wire/versions.js';
 import type { GatewayUse } from './findings.js';
 import type { Prober } from './prober.js';
-import { lacksGetTask, meaningOf, takesOnlyStreams } from './probes.js';
+import { lacksGetTask, meaningOf, takesOnlyStreams, wantsOtherMessage } from './probes.js';
 import { faultFor } from './reading/faults.js';
 import { type Outcome, outcomeOf } from './reading/outcome.js';
 import { probeRequest } from './recording/recorder.js';
@@ -50,7 +51,7 @@ export class GatewayTrial {
   async meaningOf(wire: Wire, operation: SendOperation): Promise<Outcome | undefined> {
     const options = { ...this.prober.options, platform: this.#platform };
     const events = await this.#send(new WireSet([wire], [wire.version], options, () => {}), operation, {});
-    return events && outcomeOf(events);
+    return events instanceof Error ? undefined : outcomeOf(events);
   }
 
   /** Finds the agent as a gateway with these options would, and tries each of `operations` for each SDK. */
@@ -88,18 +89,19 @@ export class GatewayTrial {
     const repairs: Repair[] = [];
     const context = { version: version.id, onRepair: (repair: Repair) => void repairs.push(repair) };
     const events = await this.#send(wires, operation, context);
-    if (!events) return [];
+    const own = sdks.filter((sdk) => sdk.version === version.id);
+    // Callers who have what the agent asks for would get further.
+    if (events instanceof Error) return isAuthError(events) || wantsOtherMessage(events) ? own : [];
     for (const repair of repairs) this.#note(repair);
     const run = asServed(events, version, operation, isOwnVersion(wires.pick(version.id), { ...context, headers: {} }));
-    return sdks.filter((sdk) => sdk.version === version.id && !faultFor(sdk, run, outcomeOf(events)));
+    return own.filter((sdk) => !faultFor(sdk, run, outcomeOf(events)));
   }
 
-  /** Nothing if the call fails. */
   async #send(
     wires: WireSet,
     operation: SendOperation,
     context: Partial<CallContext>,
-  ): Promise<StreamResponse[] | undefined> {
+  ): Promise<StreamResponse[] | A2aError> {
     const { limits, timeoutMs } = this.prober.options;
     const remote = repairedAgent(wires, this.discovery.card, { ...limits, waitMs: timeoutMs });
     const handler = withInterceptors(
@@ -113,8 +115,8 @@ export class GatewayTrial {
     try {
       const response = await handler(createCall(operation, probeRequest(), { ...context, signal }, onEvent));
       return response ? [response] : events;
-    } catch {
-      return undefined;
+    } catch (error) {
+      return toA2aError(error);
     }
   }
 

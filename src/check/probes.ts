@@ -56,6 +56,11 @@ export function takesOnlyStreams({ binding, url }: Wire, { status }: Probe): boo
   );
 }
 
+/** The agent wants more than a greeting in plain text, which is no fault of its own. */
+export function wantsOtherMessage(error: unknown): boolean {
+  return hasCode(error, 'CONTENT_TYPE_NOT_SUPPORTED', 'EXTENSION_SUPPORT_REQUIRED');
+}
+
 export function nameOfWire({ version, binding }: Wire): string {
   return `${version.id} ${binding}`;
 }

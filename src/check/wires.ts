@@ -1,12 +1,12 @@
 import type { Wire } from '../bindings/transport.js';
-import { hasCode, isAuthError } from '../model/errors.js';
+import { isAuthError } from '../model/errors.js';
 import { isTerminal } from '../model/task.js';
 import type { StockClient } from '../peers/stock/client.js';
 import { type Endpoint, type EndpointFault, examineEndpoint } from './endpoints.js';
 import type { Findings } from './findings.js';
 import type { GatewayTrial } from './gateway-trial.js';
 import type { Prober } from './prober.js';
-import { lowerFirst, meaningOf, nameOfWire } from './probes.js';
+import { lowerFirst, meaningOf, nameOfWire, wantsOtherMessage } from './probes.js';
 import { type Fault, faultFor, REDIRECTED } from './reading/faults.js';
 import { nameOfState, type Outcome } from './reading/outcome.js';
 import { quote } from './reading/refusal.js';
@@ -75,7 +75,7 @@ export class WireExaminer {
     const forAll = (verdict: SdkVerdict) => new Map(sdks.map((sdk) => [sdk, { ...verdict }]));
     const { error } = runs[0] ?? {};
     if (isAuthError(error)) return forAll({ ok: true, problem: this.findings.addCredentialsNeeded() });
-    if (!endpointFault && hasCode(error, 'CONTENT_TYPE_NOT_SUPPORTED', 'EXTENSION_SUPPORT_REQUIRED'))
+    if (!endpointFault && wantsOtherMessage(error))
       return forAll({ ok: true, problem: `it does not take a plain text message: ${lowerFirst(error)}` });
     // One finding is enough for an endpoint that takes no call at all.
     const isAllRefused = runs.every((run) => run.error);

@@ -1,4 +1,5 @@
 import { mapValues } from '../model/fields.js';
+import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
 import type { Peer } from './peer.js';
 

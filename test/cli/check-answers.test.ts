@@ -110,6 +110,23 @@ test('only Python is stopped by a card that redirects', async () => {
   expect(verdicts).toMatchObject({ JavaScript: { ok: true }, Python: { ok: false }, Go: { ok: true } });
 });
 
+test('a card that only the gateway finds is not found by stock clients', async () => {
+  const agent = await mockAgent({ version: '0.3', cardPath: '/v1/card' }, (call) => call.error(NOT_FOUND));
+  const report = await checked(agent);
+  expect(errors(report)).toMatchObject([{ code: 'card-not-found', message: expect.stringContaining('/v1/card') }]);
+  expect(report.gateway).not.toBeNull();
+});
+
+test.each([
+  ['credentials', (call) => call.json({}, 401)],
+  ['a picture', (call) => call.error({ code: -32005, message: 'Send a picture' })],
+])('an agent whose messages need %s is not called broken, nor said to answer', async (_, refuse) => {
+  const report = await checked(await quirkyAgent({ send: refuse, stream: refuse }), { send: true });
+  expect(errors(report)).toMatchObject([{ code: 'version-not-offered', fix: expect.stringContaining('gateway') }]);
+  const [verdict] = report.clients.find(({ ok }) => ok).sdks;
+  expect(verdict).toEqual({ name: expect.any(String), ok: true, problem: expect.any(String) });
+});
+
 test("for a card with an inner address, the gateway's command names the endpoint that works", async () => {
   const agent = await quirkyAgent({ version: '0.3', card: { url: 'http://agent.svc:8080/a2a' } });
   const { gateway } = await checked(agent);

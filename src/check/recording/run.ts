@@ -42,6 +42,7 @@ export class RunWatcher {
   readonly #controller = new AbortController();
   readonly signal: AbortSignal = this.#controller.signal;
   #timer: NodeJS.Timeout;
+  #status: TaskStatus | undefined;
 
   constructor(private readonly timeoutMs: number) {
     this.#timer = setTimeout(() => this.#controller.abort(), timeoutMs);
@@ -51,6 +52,7 @@ export class RunWatcher {
   readonly take = (event: StreamResponse, json?: unknown): undefined => {
     const wasSettled = this.#hasState(isSettled);
     this.#arrivals.push({ event, ms: performance.now() - this.#began, isFinal: saysFinal(event, json) });
+    this.#status = statusIn(event) ?? this.#status;
     if (wasSettled || !this.#hasState(isSettled)) return;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#controller.abort(), Math.min(CLOSE_WAIT_MS, this.timeoutMs));
@@ -69,8 +71,7 @@ export class RunWatcher {
   }
 
   #hasState(isWanted: typeof isSettled): boolean {
-    const status = lastStatus(this.#arrivals);
-    return status !== undefined && isWanted(status.state);
+    return this.#status !== undefined && isWanted(this.#status.state);
   }
 }
 
