@@ -25,6 +25,7 @@ export interface ProbeOptions {
   stated?: { inHeader?: string; inQuery?: string };
   /** The type of the JSON-RPC id. Default: a number. */
   id?: JsonRpcRules['id'];
+  accept?: JsonRpcRules['accept'];
 }
 
 /** Not 1, which an agent that ignores the id is likely to answer with. */
@@ -102,7 +103,7 @@ export class Prober {
     { version, binding, url: address, tenant }: Wire,
     operation: O,
     request: RequestOf<O>,
-    { stated, id }: ProbeOptions,
+    { stated, id, accept = 'application/json' }: ProbeOptions,
   ): HttpRequest {
     const isRpc = binding === 'JSONRPC';
     const params = writeRequest(codecOfWire({ version, binding }), operation, request, {});
@@ -121,7 +122,7 @@ export class Prober {
       : params;
     const headers = {
       [VERSION_HEADER]: stated ? stated.inHeader : version === UNSTATED_VERSION ? undefined : version.id,
-      accept: operation === 'sendStreamingMessage' ? 'text/event-stream' : 'application/json',
+      accept: operation === 'sendStreamingMessage' ? 'text/event-stream' : (accept ?? undefined),
     };
     return this.#request(url, method, headers, method === 'POST' ? stringifyJson(body) : undefined);
   }

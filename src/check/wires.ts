@@ -41,10 +41,28 @@ export class WireExaminer {
       else verdicts.set(sdk, this.#judgeEndpoint(wire, sdk, endpoint));
     }
     const [first] = senders;
-    if (!first) return verdicts;
-    const runs: Run[] = [];
-    for (const operation of this.operations) runs.push(await this.prober.send(wire, operation, { id: idOf(first) }));
-    return new Map([...verdicts, ...(await this.#judgeRuns(runs, senders, endpoints.get(idOf(first))?.fault))]);
+    if (first) {
+      const runs: Run[] = [];
+      for (const operation of this.operations) runs.push(await this.prober.send(wire, operation, { id: idOf(first) }));
+      for (const [sdk, verdict] of await this.#judgeRuns(runs, senders, endpoints.get(idOf(first))?.fault))
+        verdicts.set(sdk, verdict);
+    }
+    for (const [sdk, verdict] of verdicts) {
+      const problem = await this.#examineAccept(wire, sdk, endpoints.get(idOf(sdk)) as Endpoint);
+      if (problem) verdicts.set(sdk, { ...verdict, ok: false, problem, ...(verdict.send && { send: false }) });
+    }
+    return verdicts;
+  }
+
+  /** An agent that refuses an SDK's `Accept` header does so for every plain call, so asking for a task shows it. */
+  async #examineAccept(wire: Wire, sdk: StockClient, { probe }: Endpoint): Promise<string | undefined> {
+    const { id, accept } = sdk.answers.jsonRpc;
+    if (wire.binding !== 'JSONRPC' || accept === undefined || meaningOf(probe) !== 'understood') return undefined;
+    const { error, status } = await this.prober.askForNoTask(wire, { id, accept });
+    if (status === undefined || (status === probe.status && error?.code === probe.error?.code)) return undefined;
+    const sends = accept ? `Accept: ${accept}` : 'no Accept header';
+    const message = `${sdk.name} sends ${sends}, which ${nameOfWire(wire)} refuses: ${lowerFirst(error)}`;
+    return this.findings.add('error', 'accept-refused', message, 'Answer such a request with JSON.', { sdks: [sdk] });
   }
 
   /** Cancels each task that was left open. */
@@ -146,18 +164,10 @@ export class WireExaminer {
     return problems;
   }
 
-  /** These reach clients intact, and are still no sign of a working agent. */
-  #examineOutcome({ state = 'TASK_STATE_COMPLETED', texts, attachments }: Outcome): void {
-    if (state !== 'TASK_STATE_COMPLETED' && isTerminal(state)) {
-      const message = `The agent's task ends as ${nameOfState(state)}${texts.length > 0 ? `: ${quote(texts.at(-1))}` : ''}`;
-      this.findings.add('warning', 'task-failed', message, "If it should take a plain greeting, see the agent's log.");
-    } else if (state === 'TASK_STATE_COMPLETED' && texts.length === 0 && attachments === 0) {
-      this.findings.add(
-        'warning',
-        'answer-empty',
-        "The agent's answer is empty",
-        "Put the answer in the task's artifacts.",
-      );
-    }
+  /** A failure reaches clients intact, and is still no sign of a working agent. */
+  #examineOutcome({ state = 'TASK_STATE_COMPLETED', texts }: Outcome): void {
+    if (state === 'TASK_STATE_COMPLETED' || !isTerminal(state)) return;
+    const message = `The agent's task ends as ${nameOfState(state)}${texts.length > 0 ? `: ${quote(texts.at(-1))}` : ''}`;
+    this.findings.add('warning', 'task-failed', message, "If it should take a plain greeting, see the agent's log.");
   }
 }

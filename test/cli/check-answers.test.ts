@@ -37,6 +37,7 @@ test.each([
   ['HTTP 500 for every call, in 0.3', 'get-task-fails', false],
   ['only the methods of 0.1', 'version-too-old', false],
   ["Agno's routes and Messages", 'stream-only-address', true],
+  ['a demand for an Accept header', 'accept-refused', true],
   ['a redirect to its address with a slash', 'redirected', true],
 ])('without --send, an agent with %s fails as %s', async (name, code, helps) => {
   const agent = await quirkyAgent(QUIRKS[name]);
@@ -87,17 +88,13 @@ test('finds a stream that stays open, and only warns of one that needs longer', 
   expect(slow.calls.at(-1).method).toBe('CancelTask');
 });
 
-test('warns of a task that fails, and of an empty answer', async () => {
-  for (const [state, code] of [
-    ['FAILED', 'task-failed'],
-    ['COMPLETED', 'answer-empty'],
-  ]) {
-    const agent = await quirkyAgent({
-      card: { capabilities: {} },
-      send: (call) => call.result({ task: task10(state) }),
-    });
-    expect(codes((await checked(agent, SEND_10)).findings)).toContain(code);
-  }
+test('warns of a task that fails, which clients get as it was sent', async () => {
+  const agent = await quirkyAgent({
+    card: { capabilities: {} },
+    send: (call) => call.result({ task: task10('FAILED') }),
+  });
+  const report = await checked(agent, SEND_10);
+  expect([passes(report), codes(report.findings)]).toEqual([true, expect.arrayContaining(['task-failed'])]);
 });
 
 test('only Python is stopped by a card that redirects', async () => {
@@ -152,7 +149,7 @@ test('the text and the page say what was tried, what each SDK gets and what woul
 
 test("an agent's answer cannot steer the terminal", async () => {
   const { url } = await quirkyAgent({
-    send: (call) => call.result({ task: task10('COMPLETED', { '\x1b[2J\nerror': 1 }) }),
+    send: (call, { task }) => call.result({ task: { ...task, '\x1b[2J\nerror': 1 } }),
   });
   const { stdout } = await runCli(['check', url, '--send']);
   expect(stdout).toContain('task.\\u001b[2J\\nerror is not a field');

@@ -176,6 +176,13 @@ export const QUIRKS = {
     repair: 'spelling',
   },
   "1.0's shapes in 0.3": { version: '0.3', ...whole({ task: done10() }), fails: both(ALL), finds: 'version-misstated' },
+  'no answer anywhere': {
+    ...whole({ task: task10() }),
+    get: (call) => (call.params.id === 't' ? call.result(task10()) : call.error(NOT_FOUND)),
+    fails: both(ALL),
+    finds: 'answer-empty',
+    isBeyondHelp: true,
+  },
   'a second Task': {
     version: '0.3',
     stream: streaming([BEGIN_03, chunk03(ANSWER), END_03, done03()]),
@@ -230,6 +237,12 @@ export const QUIRKS = {
   'a number for an id': { ...whole({ task: done10({ id: 1 }) }), fails: both('Python Go') },
   'a list for metadata': { version: '0.3', ...whole(done03({ metadata: [] })), fails: both('Python Go') },
   'nulls for what is absent': whole({ task: done10({ history: null, metadata: null }), message: null }),
+  'a null in a list': { ...whole({ task: done10({ history: [null] }) }), fails: both('JavaScript Python') },
+  'a wrong kind in the history': {
+    version: '0.3',
+    ...whole(done03({ history: [{ ...message03('hello'), kind: 'Message' }] })),
+    fails: both('Python'),
+  },
   'a field of its own': {
     ...whole({ task: done10({ cost: 1 }) }),
     fails: both('Python'),
@@ -299,6 +312,11 @@ export const QUIRKS = {
   'only numbers for ids': {
     before: (call) => typeof call.body.id === 'string' && call.error({ code: -32600, message: 'Bad id' }),
     fails: both('Python Go'),
+  },
+  'a demand for an Accept header': {
+    before: (call) => !call.headers.accept && call.json({ error: 'Accept header must include application/json' }, 400),
+    fails: { send: 'Go' },
+    finds: 'accept-refused',
   },
   'a redirect to its address with a slash': {
     before: (call) => call.url === '/a2a' && raw(call, { location: '/a2a/' }, '', 307),

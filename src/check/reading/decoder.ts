@@ -64,9 +64,17 @@ export class Decoder {
       // The 0.3 proto has its own name for a message's parts.
       if (field !== undefined) read[key === 'content' ? 'parts' : key] = field;
     }
+    this.#checkKind(name, json, pathOf('kind'));
     const missing = this.rules.required?.[name]?.find((key) => read[key] === undefined);
     if (missing) throw new Refusal(`${pathOf(missing)} is missing`);
     return name === 'Part' ? this.#part(read, path) : { ...DEFAULTS[name], ...read };
+  }
+
+  /** An SDK that can do without `kind` still refuses a wrong one. */
+  #checkKind(name: string, { kind }: Fields, path: string): void {
+    if (this.rules.kinds !== 'inferred' || kind === undefined) return;
+    const wanted = EVENT_KINDS.find(({ object }) => object === name)?.kind;
+    if (wanted ? kind !== wanted : name === 'Part' && kind === null) throw new Refusal(`${path} is ${quote(kind)}`);
   }
 
   #passOverField(path: string, isSnakeCase: boolean): void {
@@ -95,6 +103,10 @@ export class Decoder {
       return json.flatMap((item, index) => this.#value(type.slice(0, -2), item, `${path}[${index}]`) ?? []);
     }
     if (type === 'Value') return json;
+    if (json === null)
+      return type === 'Part' && this.rules.kinds === 'required'
+        ? wrong('an object')
+        : this.#flaw('null-item', `${path} is null`);
     if (type === 'Role' || type === 'TaskState') return this.#enum(type, json, path);
     if (type === 'bool') {
       if (this.rules.takesBooleanWords && /^(true|false|[01])$/i.test(String(json)))

@@ -19,6 +19,7 @@ export interface Fault {
 }
 
 const MEND_ANSWER = "Make the agent's answer match the spec.";
+const PUT_ANSWER = "Put the whole answer in the task's artifacts, or in one Message.";
 
 export const REDIRECTED: Fault = {
   code: 'redirected',
@@ -90,8 +91,10 @@ function faultInOutcome(
     return {
       code: 'answer-incomplete',
       reason: because(missing),
-      advice: "Put the whole answer in the task's artifacts, or in one Message.",
+      advice: PUT_ANSWER,
     };
+  if ((got.state ?? 'TASK_STATE_COMPLETED') === 'TASK_STATE_COMPLETED' && got.texts.length + got.attachments === 0)
+    return { code: 'answer-empty', reason: because('the answer is empty'), advice: PUT_ANSWER };
   if (run.end !== 'left-open' || hasStopped) return undefined;
   return {
     code: 'stream-left-open',

@@ -31,6 +31,8 @@ export interface HttpRules {
 export interface JsonRpcRules {
   /** The type of its requests' ids. */
   id: 'number' | 'string';
+  /** Its `Accept` header on a call that does not stream, or `null` if it has none. Default: `application/json`. */
+  accept?: string | null;
   /** Whether an answer's id must be the request's, or only of that type. */
   checksId?: 'same' | 'type';
   /** It fails on an answer without `"jsonrpc": "2.0"`. */
@@ -42,6 +44,7 @@ export interface JsonRpcRules {
 /** A way in which JSON departs from its schema. */
 export type Flaw =
   | 'wrong-type'
+  | 'null-item'
   | 'unknown-field'
   | 'unknown-state'
   | 'unknown-role'

@@ -25,7 +25,7 @@ const TRANSPORT: Omit<AnswerRules, 'json'> = {
     readsFirstValue: true,
   },
   // https://github.com/a2aproject/a2a-go/blob/v2.3.1/a2aclient/jsonrpc.go#L108
-  jsonRpc: { id: 'string', checksId: 'type' },
+  jsonRpc: { id: 'string', accept: null, checksId: 'type' },
 };
 
 /** Its states and roles are plain strings, so any passes. */

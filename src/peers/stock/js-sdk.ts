@@ -15,7 +15,7 @@ const ANSWERS_0_3: AnswerRules = {
       : // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/types/converters/from_proto.ts
         {
           takesEnumNumbers: true,
-          refuses: ['no-payload', 'empty-part', 'unknown-role'],
+          refuses: ['null-item', 'no-payload', 'empty-part', 'unknown-role'],
           required: { Task: ['status'], TaskStatusUpdateEvent: ['status'], Message: ['role'] },
         },
 };
@@ -25,8 +25,8 @@ const ANSWERS_1_X: AnswerRules = {
   http: { followsRedirects: true, unlabelledStream: 'refused', dataLines: 'joined' },
   // https://github.com/a2aproject/a2a-js/blob/v1.3.0/src/client/transports/json_rpc_transport.ts
   jsonRpc: { id: 'number', checksId: 'same', failsOnNullError: true, needsVersion: true },
-  // Its generated readers refuse nothing: what they do not know comes out empty.
-  json: () => ({ takesSnakeCase: true, takesEnumNumbers: true, refuses: [] }),
+  // Its generated readers refuse next to nothing: what they do not know comes out empty.
+  json: () => ({ takesSnakeCase: true, takesEnumNumbers: true, refuses: ['null-item'] }),
 };
 
 export const jsStockClients: readonly StockClient[] = [

@@ -25,7 +25,15 @@ const HTTPX = {
 const PROTOBUF: JsonRules = {
   takesSnakeCase: true,
   takesEnumNumbers: true,
-  refuses: ['wrong-type', 'unknown-state', 'unknown-role', 'bad-timestamp', 'several-contents', 'unknown-field'],
+  refuses: [
+    'wrong-type',
+    'null-item',
+    'unknown-state',
+    'unknown-role',
+    'bad-timestamp',
+    'several-contents',
+    'unknown-field',
+  ],
 };
 
 // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/types.py
@@ -33,7 +41,7 @@ const PYDANTIC: JsonRules = {
   kinds: 'inferred',
   takesSnakeCase: true,
   takesBooleanWords: true,
-  refuses: ['wrong-type', 'unknown-state', 'unknown-role', 'no-payload', 'empty-part'],
+  refuses: ['wrong-type', 'null-item', 'unknown-state', 'unknown-role', 'no-payload', 'empty-part'],
   required: {
     Task: ['id', 'contextId', 'status'],
     TaskStatus: ['state'],
@@ -47,7 +55,7 @@ const PYDANTIC: JsonRules = {
 const ANSWERS_0_3: AnswerRules = {
   // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/client/transports/jsonrpc.py#L139
   http: { ...HTTPX, unlabelledStream: 'refused' },
-  jsonRpc: { id: 'string' },
+  jsonRpc: { id: 'string', accept: '*/*' },
   // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/utils/proto_utils.py#L1061
   json: (binding) =>
     binding === 'JSONRPC' ? PYDANTIC : { ...PROTOBUF, refuses: [...PROTOBUF.refuses, 'no-payload', 'empty-part'] },
@@ -60,7 +68,7 @@ const ANSWERS_0_3: AnswerRules = {
 const ANSWERS_1_X: AnswerRules = {
   // https://github.com/a2aproject/a2a-python/blob/v1.1.0/src/a2a/client/transports/http_helpers.py
   http: { ...HTTPX, unlabelledStream: 'one-event' },
-  jsonRpc: { id: 'string' },
+  jsonRpc: { id: 'string', accept: '*/*' },
   json: () => ({ ...PROTOBUF, unknownFieldNote: 'a2a-sdk 1.1.0 refuses such a field, and 1.4.1 skips it' }),
   // https://github.com/a2aproject/a2a-python/blob/v1.1.0/src/a2a/client/base_client.py#L134
   stopsAtMessage: true,
