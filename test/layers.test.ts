@@ -47,7 +47,7 @@ function violationsIn(file, source) {
       (target) => isSibling(target) && target !== `${folderOf(target)}/index.ts`,
     ),
     "imports a version's folder":
-      file !== 'wire/versions.ts' &&
+      !['wire/versions.ts', 'wire/serving.ts'].includes(file) &&
       targets.some((target) => versionFolderOf(target) && versionFolderOf(target) !== versionFolderOf(file)),
     'imports the official SDK': !file.startsWith('sdk/') && packages.some(isSdk),
     'imports what needs Node': isCore && packages.some((name) => !PORTABLE_PACKAGES.test(name) && !isSdk(name)),

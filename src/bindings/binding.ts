@@ -21,13 +21,19 @@ export interface AgentAddress {
   grpc: GrpcAddress | undefined;
 }
 
-/** All that is particular to one binding: a row of the table in index.ts. */
+/** What a client needs of one binding: a row of the table in index.ts. */
 export interface BindingDefinition {
   codecOf(version: ProtocolVersion): Codec;
   /** It rounds big integers, so it is chosen last. */
   roundsNumbers?: true;
   /** The calling side, or nothing on a platform that cannot have it. */
   transportOn(platform: ClientPlatform): TransportFactory | undefined;
+  /** It does not share the HTTP port, so its address is often a bare `host:port`. */
+  hasOwnPort?: true;
+}
+
+/** What a server needs of it besides: a row of the table in serving.ts. */
+export interface ServedBinding {
   /** Its entry in a served card, or nothing if the server does not offer it. */
   advertise(address: AgentAddress, version: ProtocolVersion): Pick<AgentInterface, 'url' | 'tenant'> | undefined;
   /** The serving side, for a binding that shares the HTTP port. */

@@ -12,6 +12,7 @@ import { withInterceptors } from '../pipeline/compose.js';
 import { streamOrder } from '../pipeline/stream-order.js';
 import { stringifyJson } from '../wire/json/stringify.js';
 import { writeResponse } from '../wire/operations.js';
+import { servingOf } from '../wire/serving.js';
 import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion } from '../wire/versions.js';
 import type { GatewayUse } from './findings.js';
@@ -105,7 +106,7 @@ export class GatewayTrial {
     const { limits, timeoutMs } = this.prober.options;
     const remote = repairedAgent(wires, this.discovery.card, { ...limits, waitMs: timeoutMs });
     const handler = withInterceptors(
-      [context.version ? requireVersion(context.version).callerAdapter : undefined, streamOrder],
+      [context.version ? servingOf(requireVersion(context.version)).callerAdapter : undefined, streamOrder],
       remote,
     );
     const events: StreamResponse[] = [];

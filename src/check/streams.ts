@@ -1,4 +1,5 @@
 import { isSettled } from '../model/task.js';
+import { servingOf } from '../wire/serving.js';
 import type { Findings } from './findings.js';
 import { nameOfWire } from './probes.js';
 import { type Arrival, lastStatus, type Run, statusIn } from './recording/run.js';
@@ -13,7 +14,7 @@ export function examineStream({ wire, arrivals, end, error }: Run, timeoutMs: nu
   const subject = `A stream over ${nameOfWire(wire)}`;
   const gateway = { operation: 'sendStreamingMessage' } as const;
   // A version either marks where a stream ends, or says how one must begin.
-  const marksFinal = wire.version.grpc.service.messages.TaskStatusUpdateEvent?.final !== undefined;
+  const marksFinal = servingOf(wire.version).grpcService.messages.TaskStatusUpdateEvent?.final !== undefined;
 
   if (!first.event.task && !first.event.message)
     findings.add(

@@ -22,6 +22,7 @@ import { streamOrder } from '../pipeline/stream-order.js';
 import { webhookDialects } from '../pipeline/webhooks/interceptor.js';
 import type { Codec, Translation } from '../wire/codec.js';
 import { readRequest, writeResponse } from '../wire/operations.js';
+import { servingOf } from '../wire/serving.js';
 import type { ProtocolVersion } from '../wire/version.js';
 import { extendedCard } from './cards/extended.js';
 import { CardHistory } from './cards/last-modified.js';
@@ -80,7 +81,7 @@ export class Endpoint {
       agent.handler,
     );
     this.#pipelines = new Map(
-      settings.versions.map((version) => [version, withInterceptors([version.callerAdapter], shared)]),
+      settings.versions.map((version) => [version, withInterceptors([servingOf(version).callerAdapter], shared)]),
     );
   }
 

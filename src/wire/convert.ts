@@ -3,10 +3,10 @@ import { A2aError } from '../model/errors.js';
 import type { JsonObject, JsonValue } from '../model/json.js';
 import type { Loss } from '../model/loss.js';
 import type { Codec, Shape, Shapes } from './codec.js';
-import { writeRpcError } from './errors.js';
 import { parseJson } from './json/parse.js';
 import { stringifyJson } from './json/stringify.js';
 import { read } from './read/object.js';
+import { servingOf, writeRpcError } from './serving.js';
 import { requireVersion, UNSTATED_VERSION, VERSIONS } from './versions.js';
 
 /** A JSON dialect. `0.3` is its JSON-RPC shape and `0.3-proto` its HTTP+JSON one. 1.0 has a single shape. */
@@ -64,7 +64,7 @@ export function writeError(
 ): JsonObject {
   const protocol = requireVersion(version);
   return toPlainJson(
-    binding === 'JSONRPC' ? writeRpcError(error, protocol) : protocol.rest.writeError(error).body,
+    binding === 'JSONRPC' ? writeRpcError(error, protocol) : servingOf(protocol).writeRestError(error).body,
   ) as JsonObject;
 }
 

@@ -1,9 +1,8 @@
 import { A2aError, type A2aErrorOptions, ERROR_KINDS, type ErrorCode, type ErrorKind } from '../model/errors.js';
-import { type Fields, isObject, type JsonObject } from '../model/json.js';
+import { isObject, type JsonObject } from '../model/json.js';
 import { OPERATIONS, type Operation } from '../model/operations.js';
 import { CARRY_KEY } from './codec.js';
 import { dataToDetails, ERROR_INFO, findErrorInfo, namedDetails } from './error-details.js';
-import type { ProtocolVersion } from './version.js';
 
 /** How an error arrived. */
 export interface ErrorContext {
@@ -52,10 +51,6 @@ export function readError(json: unknown, { operation, httpStatus, headers }: Err
   const details = dataToDetails(code, data).filter((detail) => detail !== ownCode);
   const message = (text as string) || `The agent answered ${status ? `HTTP ${status}` : code}`;
   return new A2aError(code, message, { rpcCode: rpcCode ?? (named && ERROR_KINDS[named].rpc), details, headers });
-}
-
-export function writeRpcError(error: A2aError, version: ProtocolVersion): Fields {
-  return { code: error.rpcCode, message: error.message, data: version.jsonRpc.writeErrorData(error) };
 }
 
 /** The details of a `google.rpc.Status`. It has no field for a JSON-RPC code, so an agent's own gets a detail. */

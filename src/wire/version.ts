@@ -19,7 +19,7 @@ export interface RestRoute {
   secondBody?(body: Fields): unknown;
 }
 
-/** All that is particular to one version of A2A. */
+/** What is particular to one version of A2A, as far as a client over HTTP needs it. `ServingRules` has the rest. */
 export interface ProtocolVersion {
   /** As written in `A2A-Version`. */
   id: string;
@@ -30,21 +30,14 @@ export interface ProtocolVersion {
   jsonRpc: {
     codec: Codec;
     methods: Record<Operation, string>;
-    writeErrorData(error: A2aError): JsonValue | undefined;
     /** Where an agent that lacks the extended card's method serves that card, relative to its endpoint. */
     extendedCardUrl?: string;
   };
   rest: {
     codec: Codec;
     routes: readonly RestRoute[];
-    writeError(error: A2aError): { status: number; body: unknown };
   };
-  grpc: {
-    codec: Codec;
-    service: GrpcService;
-    /** Where its statuses differ from the model's. */
-    statuses?: Partial<Record<ErrorCode, string>>;
-  };
+  grpc: { codec: Codec };
   card: {
     /** The card for a client that asks in this version. */
     served(card: AgentCard): Fields;
@@ -53,8 +46,17 @@ export interface ProtocolVersion {
     /** What this version's signers and verifiers make of a card's JSON, fullest first. */
     signedForms(json: Fields): Fields[];
   };
-  /** Makes a server behave as callers of this version expect, where that differs from the model. */
-  callerAdapter?: Interceptor;
   /** Makes an agent of this version behave as the model expects. */
   agentAdapter?: Interceptor;
+}
+
+/** How a server of one version words its errors, what it offers over gRPC, and how it behaves. */
+export interface ServingRules {
+  writeErrorData(error: A2aError): JsonValue | undefined;
+  writeRestError(error: A2aError): { status: number; body: unknown };
+  grpcService: GrpcService;
+  /** Where its statuses differ from the model's. */
+  grpcStatuses?: Partial<Record<ErrorCode, string>>;
+  /** Makes a server behave as callers of this version expect, where that differs from the model. */
+  callerAdapter?: Interceptor;
 }

@@ -1,4 +1,4 @@
-// Builds a copy of the package with one more version, added as CONTRIBUTING.md says: a folder and a row.
+// Builds a copy of the package with one more version, added as CONTRIBUTING.md says: a folder and two rows.
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -24,12 +24,15 @@ beforeAll(async () => {
     cpSync(join(ROOT, name), join(folder, name), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
   cpSync(join(ROOT, 'test/fixtures/v2_0'), join(folder, 'src/wire/v2_0'), { recursive: true });
-  const table = join(folder, 'src/wire/versions.ts');
-  const withRow = readFileSync(table, 'utf8').replace(
-    '= [MODEL_VERSION',
-    '= [createV2_0(MODEL_VERSION), MODEL_VERSION',
-  );
-  writeFileSync(table, `import { createV2_0 } from './v2_0/index.js';\n${withRow}`);
+  function addRow(file, name, before, after) {
+    const table = join(folder, 'src/wire', file);
+    writeFileSync(
+      table,
+      `import { ${name} } from './v2_0/index.js';\n${readFileSync(table, 'utf8').replace(before, after)}`,
+    );
+  }
+  addRow('versions.ts', 'createV2_0', '= [MODEL_VERSION', '= [createV2_0(MODEL_VERSION), MODEL_VERSION');
+  addRow('serving.ts', 'createServing20', "= { '1.0'", "= { '2.0': createServing20(serving10), '1.0'");
   await run(folder, 'npm', 'run', 'build');
   built = await import(join(folder, 'dist/index.js'));
 });

@@ -2,7 +2,7 @@ import { A2aError, ERROR_KINDS } from '../../model/errors.js';
 import { isObject } from '../../model/json.js';
 import { OPERATION_NAMES } from '../../model/operations.js';
 import type { ClientForm } from '../../peers/peer.js';
-import { writeRpcError } from '../../wire/errors.js';
+import { writeRpcError } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { VERSIONS } from '../../wire/versions.js';
 import type { DecodedRequest, InboundRequest } from '../http/inbound.js';

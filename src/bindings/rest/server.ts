@@ -2,6 +2,7 @@ import { A2aError, invalidField } from '../../model/errors.js';
 import { camelCase } from '../../model/fields.js';
 import { type Fields, isObject } from '../../model/json.js';
 import { isTenantRoute } from '../../wire/routes.js';
+import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion, RestRoute } from '../../wire/version.js';
 import { VERSIONS } from '../../wire/versions.js';
 import type { DecodedRequest, InboundRequest } from '../http/inbound.js';
@@ -98,7 +99,7 @@ export class RestRequest implements InboundRequest {
   }
 
   fail(error: A2aError, version: ProtocolVersion) {
-    return version.rest.writeError(error);
+    return servingOf(version).writeRestError(error);
   }
 }
 

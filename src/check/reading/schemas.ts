@@ -1,4 +1,5 @@
 import { mapValues } from '../../model/fields.js';
+import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 
 /** Objects by name, each with its fields' types, which are written as in wire/protobuf.ts. */
@@ -8,7 +9,8 @@ export interface Schema {
   enums: Record<string, readonly string[]>;
 }
 
-export function protoSchemaOf({ grpc: { service } }: ProtocolVersion): Schema {
+export function protoSchemaOf(version: ProtocolVersion): Schema {
+  const service = servingOf(version).grpcService;
   const objects = mapValues(service.messages, (fields) => mapValues(fields, ([, type]) => type.replace('?', '')));
   return { objects, enums: service.enums };
 }

@@ -1,4 +1,5 @@
 import type { Operation } from '../../model/operations.js';
+import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { ProtoJson } from './protojson.js';
 
@@ -6,7 +7,7 @@ const coders = new Map<ProtocolVersion, ProtoJson>();
 
 /** One operation of one version's service, with the coder of its messages. */
 export function methodOf(version: ProtocolVersion, operation: Operation) {
-  const { service } = version.grpc;
+  const service = servingOf(version).grpcService;
   const proto = coders.get(version) ?? new ProtoJson(service);
   coders.set(version, proto);
   const [name, request, response] = service.methods[operation];

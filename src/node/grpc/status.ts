@@ -9,6 +9,7 @@ import { CARRY_KEY } from '../../wire/codec.js';
 import { ERROR_INFO, findErrorInfo, STRUCT, VALUE } from '../../wire/error-details.js';
 import { readError, statusDetails } from '../../wire/errors.js';
 import { inOrder } from '../../wire/protobuf.js';
+import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { ProtoJson } from './protojson.js';
 
@@ -51,7 +52,7 @@ const DETAIL_TYPES = new Map([
 ]);
 
 export function writeStatus(error: A2aError, version: ProtocolVersion): GrpcStatus {
-  const code = NAMES.indexOf(version.grpc.statuses?.[error.code] ?? ERROR_KINDS[error.code].grpc);
+  const code = NAMES.indexOf(servingOf(version).grpcStatuses?.[error.code] ?? ERROR_KINDS[error.code].grpc);
   const message = error.message.slice(0, MAX_MESSAGE_CHARS).replace(/\p{Surrogate}/gu, '\uFFFD');
   const encode = (details: JsonObject[]) => rpc.encode('Status', { code, message, details: details.map(pack) });
   const whole = encode(statusDetails(error));

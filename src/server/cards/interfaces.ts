@@ -1,4 +1,4 @@
-import { BINDINGS } from '../../bindings/index.js';
+import { SERVED_BINDINGS } from '../../bindings/serving.js';
 import type { AgentCard } from '../../model/card.js';
 import { BINDING_NAMES } from '../../model/operations.js';
 import type { ServerSettings } from '../settings.js';
@@ -13,7 +13,7 @@ export function withServerInterfaces(
   const { signatures: _, ...unsigned } = card;
   const supportedInterfaces = versions.flatMap((version) =>
     BINDING_NAMES.flatMap((protocolBinding) => {
-      const address = BINDINGS[protocolBinding].advertise({ url, path: agentPath, grpc }, version);
+      const address = SERVED_BINDINGS[protocolBinding].advertise({ url, path: agentPath, grpc }, version);
       return address ? [{ ...address, protocolBinding, protocolVersion: version.id }] : [];
     }),
   );

@@ -2,6 +2,7 @@ import type { HeaderMap } from '../../model/headers.js';
 import { VERSION_HEADER } from '../../model/headers.js';
 import { explainFailure } from '../../pipeline/logging.js';
 import { stringifyJson } from '../../wire/json/stringify.js';
+import { servingOf } from '../../wire/serving.js';
 import { nearestVersion, readStatedVersion } from '../negotiation.js';
 import type { ServerSettings } from '../settings.js';
 import { checkHost } from './address.js';
@@ -20,7 +21,7 @@ export async function respondSafely(
   } catch (failure) {
     const error = explainFailure(failure, exchange.signal, settings.log, {});
     const version = nearestVersion(readStatedVersion(exchange.headers, queryStringOf(exchange.url)), undefined);
-    const { status, body } = version.rest.writeError(error);
+    const { status, body } = servingOf(version).writeRestError(error);
     respondWithJson(exchange, status, body, { [VERSION_HEADER]: version.id, vary: 'A2A-Version', ...error.headers });
   }
 }

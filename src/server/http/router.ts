@@ -1,5 +1,5 @@
-import { BINDINGS } from '../../bindings/index.js';
 import { isRestPath } from '../../bindings/rest/server.js';
+import { SERVED_BINDINGS } from '../../bindings/serving.js';
 import { A2aError } from '../../model/errors.js';
 import { respondWithCard } from '../cards/response.js';
 import { Endpoint } from '../endpoint.js';
@@ -14,7 +14,7 @@ import { isHealthPath, respondWithHealth } from './health.js';
 import { isCardPath, isUnder, JWKS_PATH, pathOf, queryStringOf, RELAY_PATH } from './paths.js';
 import { respondSafely, respondWithJson } from './responses.js';
 
-const HTTP_BINDINGS = Object.values(BINDINGS).flatMap(({ http }) => http ?? []);
+const HTTP_BINDINGS = Object.values(SERVED_BINDINGS).flatMap(({ http }) => http ?? []);
 
 /** Sends each HTTP request to a card, a health check or a call on one of the agents. */
 export class Router {

@@ -1,12 +1,9 @@
-import { type A2aError, ERROR_KINDS, type ErrorCode } from '../../model/errors.js';
 import { signedFormOfPython03 } from '../../peers/python-sdk.js';
-import { detailsToData } from '../error-details.js';
 import { SHARED_ROUTES } from '../routes.js';
 import type { ProtocolVersion, RestRoute } from '../version.js';
 import { agentAdapter } from './agents.js';
-import { callerAdapter } from './callers.js';
 import { writeCard03 } from './card.js';
-import { grpcService } from './grpc.js';
+import { CARD_MESSAGES } from './card-messages.js';
 import { jsonCodec } from './json.js';
 import { protoCodec } from './proto.js';
 import { spellings } from './spellings.js';
@@ -20,25 +17,8 @@ const ROUTE_CHANGES: Partial<Record<RestRoute['operation'], Partial<RestRoute>>>
   createTaskPushNotificationConfig: { secondBody: (wrapped) => wrapped.config },
 };
 
-/** 0.3 names no statuses. These are the ones that its SDKs agree on or that 1.0.0 had. */
-const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
-  TASK_NOT_CANCELABLE: 409,
-  CONTENT_TYPE_NOT_SUPPORTED: 415,
-  INVALID_AGENT_RESPONSE: 502,
-  EXTENDED_AGENT_CARD_NOT_CONFIGURED: 404,
-};
-
-/**
- * 0.3 names no body either. Of its SDKs' bodies, only this one keeps the code.
- * https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/server/transports/rest/rest_transport_handler.ts#L86-L101
- */
-function writeErrorBody(error: A2aError) {
-  const status = error.httpStatus ?? HTTP_STATUSES[error.code] ?? ERROR_KINDS[error.code].http;
-  return { status, body: { code: error.rpcCode, message: error.message, data: detailsToData(error) } };
-}
-
 function fieldsOf(message: string): string[] {
-  return Object.keys(grpcService.messages[message] ?? {});
+  return Object.keys(CARD_MESSAGES[message] ?? {});
 }
 
 export const v0_3: ProtocolVersion = {
@@ -62,7 +42,6 @@ export const v0_3: ProtocolVersion = {
       deleteTaskPushNotificationConfig: 'tasks/pushNotificationConfig/delete',
       getExtendedAgentCard: 'agent/getAuthenticatedExtendedCard',
     },
-    writeErrorData: detailsToData,
     extendedCardUrl: '../agent/authenticatedExtendedCard',
   },
   rest: {
@@ -73,19 +52,15 @@ export const v0_3: ProtocolVersion = {
       // Where 0.2 clients look.
       { operation: 'getExtendedAgentCard', methods: ['GET'], path: '/agent/authenticatedExtendedCard' },
     ],
-    writeError: writeErrorBody,
   },
   grpc: {
     codec: { ...protoCodec, writers: { ...protoCodec.writers, card: (card) => writeCard03(card, 'proto') } },
-    service: grpcService,
-    statuses: { PUSH_NOTIFICATION_NOT_SUPPORTED: 'UNIMPLEMENTED', UNSUPPORTED_OPERATION: 'UNIMPLEMENTED' },
   },
   card: {
     served: (card) => writeCard03(card, 'hybrid'),
     pure: (card) => writeCard03(card, 'pure'),
     signedForms: (json) => [signedFormOfPython03(json, fieldsOf)],
   },
-  callerAdapter,
   agentAdapter,
 };
 

@@ -1,15 +1,11 @@
 import type { AgentCard } from '../../model/card.js';
-import { type A2aError, ERROR_KINDS } from '../../model/errors.js';
 import type { Fields } from '../../model/json.js';
 import { OPERATION_NAMES, type Operation } from '../../model/operations.js';
 import type { Codec, Shape, Writers } from '../codec.js';
-import { namedDetails } from '../error-details.js';
-import { statusDetails } from '../errors.js';
 import type { Dialect } from '../read/dialect.js';
 import { createReaders } from '../read/readers.js';
 import { SHARED_ROUTES } from '../routes.js';
 import type { ProtocolVersion, RestRoute } from '../version.js';
-import { grpcService } from './grpc.js';
 import { signedForms } from './signed-forms.js';
 
 const ROUTES: readonly RestRoute[] = [
@@ -43,9 +39,9 @@ export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): P
     id: '1.0',
     extensionHeaders: ['a2a-extensions'],
     webhookEvents: ['task', 'message', 'statusUpdate', 'artifactUpdate'],
-    jsonRpc: { codec, methods: methods as Record<Operation, string>, writeErrorData },
-    rest: { codec, routes: ROUTES.flatMap(withTenantRoute), writeError: writeStatusBody },
-    grpc: { codec, service: grpcService },
+    jsonRpc: { codec, methods: methods as Record<Operation, string> },
+    rest: { codec, routes: ROUTES.flatMap(withTenantRoute) },
+    grpc: { codec },
     card: { served: writeCard10, pure: writeCard10, signedForms },
   };
 }
@@ -58,20 +54,4 @@ function keepAsField(draft: object, key: string, value: unknown): void {
 function writeCard10(card: AgentCard): Fields {
   const { stateTransitionHistory: _, ...capabilities } = card.capabilities;
   return { ...card, capabilities };
-}
-
-/** The code alone names an error that is the agent's own. */
-function writeErrorData(error: A2aError) {
-  if (error.code !== 'AGENT_ERROR') return namedDetails(error);
-  return error.details.length > 0 ? error.details : undefined;
-}
-
-function writeStatusBody(error: A2aError) {
-  const { http, grpc } = ERROR_KINDS[error.code];
-  const status = error.httpStatus ?? http;
-  const name = status === 404 ? 'NOT_FOUND' : grpc;
-  return {
-    status,
-    body: { error: { code: status, status: name, message: error.message, details: statusDetails(error) } },
-  };
 }

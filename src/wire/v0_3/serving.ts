@@ -1,0 +1,30 @@
+import { type A2aError, ERROR_KINDS, type ErrorCode } from '../../model/errors.js';
+import { detailsToData } from '../error-details.js';
+import type { ServingRules } from '../version.js';
+import { callerAdapter } from './callers.js';
+import { grpcService } from './grpc.js';
+
+/** 0.3 names no statuses. These are the ones that its SDKs agree on or that 1.0.0 had. */
+const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
+  TASK_NOT_CANCELABLE: 409,
+  CONTENT_TYPE_NOT_SUPPORTED: 415,
+  INVALID_AGENT_RESPONSE: 502,
+  EXTENDED_AGENT_CARD_NOT_CONFIGURED: 404,
+};
+
+/**
+ * 0.3 names no body either. Of its SDKs' bodies, only this one keeps the code.
+ * https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/server/transports/rest/rest_transport_handler.ts#L86-L101
+ */
+function writeErrorBody(error: A2aError) {
+  const status = error.httpStatus ?? HTTP_STATUSES[error.code] ?? ERROR_KINDS[error.code].http;
+  return { status, body: { code: error.rpcCode, message: error.message, data: detailsToData(error) } };
+}
+
+export const serving03: ServingRules = {
+  writeErrorData: detailsToData,
+  writeRestError: writeErrorBody,
+  grpcService,
+  grpcStatuses: { PUSH_NOTIFICATION_NOT_SUPPORTED: 'UNIMPLEMENTED', UNSUPPORTED_OPERATION: 'UNIMPLEMENTED' },
+  callerAdapter,
+};
