@@ -1,6 +1,7 @@
 import type { Call, CallContext, Handler, OperationCall } from '../model/call.js';
 import type { HeaderMap } from '../model/headers.js';
 import type { Limits } from '../model/limits.js';
+import type { Loss } from '../model/loss.js';
 import type { Binding } from '../model/operations.js';
 import { isStreaming } from '../model/operations.js';
 import type { PeerTraits } from '../peers/peer.js';
@@ -33,12 +34,13 @@ export interface TransportOptions {
   headers?: HeaderMap;
   /** How long to wait for an answer to begin. Default: 10 minutes for a message, 30 seconds for the rest. */
   timeoutMs?: number;
-  /** Overrides what the agent's `Server` header suggests. */
+  /** Overrides what the agent's SDK suggests. */
   base64Twice?: boolean;
   /** The `Server` header that came with the agent's card. */
   server?: string;
   /** Told of each request, answer and event, without headers. */
   onTraffic?(line: string, json?: unknown): void;
+  onWarning?(warning: string): void;
   /** Throws if credentials may not go to `url`. */
   checkOrigin(url: URL): void;
 }
@@ -58,15 +60,32 @@ export function isOwnVersion(wire: Wire, call: CallContext): boolean {
 }
 
 /** How to translate for one call to an agent. */
-export function agentTranslation(wire: Wire, call: OperationCall, traits?: PeerTraits): Translation {
+export function agentTranslation(wire: Wire, call: OperationCall): Translation {
   return {
     fromAgent: true,
     keepUnknown: isOwnVersion(wire, call),
     streaming: isStreaming(call.operation),
-    base64Twice: traits?.base64Twice,
-    rejectsUnknown: traits?.rejectsUnknown,
     baseUrl: wire.url,
     onLoss: call.onLoss,
     onRepair: call.onRepair,
   };
+}
+
+/** The same, in a dialect that varies by the agent's SDK. A file that may be corrupted is also warned of. */
+export function translationWithTraits(
+  wire: Wire,
+  call: OperationCall,
+  traits: PeerTraits | undefined,
+  { onWarning }: TransportOptions,
+): Translation {
+  const translation = agentTranslation(wire, call);
+  if (!traits) return translation;
+  const onLoss = (loss: Loss) => {
+    if (loss === 'file-encoding')
+      onWarning?.(
+        'Nothing shows whether the agent encodes files twice, so once is assumed. Set base64Twice (--agent-base64-twice) to be sure',
+      );
+    call.onLoss?.(loss);
+  };
+  return { ...translation, ...traits, onLoss };
 }

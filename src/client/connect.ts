@@ -127,6 +127,7 @@ export async function openWires(
     base64Twice,
     server: discovery.server,
     onTraffic,
+    onWarning: warn,
     checkOrigin: origins.check,
   };
   const offered = offeredWires(discovery, options, transportOptions.platform, origins, warn);
@@ -142,7 +143,7 @@ export async function openWires(
         { httpStatus: 502 },
       );
   } else if (discovery.versionInDoubt || (!discovery.cardUrl && codecOfWire(wires.pick()).variesByPeer)) {
-    // In the second case the answer's `Server` header is needed, to know how the agent wants files encoded.
+    // In the second case the answer's `Server` header is needed, to know what the agent's SDK can read.
     await wires.verify({ signal });
   }
   return wires;

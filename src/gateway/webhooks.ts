@@ -4,6 +4,7 @@ import type { HeaderMap } from '../model/headers.js';
 import { getHeader } from '../model/headers.js';
 import { isLoopback } from '../model/hosts.js';
 import { isObject } from '../model/json.js';
+import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { TaskPushNotificationConfig, TenantRequest } from '../model/requests.js';
@@ -13,6 +14,7 @@ import type { WebhookRegistration } from '../pipeline/webhooks/sender.js';
 import { isWorthRetrying, type WebhookSender } from '../pipeline/webhooks/sender.js';
 import type { WebhookOutcome } from '../server/index.js';
 import { RELAY_PATH } from '../server/index.js';
+import type { Codec } from '../wire/codec.js';
 import { parseJson } from '../wire/json/parse.js';
 import { stringifyJson } from '../wire/json/stringify.js';
 import { read } from '../wire/read/object.js';
@@ -47,6 +49,7 @@ export interface WebhookRelayOptions {
   publicUrl: string | undefined;
   /** Where this machine does. */
   localUrl: string | undefined;
+  log: Logger;
   onLoss(loss: Loss): void;
   onDelivery(outcome: WebhookOutcome): void;
 }
@@ -128,15 +131,7 @@ export class WebhookRelay implements WebhookPolicy {
     if (!registration) throw new A2aError('PERMISSION_DENIED', 'The relay address or its token is wrong');
 
     const version = requireVersion(registration.version);
-    const { codec } = version.jsonRpc;
-    const json = await readJson();
-    const isOwnDialect = isObject(json) && codec.isOwnSpelling(json);
-    const event = read(
-      codec.readers.event,
-      json,
-      { fromAgent: true, keepUnknown: isOwnDialect, onLoss: this.options.onLoss },
-      'the body',
-    );
+    const event = await this.#readEvent(version.jsonRpc.codec, readJson);
     const taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate ?? event.message)?.taskId;
     if (taskId !== undefined && taskId !== (registration.taskId ?? taskId))
       throw new A2aError('PERMISSION_DENIED', 'This relay address is for another task');
@@ -152,6 +147,20 @@ export class WebhookRelay implements WebhookPolicy {
         ? 502
         : (delivery.status as number);
   };
+
+  async #readEvent(codec: Codec, readJson: () => Promise<unknown>): Promise<StreamResponse> {
+    const { onLoss, onDelivery, log } = this.options;
+    try {
+      const json = await readJson();
+      const keepUnknown = isObject(json) && codec.isOwnSpelling(json);
+      return read(codec.readers.event, json, { fromAgent: true, keepUnknown, onLoss }, 'the body');
+    } catch (error) {
+      // Agents do not look at the answer, so nobody else would notice.
+      log.warn({ reason: (error as Error).message }, "the agent's notification could not be read");
+      onDelivery('dropped');
+      throw error;
+    }
+  }
 
   async #wholeTask(id: string, event: StreamResponse, { credentials, tenant }: SealedRegistration): Promise<Task> {
     const { statusUpdate, artifactUpdate, message } = event;

@@ -9,4 +9,10 @@ export type Loss =
   | 'role'
   | 'repeated-task'
   | 'big-integer'
+  | 'file-name'
+  | 'part-metadata'
+  | 'file-encoding'
   | 'webhook-task';
+
+/** The losses that come of a peer's SDK, and not of a difference between versions. */
+export const SDK_LOSSES: readonly Loss[] = ['file-name', 'part-metadata', 'file-encoding'];

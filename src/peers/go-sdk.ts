@@ -20,7 +20,7 @@ export const goSdk2: Peer = {
   isCaller: ({ userAgent, statedVersion }) => userAgent.startsWith('Go-http-client') && statedVersion === undefined,
   // It sends no credentials unless the card has `securityRequirements`.
   // https://github.com/a2aproject/a2a-go/blob/v2.3.1/a2aclient/auth.go#L68-L70
-  // It reads their scopes only as bare arrays, which is not the spec's form.
+  // It reads their scopes only as bare arrays, and fails on the spec's form, which every other client gets.
   // https://github.com/a2aproject/a2a-go/blob/v2.3.1/a2a/auth.go#L48-L80
   cardFields: ({ securityRequirements }) =>
     securityRequirements && {

@@ -4,12 +4,13 @@ import type { Fields } from '../model/json.js';
 import { adk } from './adk.js';
 import { agentFramework } from './agent-framework.js';
 import { goSdk2, goSdk03 } from './go-sdk.js';
+import { javaErrorForm, javaSdk } from './java-sdk.js';
 import { jsSdk } from './js-sdk.js';
-import type { AgentClues, CallerClues, ChunkReading, Peer, PeerTraits, SenderClues } from './peer.js';
+import type { AgentClues, CallerClues, ChunkReading, ErrorForm, Peer, PeerTraits, SenderClues } from './peer.js';
 import { pythonSdk } from './python-sdk.js';
 
-/** Every SDK and framework that needs care of its own. */
-const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2, adk, agentFramework];
+/** Every SDK and framework that needs care of its own. If clues point to several, the later one's traits win. */
+const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2, javaSdk, adk, agentFramework];
 
 /** `base64Twice` is the user's setting, which outranks the clues. */
 export function callerTraits(clues: CallerClues, base64Twice: boolean | undefined): PeerTraits {
@@ -20,21 +21,26 @@ export function callerTraits(clues: CallerClues, base64Twice: boolean | undefine
 }
 
 export function agentTraits(
-  { server = '', notFoundText = '' }: Partial<AgentClues>,
+  { server = '', notFoundText = '', errorBody }: Partial<AgentClues>,
   base64Twice: boolean | undefined,
 ): PeerTraits {
   return mergeTraits(
-    PEERS.filter((peer) => peer.isAgent?.({ server, notFoundText })),
+    PEERS.filter((peer) => peer.isAgent?.({ server, notFoundText, errorBody })),
     base64Twice,
   );
 }
 
 /** The content cannot tell: a file that is itself base64 looks just like one that was encoded twice. */
 function mergeTraits(peers: Peer[], base64Twice: boolean | undefined): PeerTraits {
-  return {
-    base64Twice: base64Twice ?? peers.some(({ traits }) => traits?.base64Twice),
-    rejectsUnknown: peers.some(({ traits }) => traits?.rejectsUnknown),
-  };
+  const traits: PeerTraits = Object.assign({}, ...peers.map((peer) => peer.traits));
+  traits.base64Twice = base64Twice ?? traits.base64Twice;
+  traits.isEncodingAssumed = traits.base64Twice === undefined;
+  return traits;
+}
+
+/** For a caller on the 0.3 proto. It is not a part of `Peer`, so that a client's bundle can leave it out. */
+export function errorFormFor(clues: CallerClues): ErrorForm | undefined {
+  return javaSdk.isCaller?.(clues) ? javaErrorForm : undefined;
 }
 
 /** What this caller needs on the card beyond its version's fields, and whether another caller might need more. */

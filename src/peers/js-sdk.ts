@@ -4,8 +4,13 @@ import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
 import type { Peer } from './peer.js';
 
-/** `@a2a-js/sdk`. Its requests and answers do not name it, so its quirks are known by their shape. */
+/** `@a2a-js/sdk`. Its requests name only the runtime. This package is taken for it too, as it encodes files alike. */
 export const jsSdk: Peer = {
+  isCaller: ({ userAgent }) => /^(node|undici|Bun|Deno|Mozilla|a2a-interop)\b|grpc-node/.test(userAgent),
+  // No other SDK puts JSON-RPC's code in an error on HTTP+JSON, or the task's id in this text.
+  isAgent: ({ errorBody, notFoundText }) =>
+    (isObject(errorBody) && Number(errorBody.code) <= -32000) || notFoundText.startsWith('Task not found: '),
+  traits: { base64Twice: false },
   errorWordings: [
     // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/server/request_handler/default_request_handler.ts#L106-L111
     { code: 'INVALID_REQUEST', text: /in (a )?terminal state/i, means: 'UNSUPPORTED_OPERATION' },

@@ -1,6 +1,6 @@
 import type { Interceptor } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
-import type { ErrorCode } from '../model/errors.js';
+import type { A2aError, ErrorCode } from '../model/errors.js';
 import type { Fields } from '../model/json.js';
 import type { Message } from '../model/task.js';
 
@@ -17,14 +17,32 @@ export interface AgentClues {
   server: string;
   /** On gRPC, how it words an unknown task, if it gives no error details. */
   notFoundText: string;
+  /** On HTTP+JSON, the body of one of its errors. */
+  errorBody: unknown;
 }
 
 /** How a peer treats the JSON of the 0.3 proto. */
 export interface PeerTraits {
   /** It puts base64 text, not bytes, in a protobuf `bytes` field. */
   base64Twice?: boolean;
+  /** Nothing shows whether it does, so it is taken not to. */
+  isEncodingAssumed?: boolean;
   /** It fails on a field that it does not know. */
   rejectsUnknown?: boolean;
+  /** It has the proto as published, with no name for a file and no metadata for a part. */
+  hasBareParts?: boolean;
+  /** Its route for a subscription takes only POST. */
+  subscribesByPost?: boolean;
+}
+
+/** What a client on the 0.3 proto needs to tell one error from another, since 0.3 names no form for them. */
+export interface ErrorForm {
+  /** What leads the body on HTTP+JSON. */
+  restFields(error: A2aError): Fields;
+  /** What leads the status's text on gRPC. */
+  grpcPrefix(error: A2aError): string;
+  /** Whether the error is to come as an event, even if it refuses the stream. */
+  fitsStream(error: A2aError): boolean;
 }
 
 /** An error that a peer tells only by its text, because 0.3 has no code for it. */
@@ -55,7 +73,7 @@ export interface Peer {
   traits?: PeerTraits;
   /** How it reads chunks, if it is the sender of this message. */
   chunkReading?(clues: SenderClues): ChunkReading | undefined;
-  /** Fields that its client needs on a card, and that no other client should get. */
+  /** Fields that its client needs on a card in a form that no other client should get. */
   cardFields?(card: AgentCard): Fields | undefined;
   errorWordings?: readonly ErrorWording[];
 }

@@ -11,7 +11,11 @@ const PYTHON = /python|uvicorn|hypercorn|granian|daphne/i;
 /** `a2a-sdk`. Its headers name only the HTTP client or server under it, so every Python peer is taken for it. */
 export const pythonSdk: Peer = {
   isCaller: ({ userAgent }) => PYTHON.test(userAgent),
-  isAgent: ({ server, notFoundText }) => PYTHON.test(server) || readErrorPrefix(notFoundText).code === 'TASK_NOT_FOUND',
+  isAgent: ({ server, notFoundText, errorBody }) =>
+    PYTHON.test(server) ||
+    readErrorPrefix(notFoundText).code === 'TASK_NOT_FOUND' ||
+    // A proxy may have replaced `Server`.
+    (isObject(errorBody) && errorBody.message === 'Task not found' && Object.keys(errorBody).length === 1),
   traits: {
     // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/utils/proto_utils.py#L185
     base64Twice: true,

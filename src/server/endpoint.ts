@@ -4,6 +4,7 @@ import { BINDINGS } from '../bindings/index.js';
 import type { Handler, Incoming } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import type { Listener } from '../model/event-stream.js';
+import { SDK_LOSSES } from '../model/loss.js';
 import type { Operation, ResponseOf } from '../model/operations.js';
 import { isStreaming } from '../model/operations.js';
 import type { StreamResponse } from '../model/task.js';
@@ -129,17 +130,18 @@ export class Endpoint {
   #translationFor({ operation, headers, query = '', incoming }: WireCall, codec: Codec): Translation {
     const { relays } = this.agent;
     const { callersBase64Twice, counters } = this.settings;
-    const traits = codec.variesByPeer && callerTraits(callerCluesOf(headers, query), callersBase64Twice);
-    return {
+    const translation: Translation = {
       keepUnknown: relays,
       streaming: isStreaming(operation),
-      base64Twice: traits?.base64Twice,
-      rejectsUnknown: traits?.rejectsUnknown,
       onLoss: relays ? counters.recordLoss : undefined,
       onKept(loss) {
         incoming.untranslatable = (incoming.untranslatable ?? new Set()).add(loss);
       },
     };
+    if (!codec.variesByPeer) return translation;
+    // A hosted agent has no use for what A2A does not define, so it counts only what the caller's SDK loses.
+    translation.onLoss ??= (loss) => SDK_LOSSES.includes(loss) && counters.recordLoss(loss);
+    return Object.assign(translation, callerTraits(callerCluesOf(headers, query), callersBase64Twice));
   }
 }
 

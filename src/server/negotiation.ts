@@ -1,6 +1,8 @@
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader, splitList, VERSION_HEADER } from '../model/headers.js';
-import type { CallerClues } from '../peers/peer.js';
+import { errorFormFor } from '../peers/index.js';
+import type { CallerClues, ErrorForm } from '../peers/peer.js';
+import type { Codec } from '../wire/codec.js';
 import type { ProtocolVersion } from '../wire/version.js';
 import { findVersion, requireVersion, UNSTATED_VERSION } from '../wire/versions.js';
 
@@ -37,4 +39,9 @@ export function nearestVersion(stated: string | undefined, implied: ProtocolVers
 
 export function callerCluesOf(headers: HeaderMap, query: string): CallerClues {
   return { userAgent: getHeader(headers, 'user-agent') ?? '', statedVersion: readStatedVersion(headers, query) };
+}
+
+/** The form in which this caller needs errors, if the dialect leaves that to each SDK. */
+export function errorFormOf(codec: Codec, headers: HeaderMap): ErrorForm | undefined {
+  return codec.variesByPeer && errorFormFor(callerCluesOf(headers, ''));
 }

@@ -74,6 +74,8 @@ export interface Codec {
   name: string;
   /** The SDKs each drop or encode some of its fields in their own way, so it is a last resort, and the peer matters. */
   variesByPeer?: true;
+  /** Whether this JSON holds a file that means one thing if its writer encodes files twice, and another if not. */
+  hasAmbiguousFile?(json: unknown): boolean;
   /** Whether an event or a send's answer is spelled in this dialect, rather than in another that it also reads. */
   isOwnSpelling(json: Fields): boolean;
   readers: Readers;

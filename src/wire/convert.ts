@@ -17,7 +17,7 @@ export type CardLayout = '1.0' | '0.3' | 'hybrid';
 export interface ConvertOptions {
   /** Called for each thing that has to be left out. */
   onLoss?(loss: Loss): void;
-  /** In `0.3-proto`, whether file bytes are base64 twice over, as the Python SDKs have them. Default false. */
+  /** In `0.3-proto`, whether file bytes are base64 twice over, as the Python and Java SDKs have them. Default false. */
   base64Twice?: boolean;
 }
 

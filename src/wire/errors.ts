@@ -1,6 +1,7 @@
 import { A2aError, type A2aErrorOptions, ERROR_KINDS, type ErrorCode, type ErrorKind } from '../model/errors.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import { OPERATIONS, type Operation } from '../model/operations.js';
+import { codeOfJavaError } from '../peers/java-sdk.js';
 import { CARRY_KEY } from './codec.js';
 import { dataToDetails, ERROR_INFO, findErrorInfo, namedDetails } from './error-details.js';
 
@@ -43,7 +44,7 @@ export function readError(json: unknown, { operation, httpStatus, headers }: Err
   const status = httpStatus ?? (isStatus && typeof body.code === 'number' ? body.code : undefined);
 
   const transportCode = status === undefined ? undefined : BY_TRANSPORT_STATUS[status];
-  const named = codeByReason(stated);
+  const named = codeByReason(stated) ?? codeOfJavaError(json);
   const numbered = rpcCode === undefined ? undefined : (BY_RPC_CODE.get(rpcCode) ?? 'AGENT_ERROR');
   const agreed = named && (rpcCode === undefined || ERROR_KINDS[named].rpc === rpcCode) ? named : numbered;
   const code = transportCode ?? agreed ?? codeByStatus(status ?? 500, operation, (text as string) ?? '');

@@ -9,7 +9,7 @@ import type { GrpcService } from './protobuf.js';
 
 export interface RestRoute {
   operation: Operation;
-  /** A client uses the first. A server takes them all. */
+  /** A client tries them in order. A server takes them all. */
   methods: readonly string[];
   /** `{id}`, `{taskId}` and `{tenant}` stand for the request's fields of those names. */
   path: string;

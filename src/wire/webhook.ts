@@ -26,7 +26,8 @@ export async function toWebhookEvent(
  * The whole Task of 0.3 comes out as `{ task }`.
  */
 export function parseWebhook(body: unknown): StreamResponse {
-  const json = typeof body === 'string' || body instanceof Uint8Array ? parseJson(body) : body;
+  const given = body instanceof ArrayBuffer ? new Uint8Array(body) : body;
+  const json = typeof given === 'string' || given instanceof Uint8Array ? parseJson(given) : given;
   // This reader takes an event with its 1.0 wrapper or without.
   return read(UNSTATED_VERSION.jsonRpc.codec.readers.event, json, { fromAgent: true }, 'the body');
 }

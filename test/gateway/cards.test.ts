@@ -40,13 +40,14 @@ test('1.0 gets a pure card, and everyone else the hybrid', async () => {
       url: `${url}/`,
       preferredTransport: 'JSONRPC',
       security: [{ key: [] }],
+      securityRequirements: pure.json.securityRequirements,
       'x-vendor': { tier: 1 },
     });
     expect(json.supportedInterfaces).toEqual(pure.json.supportedInterfaces);
     expect(json.securitySchemes).toEqual({
       key: { type: 'apiKey', in: 'header', name: 'X-Key', ...pure.json.securitySchemes.key },
     });
-    expect(text).not.toMatch(new RegExp(`securityRequirements|signatures|${agent.url}`));
+    expect(text).not.toMatch(new RegExp(`signatures|${agent.url}`));
   }
 });
 

@@ -255,11 +255,11 @@ describe('files on 0.3 HTTP+JSON', () => {
   ])('an agent behind %s, with base64Twice %s', async (server, base64Twice, encoded) => {
     const { url, calls } = await fronted(
       { version: '0.3', binding: 'HTTP+JSON', headers: { server } },
-      (call) => call.result({ message: call.body.message }),
+      (call) => (call.body ? call.result({ message: call.body.message }) : call.json({}, 404)),
       { base64Twice },
     );
     const { json } = await rpc(url, 'SendMessage', { message: message10('', { parts: [{ raw: once }] }) });
-    expect(calls[0].body.message.content[0].file.fileWithBytes).toBe(encoded);
+    expect(calls.at(-1).body.message.content[0].file.fileWithBytes).toBe(encoded);
     expect(json.result.message.parts).toEqual([{ raw: once }]);
   });
 });

@@ -24,6 +24,8 @@ export interface JsonRequest {
   body?: unknown;
   /** Takes the events of a stream. `name` is the SSE event's. */
   onEvent?(json: unknown, name: string | undefined): Flow;
+  /** Shown the JSON that came with a failing status. */
+  onErrorBody?(json: unknown): void;
 }
 
 /** What both HTTP bindings need to call one wire: its headers, JSON both ways, and failing statuses as errors. */
@@ -50,7 +52,8 @@ export class JsonHttpClient {
    * Resolves with the answer's JSON, or with nothing if it went to `onEvent` or was empty. Events that nobody asked for
    * come as a list.
    */
-  async send({ operation, method, path, query, body, onEvent }: JsonRequest, context: CallContext): Promise<unknown> {
+  async send(request: JsonRequest, context: CallContext): Promise<unknown> {
+    const { operation, method, path, query, body, onEvent } = request;
     const { platform, limits, checkOrigin, onTraffic } = this.options;
     onTraffic?.(`> ${method} ${this.url.origin}${path} (A2A-Version: ${this.wire.version.id})`, body);
     let isLabelledSse = false;
@@ -102,7 +105,9 @@ export class JsonHttpClient {
     if (answer.status <= 299) return answer.body?.length ? this.#parseBody(answer.body, context) : undefined;
     this.server = getHeader(answer.headers, 'server') ?? this.server;
     context.incoming?.onAgentHeaders?.(answer.headers);
-    throw readError(parseIfJson(answer.body) ?? parseIfJson(eventsIn(answer.body).at(-1)), {
+    const errorBody = parseIfJson(answer.body) ?? parseIfJson(eventsIn(answer.body).at(-1));
+    request.onErrorBody?.(errorBody);
+    throw readError(errorBody, {
       operation,
       httpStatus: answer.status,
       headers: adviceHeaders(answer.headers),

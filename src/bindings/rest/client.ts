@@ -1,40 +1,52 @@
-import type { ExtensionMethodCall, OperationCall } from '../../model/call.js';
-import { A2aError, hasCode, invalidField } from '../../model/errors.js';
-import type { Fields } from '../../model/json.js';
+import type { ExtensionMethodCall, OperationCall, Reply } from '../../model/call.js';
+import { A2aError, hasCode, invalidField, namingTask } from '../../model/errors.js';
+import type { Flow } from '../../model/event-stream.js';
+import { type Fields, isObject } from '../../model/json.js';
 import type { Operation } from '../../model/operations.js';
 import { isStreaming } from '../../model/operations.js';
-import { agentTraits } from '../../peers/index.js';
+import type { SendMessageRequest } from '../../model/requests.js';
+import { isJavaParseFailure } from '../../peers/java-sdk.js';
 import { writeRequest } from '../../wire/operations.js';
+import { taskIdIn } from '../../wire/read/respell.js';
 import { isTenantRoute } from '../../wire/routes.js';
 import type { RestRoute } from '../../wire/version.js';
 import { emitEvents, readAnswer, unwrapAnswer } from '../http/answers.js';
 import { JsonHttpClient, type JsonRequest } from '../http/json-client.js';
 import type { TransportFactory } from '../transport.js';
-import { agentTranslation } from '../transport.js';
+import { translationWithTraits } from '../transport.js';
+import { AgentSdk } from './agent-sdk.js';
 
 export const restTransport: TransportFactory = (wire, options) => {
   const http = new JsonHttpClient(wire, options);
   const { codec, routes } = wire.version.rest;
   const base = http.url.pathname.replace(/\/+$/, '');
+  const sdk =
+    codec.variesByPeer &&
+    new AgentSdk(http, () => {
+      const path = base + fillPath(routeOf('getTask', wire.tenant), { id: crypto.randomUUID(), tenant: wire.tenant });
+      return { operation: 'getTask', method: 'GET', path };
+    });
+  const translationFor = (call: OperationCall) => translationWithTraits(wire, call, sdk?.traits, options);
+  /** Resolves once the agent's SDK has been asked for, if that is needed to read `json`. */
+  const askToRead = (json: unknown, call: OperationCall) =>
+    sdk?.isWorthAsking && codec.hasAmbiguousFile?.(json) ? sdk.ask(call) : undefined;
 
-  function prepare(call: OperationCall) {
-    const { operation, request } = call;
-    const traits = codec.variesByPeer && agentTraits({ server: http.server }, options.base64Twice);
-    const translation = agentTranslation(wire, call, traits);
-    const route = findRoute(routes, operation, request.tenant);
+  function routeOf(operation: Operation, tenant: string | undefined): RestRoute {
+    const route = findRoute(routes, operation, tenant);
     if (!route) throw new A2aError('UNSUPPORTED_OPERATION', `A2A ${wire.version.id} has no route for ${operation}`);
-    const [method = 'GET'] = route.methods;
-    const written = writeRequest(codec, operation, request, translation) as Fields;
-    const path = base + fillPath(route, request);
-    const sent: JsonRequest =
-      method === 'POST'
-        ? { operation, method, path, body: written }
-        : { operation, method, path, query: queryOf(route, written) };
-    return { route, sent, translation };
+    return route;
   }
 
-  async function unary(call: OperationCall): Promise<unknown> {
-    const { route, sent, translation } = prepare(call);
+  function send(call: OperationCall, route: RestRoute, method: string): Promise<unknown> {
+    const { operation, request } = call;
+    const written = writeRequest(codec, operation, request, translationFor(call)) as Fields;
+    const sent: JsonRequest = { operation, method, path: base + fillPath(route, request), onErrorBody: sdk?.learn };
+    if (method === 'POST') sent.body = written;
+    else sent.query = queryOf(route, written);
+    return isStreaming(operation) ? stream(call, sent) : unary(call, sent, route);
+  }
+
+  async function unary(call: OperationCall, sent: JsonRequest, route: RestRoute): Promise<unknown> {
     let result: unknown;
     try {
       result = await http.send(sent, call);
@@ -44,13 +56,61 @@ export const restTransport: TransportFactory = (wire, options) => {
         throw hasCode(second, 'INVALID_PARAMS', 'INTERNAL_ERROR') ? error : second;
       });
     }
-    return readAnswer(result, call, codec, translation, false);
+    const asking = askToRead(result, call);
+    if (asking) await asking.catch((error) => Promise.reject(namingTask(error, taskIdIn(result))));
+    return readAnswer(result, call, codec, translationFor(call), false);
   }
 
-  function stream(call: OperationCall): Promise<unknown> {
-    const { sent, translation } = prepare(call);
-    sent.onEvent = (json, name) => emitEvents(unwrapAnswer(json, call, false, name), call, codec, translation);
-    return http.send(sent, call);
+  function stream(call: OperationCall, sent: JsonRequest): Promise<unknown> {
+    let translation = translationFor(call);
+    const emit = (json: unknown, name: string | undefined) => {
+      if (isObject(json) && json.error) sdk?.learn(json);
+      return emitEvents(unwrapAnswer(json, call, false, name), call, codec, translation);
+    };
+    if (!sdk?.isWorthAsking) return http.send({ ...sent, onEvent: emit }, call);
+
+    // From the first event that cannot be read until the SDK is known, all wait their turn.
+    let queue: Promise<unknown> | undefined;
+    let stop: Reply['stop'];
+    const onReply = (reply: Reply) => {
+      stop = reply.stop;
+      call.onReply?.(reply);
+    };
+    const onEvent = (json: unknown, name: string | undefined): Flow => {
+      queue ??= askToRead(json, call);
+      if (!queue) return emit(json, name);
+      queue = queue.then((flow): unknown => {
+        translation = translationFor(call);
+        return flow === 'stop' ? flow : emit(json, name);
+      });
+      return queue.then((flow) => (flow === 'stop' ? stop?.() : undefined), stop);
+    };
+    return http.send({ ...sent, onEvent }, { ...call, onReply }).finally(() => queue);
+  }
+
+  /** Makes the call to suit the agent's SDK. A refusal may show that, and only then is it made a second time. */
+  async function sendToSuit(call: OperationCall): Promise<unknown> {
+    const { operation, request } = call;
+    const route = routeOf(operation, request.tenant);
+    if (sdk?.isWorthAsking && (request as Partial<SendMessageRequest>).message?.parts.some(({ raw }) => raw))
+      await sdk.ask(call);
+    const before = sdk?.traits;
+    const isSubscription = operation === 'subscribeToTask';
+    const [method = 'GET'] = isSubscription && before?.subscribesByPost ? ['POST'] : route.methods;
+    try {
+      return await send(call, route, method);
+    } catch (error) {
+      const after = sdk?.traits;
+      if (after?.hasBareParts && !before?.hasBareParts && isJavaParseFailure(error)) return send(call, route, method);
+      const other = route.methods.find((candidate) => candidate !== method);
+      // A server that has no such route may take the verb for a part of the task's id.
+      const isMisread = method === 'GET' && (after?.subscribesByPost || after?.isEncodingAssumed);
+      if (!other || !(hasCode(error, 'METHOD_NOT_FOUND') || (isMisread && hasCode(error, 'TASK_NOT_FOUND'))))
+        throw error;
+      return send(call, route, other).catch((second) => {
+        throw hasCode(second, 'METHOD_NOT_FOUND') ? error : second;
+      });
+    }
   }
 
   function extensionMethod(call: ExtensionMethodCall): Promise<unknown> {
@@ -59,10 +119,7 @@ export const restTransport: TransportFactory = (wire, options) => {
     return http.send({ method, path: base + path, body: params, onEvent }, call);
   }
 
-  return (call) => {
-    if (call.operation === 'extensionMethod') return extensionMethod(call);
-    return isStreaming(call.operation) ? stream(call) : unary(call);
-  };
+  return (call) => (call.operation === 'extensionMethod' ? extensionMethod(call) : sendToSuit(call));
 };
 
 /** The operation's route with a tenant in it, if there is a tenant and such a route. */

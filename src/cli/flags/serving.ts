@@ -50,7 +50,7 @@ export function addServingFlags(command: Command): Command {
     flag('--drain <seconds>', 'how long calls may go on after SIGTERM (default: 20)').argParser(seconds),
     flag(
       '--callers-base64-twice <true|false>',
-      'whether 0.3 callers encode files twice (default: Python ones)',
+      'whether 0.3 callers encode files twice (default: by their SDK)',
     ).argParser(yesOrNo),
     flag('--log-level <level>', 'debug also logs each call')
       .choices(['debug', 'info', 'warn', 'error', 'silent'])

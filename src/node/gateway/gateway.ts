@@ -52,6 +52,7 @@ export async function gateway(
       publicUrl: publicUrl && publicUrl.replace(/\/+$/, '') + path,
       // A certificate would not name the loopback address.
       localUrl: tls ? undefined : ownUrl + path,
+      log: settings.log,
       onLoss: settings.counters.recordLoss,
       onDelivery(outcome) {
         settings.counters.recordWebhook(path, outcome);

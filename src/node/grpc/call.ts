@@ -8,7 +8,7 @@ import { dropUnsetPageSize } from '../../peers/go-sdk.js';
 import type { Endpoint } from '../../server/endpoint.js';
 import { refuseCall } from '../../server/endpoint.js';
 import type { Router } from '../../server/http/router.js';
-import { readStatedVersion } from '../../server/negotiation.js';
+import { errorFormOf, readStatedVersion } from '../../server/negotiation.js';
 import { MODEL_VERSION, requireVersion, VERSIONS } from '../../wire/versions.js';
 import type { GrpcStream } from './framing.js';
 import { methodOf } from './methods.js';
@@ -95,8 +95,11 @@ export async function serveGrpcCall(
   }
   try {
     await handling;
-  } catch (error) {
-    stream.end(undefined, writeStatus(toA2aError(error), version));
+  } catch (failure) {
+    const error = toA2aError(failure);
+    const status = writeStatus(error, version);
+    const prefix = errorFormOf(version.grpc.codec, headers)?.grpcPrefix(error) ?? '';
+    stream.end(undefined, { ...status, text: prefix + status.text });
   }
 }
 

@@ -12,7 +12,7 @@ import {
 import { readExtensions, writeExtensions } from '../../bindings/headers.js';
 import { answerTimedOut } from '../../bindings/http/errors.js';
 import { codecOfWire } from '../../bindings/index.js';
-import { agentTranslation, type TransportOptions, timeoutFor, type Wire } from '../../bindings/transport.js';
+import { type TransportOptions, timeoutFor, translationWithTraits, type Wire } from '../../bindings/transport.js';
 import type { CallContext, Handler, OperationCall } from '../../model/call.js';
 import { methodNotFound } from '../../model/call.js';
 import { A2aError, hasCode } from '../../model/errors.js';
@@ -72,7 +72,8 @@ export class GrpcTransport {
   readonly handle: Handler = async (call) => {
     if (call.operation === 'extensionMethod') throw methodNotFound(call.request);
     const { operation } = call;
-    const translation = agentTranslation(this.wire, call, this.#traits ?? (await this.#identify(call)));
+    const traits = this.#traits ?? (await this.#identify(call));
+    const translation = translationWithTraits(this.wire, call, traits, this.options);
     const bytes = this.#write(operation, call.request, translation);
     if (isStreaming(operation))
       return this.#stream(call, bytes, (message) => call.onEvent?.(this.#read(operation, message, translation)));

@@ -9,12 +9,16 @@ import type { RequestBody } from './exchange.js';
 const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 
 /** A web page can post any other type across origins without asking, so nothing else is taken. */
-export function parseBody(body: RequestBody, headers: HeaderMap, { maxDepth }: Limits): unknown {
-  const isBytes = body instanceof Uint8Array;
-  if (isBytes && body.length === 0) return undefined;
+export function parseBody(body: RequestBody, headers: HeaderMap, limits: Limits): unknown {
+  if (body instanceof Uint8Array && body.length === 0) return undefined;
   if (!JSON_TYPE.test(getHeader(headers, 'content-type') ?? ''))
     throw unsupportedMedia('The body must be JSON: send the header Content-Type: application/json');
-  if (!isBytes) return parseJson(stringifyJson(body.parsed), maxDepth);
+  return parseBodyOfAnyType(body, headers, limits);
+}
+
+/** For a request that has shown a secret in a header, which a web page cannot do without asking. */
+export function parseBodyOfAnyType(body: RequestBody, headers: HeaderMap, { maxDepth }: Limits): unknown {
+  if (!(body instanceof Uint8Array)) return parseJson(stringifyJson(body.parsed), maxDepth);
   if ((headers['content-encoding'] ?? 'identity') !== 'identity')
     throw unsupportedMedia('The body must not be compressed: send it with no Content-Encoding');
   return parseJson(body, maxDepth);

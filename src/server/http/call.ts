@@ -1,6 +1,7 @@
 import { writeExtensions } from '../../bindings/headers.js';
 import type { InboundRequest } from '../../bindings/http/inbound.js';
 import { EVENT_STREAM, errorFrame } from '../../bindings/http/sse.js';
+import { codecOfWire } from '../../bindings/index.js';
 import { JsonRpcRequest } from '../../bindings/jsonrpc/server.js';
 import type { Reply } from '../../model/call.js';
 import type { A2aError } from '../../model/errors.js';
@@ -16,7 +17,7 @@ import type { ProtocolVersion } from '../../wire/version.js';
 import { findVersion } from '../../wire/versions.js';
 import type { Endpoint, WireCall } from '../endpoint.js';
 import { refuseCall } from '../endpoint.js';
-import { nearestVersion, negotiate, readStatedVersion } from '../negotiation.js';
+import { errorFormOf, nearestVersion, negotiate, readStatedVersion } from '../negotiation.js';
 import { checkHost, publicUrlOf } from './address.js';
 import { parseBody } from './body.js';
 import { EventWriter } from './event-writer.js';
@@ -128,8 +129,11 @@ export class HttpCall {
   };
 
   #fail(error: A2aError): void {
-    const { status, body } = this.inbound.fail(error, this.#version);
-    if (this.#events && (this.#events.isOpen || (this.inbound.streamsErrors && status === 200))) {
+    const { binding, streamsErrors } = this.inbound;
+    const { status, body: usual } = this.inbound.fail(error, this.#version);
+    const form = errorFormOf(codecOfWire({ binding, version: this.#version }), this.exchange.headers);
+    const body = form ? Object.assign(form.restFields(error), usual) : usual;
+    if (this.#events && (this.#events.isOpen || (streamsErrors && status === 200) || form?.fitsStream(error))) {
       this.#events.end(errorFrame(body));
     } else {
       this.#events?.abandon();

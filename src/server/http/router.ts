@@ -7,7 +7,7 @@ import { readStatedVersion } from '../negotiation.js';
 import type { AgentsByPath } from '../served-agent.js';
 import type { ServerSettings } from '../settings.js';
 import { publicPath } from './address.js';
-import { parseBody } from './body.js';
+import { parseBodyOfAnyType } from './body.js';
 import { HttpCall } from './call.js';
 import type { HttpExchange } from './exchange.js';
 import { isHealthPath, respondWithHealth } from './health.js';
@@ -61,7 +61,8 @@ export class Router {
     const { relayWebhook } = endpoint.agent;
     if (relayWebhook && method === 'POST' && path.startsWith(RELAY_PATH)) {
       const { limits } = settings;
-      const readJson = async () => parseBody(await exchange.readBody(limits.maxBodyBytes), exchange.headers, limits);
+      const readJson = async () =>
+        parseBodyOfAnyType(await exchange.readBody(limits.maxBodyBytes), exchange.headers, limits);
       return respond(async () =>
         respondWithJson(exchange, await relayWebhook(path.slice(RELAY_PATH.length), exchange.headers, readJson), {}),
       );

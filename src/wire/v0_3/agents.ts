@@ -39,6 +39,8 @@ function throwRecoded(error: unknown): never {
 
 /** How long an open subscription may stay silent before the fetched Task is sent in place of the agent's. */
 const TASK_WAIT_MS = 100;
+/** The same, before the agent has accepted it. Some send their headers only with the first event. */
+const HEADERS_WAIT_MS = 500;
 
 /**
  * A 0.3 subscription need not begin with the Task, so the Task is fetched as well. It is fetched first:
@@ -56,13 +58,14 @@ async function subscribeWithTask(call: OperationCall<'subscribeToTask'>, next: N
   if (fetched?.status.state === 'TASK_STATE_INPUT_REQUIRED') return void call.onEvent({ task: fetched });
   let unsent = fetched ? refuseFinished(fetched) : undefined;
   let isFirst = true;
-  let timer: Timer | undefined;
   const sendFetched = () => {
     if (unsent) call.onEvent({ task: unsent });
     unsent = undefined;
   };
+  let timer: Timer = setTimeout(sendFetched, HEADERS_WAIT_MS);
   const onReply = (reply: Reply) => {
     call.onReply?.(reply);
+    clearTimeout(timer);
     timer = setTimeout(sendFetched, TASK_WAIT_MS);
   };
   const onEvent: Listener<StreamResponse> = (event) => {

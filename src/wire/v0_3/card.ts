@@ -7,7 +7,7 @@ import type { Fields } from '../../model/json.js';
  * - `pure`: 0.3's fields alone.
  * - `merged`: each security scheme in both versions' forms at once, the one shape that every stock client parses.
  * - `proto`: merged, with requirements as the proto has them.
- * - `hybrid`: merged, plus `supportedInterfaces`. It has no `securityRequirements`: see peers/go-sdk.ts.
+ * - `hybrid`: merged, plus `supportedInterfaces` and `securityRequirements`, for 1.0 clients that state no version.
  */
 type Layout = 'pure' | 'merged' | 'proto' | 'hybrid';
 
@@ -33,6 +33,7 @@ export function writeCard03(card: AgentCard, layout: Layout): Fields {
     supportsAuthenticatedExtendedCard: extendedAgentCard,
     securitySchemes: securitySchemes && mapValues(securitySchemes, (scheme) => writeScheme(scheme, layout)),
     security: writeSecurity(securityRequirements, layout),
+    securityRequirements: layout === 'hybrid' ? securityRequirements : undefined,
     skills: skills.map(({ securityRequirements, ...skill }) => ({
       ...skill,
       security: writeSecurity(securityRequirements, layout),

@@ -1,4 +1,5 @@
 import { type Fields, isObject, type JsonObject, type JsonValue } from '../../model/json.js';
+import type { Loss } from '../../model/loss.js';
 import type { Part } from '../../model/task.js';
 import { isBase64 } from '../base64.js';
 import type { Translation } from '../codec.js';
@@ -48,13 +49,27 @@ function flattenFile(part: Part, json: unknown, isProto: boolean, translation: T
   const file = at('file', readFile, json, translation);
   if (file.raw !== undefined && (part.raw ?? part.url) !== undefined)
     throw new FieldError('repeats the content', 'file');
-  if (isProto && translation.base64Twice && file.raw !== undefined) {
-    // What is not base64 text cannot have been encoded twice, whatever the peer is taken for.
-    const inner = atob(file.raw);
-    if (isBase64(inner)) file.raw = inner;
+  if (isProto && file.raw && (translation.base64Twice || translation.isEncodingAssumed)) {
+    const inner = innerBase64(file.raw);
+    if (inner && translation.base64Twice) file.raw = inner;
+    else if (inner) translation.onLoss?.('file-encoding');
   }
   for (const name of ['raw', 'url', 'filename', 'mediaType'] as const) setOnce(part, name, file[name], 'file');
   keepNested(part, 'file', file);
+}
+
+/** What is not base64 text cannot have been encoded twice, whatever the peer is taken for. */
+function innerBase64(raw: string): string | undefined {
+  const inner = atob(raw);
+  return isBase64(inner) ? inner : undefined;
+}
+
+export function hasAmbiguousFile(json: unknown): boolean {
+  if (typeof json !== 'object' || json === null) return false;
+  const { fileWithBytes, file_with_bytes: raw = fileWithBytes } = json as Fields;
+  // Bytes in another spelling of base64 are not looked into.
+  if (typeof raw === 'string') return !isBase64(raw) || Boolean(innerBase64(raw));
+  return Object.values(json).some(hasAmbiguousFile);
 }
 
 function checkKind(part: Part, kind: unknown, source: Fields, translation: Translation): void {
@@ -115,7 +130,7 @@ export function writeJsonPart(part: Part, translation: Translation): Fields {
   return withKept(json, part, translation);
 }
 
-/** `metadata` and `name` are not in the published proto. Some SDKs added them, and the others skip them. */
+/** `metadata` and `name` are not in the published proto. Some SDKs added them, and most others skip them. */
 export function writeProtoPart(part: Part, translation: Translation): Fields {
   const { text, raw, url, metadata } = part;
   let json: Fields = { metadata };
@@ -123,10 +138,19 @@ export function writeProtoPart(part: Part, translation: Translation): Fields {
     json = { text, metadata: inlineMetadata(part) };
   } else if (raw !== undefined || url !== undefined) {
     const fileWithBytes = raw !== undefined && translation.base64Twice ? btoa(raw) : raw;
-    json = { file: { name: part.filename, mimeType: part.mediaType, fileWithBytes, fileWithUri: url }, metadata };
+    if (raw && translation.isEncodingAssumed) translation.onLoss?.('file-encoding');
+    const name = unlessBare(part.filename, 'file-name', translation);
+    json = { file: { name, mimeType: part.mediaType, fileWithBytes, fileWithUri: url }, metadata };
   } else if (part.data !== undefined) {
     const { data, metadata } = dataAndMetadata(part);
     json = { data: { data }, metadata };
   }
+  json.metadata = unlessBare(json.metadata, 'part-metadata', translation);
   return withKept(json, part, translation);
+}
+
+function unlessBare<T>(value: T | undefined, loss: Loss, translation: Translation): T | undefined {
+  if (value === undefined || !translation.hasBareParts) return value;
+  translation.onLoss?.(loss);
+  return undefined;
 }

@@ -5,7 +5,7 @@ import { toUtc } from '../read/scalars.js';
 import { writeCard03 } from './card.js';
 import { carry, keptBy, withKept } from './carry.js';
 import { PROTO_CANCELED, pushConfigName, taskName } from './names.js';
-import { writeProtoPart } from './parts.js';
+import { hasAmbiguousFile, writeProtoPart } from './parts.js';
 import { spellings } from './spellings.js';
 import { pushTarget, reportingTenants, sharedWriters } from './writers.js';
 
@@ -33,6 +33,7 @@ const pushConfigRequest = resourceNameWriter<Shapes['getPushConfigRequest']>(({ 
 export const protoCodec: Codec = {
   name: '0.3-proto',
   variesByPeer: true,
+  hasAmbiguousFile,
   isOwnSpelling: (json) => !('kind' in json),
   readers: createReaders(spellings('proto')),
   writers: reportingTenants({
