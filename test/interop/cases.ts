@@ -15,19 +15,26 @@ const notFoundType = ({ sdk, binding }) =>
     ? { JSONRPC: 'JSON-RPC -32001', 'HTTP+JSON': 'HTTP 404', GRPC: 'gRPC NOT_FOUND' }[binding]
     : expect.stringContaining('TaskNotFound');
 
-async function keepsFile(client, bytes) {
+/** Java 0.3 writes no media type in the proto, so none comes back from its echo or reaches one from its client. */
+const dropsMediaType = (peer) => peer?.sdk === 'Java 0.3' && peer.binding !== 'JSONRPC';
+
+async function keepsFile({ client, peer, agent }, bytes) {
   const mediaType = 'application/octet-stream';
   const { task } = await client.send({ parts: [{ raw: bytes.toString('base64'), mediaType }] });
   const [echo, digest] = task.artifacts[0].parts;
   expect({
     atAgent: digest.text,
     atClient: sha256(Buffer.from(echo.raw, 'base64')),
-    mediaType: echo.mediaType,
-  }).toEqual({ atAgent: sha256(bytes), atClient: sha256(bytes), mediaType });
+    mediaType: echo.mediaType || undefined,
+  }).toEqual({
+    atAgent: sha256(bytes),
+    atClient: sha256(bytes),
+    mediaType: [peer, agent].some(dropsMediaType) ? undefined : mediaType,
+  });
 }
 
 /** Runs a task to its end with the webhook that `work` is given, and checks every post. */
-async function notifies({ version }, work) {
+export async function notifies({ version }, work) {
   const posts = [];
   const server = await listen(async (request, response) => {
     // An agent may drop a post that it has begun.
@@ -60,7 +67,7 @@ async function notifies({ version }, work) {
   }
 }
 
-/** What a client must be able to do with a secured scripted agent. Each gets `{ client, peer, url }`. */
+/** What a client must be able to do with a secured scripted agent. Each gets `{ client, peer, agent, url }`. */
 export const CASES = {
   async 'security schemes'({ client, peer, url }) {
     const { apiKey, bearer } = client.card.securitySchemes;
@@ -81,9 +88,9 @@ export const CASES = {
     expect((await client.get(task.id)).artifacts[0].parts).toEqual(parts);
   },
 
-  'random file': ({ client }) => keepsFile(client, randomBytes(20_000)),
+  'random file': (pair) => keepsFile(pair, randomBytes(20_000)),
 
-  'base64 file': ({ client }) => keepsFile(client, Buffer.from(randomBytes(300).toString('base64'))),
+  'base64 file': (pair) => keepsFile(pair, Buffer.from(randomBytes(300).toString('base64'))),
 
   async 'task not found'({ client, peer }) {
     const failure = await client.get(randomUUID()).catch((error) => error);
@@ -146,28 +153,34 @@ export const CASES = {
 export const casesFor = ({ sdk }) =>
   Object.keys(CASES).filter((name) => !(sdk.startsWith('JS') && name === 'key placed from the card'));
 
-/** Returns a function that runs a case by name. All its cases share one client. */
-export function caseRunner(peer, getUrl) {
+/** Returns a function that runs a case by name. All its cases share one client. `agent` is the peer that answers. */
+export function caseRunner(peer, getUrl, agent) {
   let client;
   return async (name) => {
     const url = getUrl();
     client ??= connectClient(peer, url, { headers: WITH_KEY });
-    await CASES[name]({ client: await client, peer, url });
+    await CASES[name]({ client: await client, peer, agent, url });
   };
 }
 
-/** What fails between an SDK's client and its own agent. `anywhere` marks what no server can make up for. */
+/** What fails between an SDK's client and its own agent. `anywhere` names the side whose fault no server makes up for. */
 export const SDK_FAULTS = [
   {
     peers: ['Python 0.3 HTTP+JSON', 'Python 0.3 GRPC'],
     name: 'key placed from the card',
     reason: 'The client never runs its interceptors, so `AuthInterceptor` sends nothing.',
-    anywhere: true,
+    anywhere: 'client',
   },
   {
     peers: ['JS 0.3 HTTP+JSON'],
     name: 'webhook set later',
     reason: 'The agent refuses the body that the client sends.',
+  },
+  {
+    peers: ['Java 0.3 JSONRPC', 'Java 0.3 HTTP+JSON', 'Java 0.3 GRPC'],
+    name: 'webhook in the message',
+    reason: 'The agent ignores a webhook in the first message of a task, unless that is streamed.',
+    anywhere: 'agent',
   },
   {
     peers: ['JS 1.x JSONRPC', 'JS 1.x HTTP+JSON', 'JS 1.x GRPC'],
@@ -176,11 +189,12 @@ export const SDK_FAULTS = [
   },
 ];
 
-/** Declares a test for each case, from `peer` to a2a-interop at `getUrl()`. */
-export function testCases(peer, getUrl) {
-  const run = caseRunner(peer, getUrl);
+/** Declares a test for each case, from `peer` to a2a-interop at `getUrl()`, which has `agent` behind it. */
+export function testCases(peer, getUrl, agent) {
+  const run = caseRunner(peer, getUrl, agent);
+  const sides = { client: peer.name, agent: agent.name };
   for (const name of casesFor(peer)) {
-    const fault = SDK_FAULTS.find((fault) => fault.anywhere && fault.name === name && fault.peers.includes(peer.name));
+    const fault = SDK_FAULTS.find((fault) => fault.name === name && fault.peers.includes(sides[fault.anywhere]));
     test(name, ({ skip }) => (fault ? skip(fault.reason) : run(name)));
   }
 }

@@ -24,7 +24,7 @@ const NAMES = {
 async function expectTrueVerdicts(url, { headers, speaks, allowOrigins } = {}) {
   const { clients } = await check(new URL(url), { headers, allowOrigins });
   const [said, managed] = [{}, {}];
-  for (const peer of PEERS) {
+  for (const peer of PEERS.filter(({ sdk }) => sdk in NAMES)) {
     // Python 1.x falls back to 0.3, and then is no client of 1.0.
     if (peer.sdk === 'Python 1.x' && speaks === '0.3') continue;
     const { sdks } = clients.find(({ version, binding }) => version === peer.version && binding === peer.binding);

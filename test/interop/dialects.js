@@ -5,9 +5,9 @@ import { CARD } from '../peers/script.js';
 const common = { ...CARD, capabilities: { streaming: true, pushNotifications: true } };
 const flows = { clientCredentials: { tokenUrl: 'https://login.example/token', scopes: { read: 'Read' } } };
 
-function partTo03({ text, data, raw, mediaType }) {
-  if (raw) return { kind: 'file', file: { bytes: raw, mimeType: mediaType } };
-  return data ? { kind: 'data', data } : { kind: 'text', text };
+function partTo03({ text, data, raw, mediaType, filename, metadata }) {
+  if (raw) return { kind: 'file', file: { bytes: raw, mimeType: mediaType, name: filename }, metadata };
+  return data ? { kind: 'data', data, metadata } : { kind: 'text', text, metadata };
 }
 
 const partFrom03 = ({ text, data, file }) => (file ? { raw: file.bytes, mediaType: file.mimeType } : { text, data });

@@ -20,7 +20,7 @@ test("the page's table of direct pairs is what is measured", { timeout: 120_000 
     const letters = [];
     for (const client of PEERS.filter(({ sdk }) => sdk === clientSdk)) {
       const agent = agents.find(({ sdk, binding }) => sdk === agentSdk && binding === client.binding);
-      const run = caseRunner(client, () => agent.open);
+      const run = caseRunner(client, () => agent.open, agent);
       if (!agent || !(await passes(run('text and data')))) continue;
       const keepsFiles = (await passes(run('random file'))) && (await passes(run('base64 file')));
       const { ok: takesSecured } = await reach(client, agent.secured, { headers: WITH_KEY });
@@ -32,7 +32,7 @@ test("the page's table of direct pairs is what is measured", { timeout: 120_000 
 });
 
 test.each(PEERS)('$name fails with its own agent only where it is known to', async (peer) => {
-  const run = caseRunner(peer, () => agents.find(({ name }) => name === peer.name).secured);
+  const run = caseRunner(peer, () => agents.find(({ name }) => name === peer.name).secured, peer);
   const failed = [];
   for (const name of casesFor(peer)) if (!(await passes(run(name)))) failed.push(name);
   expect(failed).toEqual(SDK_FAULTS.filter(({ peers }) => peers.includes(peer.name)).map(({ name }) => name));

@@ -9,7 +9,7 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { DIALECTS } from './dialects.js';
 import { CACHE, HERE } from './install.js';
@@ -29,10 +29,15 @@ const python = (version) => ({
   command: [join(CACHE, `python-${version}/bin/python`), join(HERE, `python/peer_${version.replace('.', '_')}.py`)],
 });
 
+const JAVA_CLASS_PATH = [join(CACHE, 'java/classes'), join(CACHE, 'java/lib/*')].join(delimiter);
+// These flags suit a short life on few cores.
+const JAVA = ['java', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-cp', JAVA_CLASS_PATH, 'Peer'];
+
 export const SDKS = {
   'JS 0.3': js('0.3'),
   'Python 0.3': python('0.3'),
   'Go 0.3': { version: '0.3', bindings: ['JSONRPC', 'GRPC'], command: [join(CACHE, 'go-v0')] },
+  'Java 0.3': { version: '0.3', bindings: BINDINGS, command: JAVA },
   'JS 1.x': js('1.0'),
   'Python 1.x': python('1.0'),
   'Go 2.x': { version: '1.0', bindings: BINDINGS, command: [join(CACHE, 'go-v2')] },
@@ -115,7 +120,7 @@ export function startAgent({ sdk, binding }, { secured = false, card } = {}) {
 
 /**
  * Discovers the agent at `url`. `headers` go with every call. `credentials`, by scheme name, go to the
- * `AuthInterceptor` of Python and Go, which finds their place in the card.
+ * `AuthInterceptor` of Python, Go and Java, which finds their place in the card.
  */
 export async function connectClient({ sdk, binding }, url, { headers = {}, credentials = {} } = {}) {
   const { request, event, task, webhook } = DIALECTS[SDKS[sdk].version];

@@ -20,16 +20,16 @@ afterAll(() => Promise.all([stopPeers(), ...[...servers.values()].map((server) =
 for (const agent of [HOSTED, ...PEERS]) {
   describe(agent === HOSTED ? 'serve' : `the gateway before ${agent.name}`, () => {
     for (const client of PEERS)
-      describe(`called by ${client.name}`, () => testCases(client, () => servers.get(agent).url));
+      describe(`called by ${client.name}`, () => testCases(client, () => servers.get(agent).url, agent));
   });
 }
 
 test("the page's table of pairs through a2a-interop is what is measured", { timeout: 120_000 }, async () => {
   async function cell(clientSdk, agentSdk) {
-    const urls = [...servers].filter(([{ sdk }]) => sdk === agentSdk).map(([, { url }]) => url);
+    const fronts = [...servers].filter(([{ sdk }]) => sdk === agentSdk);
     const letters = [];
     for (const client of PEERS.filter(({ sdk }) => sdk === clientSdk)) {
-      const runs = urls.map((url) => caseRunner(client, () => url));
+      const runs = fronts.map(([agent, { url }]) => caseRunner(client, () => url, agent));
       const all = (name) => passes(Promise.all(runs.map((run) => run(name))));
       if (await all('text and data')) letters.push(LETTERS[client.binding] + ((await all('base64 file')) ? '' : '†'));
     }
