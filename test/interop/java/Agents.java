@@ -10,8 +10,6 @@ import io.a2a.server.tasks.InMemoryTaskStore;
 import io.a2a.spec.AgentCard;
 import io.a2a.transport.grpc.handler.CallContextFactory;
 import io.a2a.transport.grpc.handler.GrpcHandler;
-import io.a2a.transport.jsonrpc.handler.JSONRPCHandler;
-import io.a2a.transport.rest.handler.RestHandler;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.ServerCallHandler;
@@ -51,9 +49,9 @@ final class Agents {
       else call.response().setStatusCode(401).end();
     });
     if (binding.equals("HTTP+JSON")) {
-      Routes.mount(router, new io.a2a.server.rest.quarkus.A2AServerRoutes(), new RestHandler(card, handler, Peer.THREADS));
+      Routes.mount(router, new io.a2a.server.rest.quarkus.A2AServerRoutes(), OrderedHandlers.rest(card, handler));
     } else if (binding.equals("JSONRPC")) {
-      Routes.mount(router, new io.a2a.server.apps.quarkus.A2AServerRoutes(), new JSONRPCHandler(card, handler, Peer.THREADS));
+      Routes.mount(router, new io.a2a.server.apps.quarkus.A2AServerRoutes(), OrderedHandlers.jsonRpc(card, handler));
     } else {
       router.get("/.well-known/agent-card.json").handler(call -> Routes.respond(call, card));
     }
