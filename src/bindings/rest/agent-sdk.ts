@@ -1,4 +1,4 @@
-import type { CallOptions } from '../../model/call.js';
+import type { CallContext } from '../../model/call.js';
 import { A2aError, hasCode } from '../../model/errors.js';
 import { agentTraits } from '../../peers/index.js';
 import type { PeerTraits } from '../../peers/peer.js';
@@ -29,7 +29,7 @@ export class AgentSdk {
     if (!agentTraits({ errorBody }, undefined).isEncodingAssumed) this.#errorBody ??= errorBody;
   };
 
-  async ask({ signal, headers, query }: CallOptions): Promise<void> {
+  async ask({ signal, headers, query }: CallContext): Promise<void> {
     const error: unknown = await this.http
       .send({ ...this.probe(), onErrorBody: this.learn }, { signal, headers, query })
       .catch((failure) => failure);
