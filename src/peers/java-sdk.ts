@@ -1,13 +1,18 @@
+import type { Interceptor } from '../model/call.js';
 import { type ErrorCode, hasCode } from '../model/errors.js';
+import { getHeader } from '../model/headers.js';
 import { isObject } from '../model/json.js';
+import type { StreamResponse } from '../model/task.js';
 import type { ErrorForm, Peer } from './peer.js';
+
+const JAVA_CLIENT = /Java-http-client|grpc-java/;
 
 /**
  * `a2a-java` 0.3, and the 0.3 layer of 1.x. Its client has the JDK's `User-Agent`. Its server sends no `Server`, so
  * only its errors show it. Over gRPC it words those as Python does, and is taken for Python, which encodes files alike.
  */
 export const javaSdk: Peer = {
-  isCaller: ({ userAgent }) => /Java-http-client|grpc-java/.test(userAgent),
+  isCaller: ({ userAgent }) => JAVA_CLIENT.test(userAgent),
   isAgent: ({ errorBody }) => errorClassIn(errorBody) !== undefined,
   traits: {
     // https://github.com/a2aproject/a2a-java/blob/v0.3.3.Final/spec-grpc/src/main/java/io/a2a/grpc/utils/ProtoUtils.java#L260
@@ -21,6 +26,8 @@ export const javaSdk: Peer = {
     // https://github.com/a2aproject/a2a-java/blob/v0.3.3.Final/reference/rest/src/main/java/io/a2a/server/rest/quarkus/A2AServerRoutes.java#L173
     subscribesByPost: true,
   },
+  // https://github.com/a2aproject/a2a-java/blob/v0.3.3.Final/server-common/src/main/java/io/a2a/server/requesthandlers/DefaultRequestHandler.java#L531
+  errorWordings: [{ code: 'INTERNAL_ERROR', text: /^No push notification config found/, means: 'TASK_NOT_FOUND' }],
 };
 
 // Two more of its ways are met for everybody, so it need not be recognised for them.
@@ -78,3 +85,25 @@ export const javaErrorForm: ErrorForm = {
   // https://github.com/a2aproject/a2a-java/blob/v0.3.3.Final/http-client/src/main/java/io/a2a/client/http/JdkA2AHttpClient.java#L185-L193
   fitsStream: ({ code }) => code in ERROR_CLASSES,
 };
+
+/** What a server does for its client on every binding. */
+export const javaCallers: Interceptor = (call, next) => {
+  if (call.operation !== 'getTask' && !call.onEvent) return next(call);
+  if (!JAVA_CLIENT.test(getHeader(call.headers, 'user-agent') ?? '')) return next(call);
+  if (call.operation !== 'getTask')
+    return next({ ...call, onEvent: (event: StreamResponse) => call.onEvent?.(withSomePart(event)) } as typeof call);
+  // 0.3 cannot leave the length out, and means "all" by 0.
+  // https://github.com/a2aproject/a2a-java/blob/v0.3.3.Final/spec/src/main/java/io/a2a/spec/TaskQueryParams.java#L29-L31
+  const isUnset = call.version === '0.3' && call.request.historyLength === 0;
+  return next(isUnset ? { ...call, request: { ...call.request, historyLength: undefined } } : call);
+};
+
+/**
+ * It fails on a chunk with no parts, which is how some agents end an artifact.
+ * https://github.com/a2aproject/a2a-java/blob/v0.3.3.Final/spec/src/main/java/io/a2a/spec/Artifact.java#L21-L23
+ */
+function withSomePart(event: StreamResponse): StreamResponse {
+  const { artifactUpdate: update } = event;
+  if (update?.artifact.parts.length !== 0) return event;
+  return { artifactUpdate: { ...update, artifact: { ...update.artifact, parts: [{ text: '' }] } } };
+}

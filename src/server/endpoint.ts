@@ -9,6 +9,7 @@ import type { Operation, ResponseOf } from '../model/operations.js';
 import { isStreaming } from '../model/operations.js';
 import type { StreamResponse } from '../model/task.js';
 import { callerTraits } from '../peers/index.js';
+import { javaCallers } from '../peers/java-sdk.js';
 import type { ClientForm } from '../peers/peer.js';
 import { authentication } from '../pipeline/authentication.js';
 import { chunkForms, inClientForm } from '../pipeline/chunk-forms.js';
@@ -70,6 +71,7 @@ export class Endpoint {
     const shared = withInterceptors(
       [
         extendedCard(path, settings),
+        javaCallers,
         chunkForms(settings.limits.maxBodyBytes),
         agent.prepare,
         ...settings.interceptors,

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { artifact, connect } from '../../src/index.ts';
 import { parseWebhook } from '../../src/wire/index.ts';
 import { ask, host, webhook } from '../support/hosting.ts';
-import { collect, http, message10, recordingLog, rpc } from '../support/http.ts';
+import { collect, http, message03, message10, recordingLog, rpc } from '../support/http.ts';
 import { fronted, mockAgent, task03 } from '../support/mock-agent.ts';
 
 // Mocks of what a2a-java does. test/interop/java.test.ts has the real 0.3.3.
@@ -148,6 +148,31 @@ describe('a Java client on 0.3 HTTP+JSON', () => {
   });
 });
 
+describe('a Java client on any binding', () => {
+  test.each([
+    [JAVA, [{ kind: 'text', text: '' }]],
+    [{}, []],
+  ])('with the headers %j, a chunk that has no parts comes with %j', async (headers, parts) => {
+    const { url } = await host(function* () {
+      yield { artifactUpdate: { artifact: { parts: [{ text: 'a' }] } } };
+      yield { artifactUpdate: { artifact: { parts: [] }, append: true, lastChunk: true } };
+    });
+    const { events } = await rpc(url, 'message/stream', { message: message03() }, headers);
+    expect(events.at(-2).result).toMatchObject({ lastChunk: true, artifact: { parts } });
+  });
+
+  test.each([
+    [JAVA, 'tasks/get', 1],
+    [JAVA, 'GetTask', 0],
+    [{}, 'tasks/get', 0],
+  ])('with the headers %j, %s with a historyLength of 0 gives %i messages', async (headers, method, count) => {
+    const { url, remote } = await host(() => 'hi');
+    const { task } = await remote.sendMessage(ask('hi'));
+    const { json } = await rpc(url, method, { id: task.id, historyLength: 0 }, headers);
+    expect(json.result.history ?? []).toHaveLength(count);
+  });
+});
+
 describe('a Java agent on 0.3 HTTP+JSON', () => {
   const sendFile = (remote) => remote.sendMessage(ask('', { parts: [{ raw: ONCE }] }));
 
@@ -219,6 +244,13 @@ describe('a Java agent on 0.3 HTTP+JSON', () => {
     const sending = (await connect(url)).sendMessage(ask('', { parts: [{ text: 'hi', metadata: { a: 1 } }] }));
     await expect(sending).rejects.toMatchObject({ code: 'INVALID_PARAMS', message: 'No city' });
     expect(calls.filter(({ body }) => body)).toHaveLength(1);
+  });
+
+  test('has a missing push config reported as not found', async () => {
+    const refusal = javaError('Internal', 'No push notification config found');
+    const { url } = await mockAgent(REST_03, (call) => call.json(refusal, 500));
+    const getting = (await connect(url)).getTaskPushNotificationConfig({ taskId: 't', id: 'h' });
+    await expect(getting).rejects.toMatchObject({ code: 'TASK_NOT_FOUND' });
   });
 
   test('is subscribed to by POST', async () => {

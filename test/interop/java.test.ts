@@ -64,6 +64,16 @@ describe.each(PEERS.filter(({ sdk }) => sdk === 'Java 0.3'))('$name', (peer) => 
     expect(task.artifacts.flatMap(({ parts }) => parts)).toMatchObject([{ text: 'hi' }, { raw }]);
   });
 
+  test("as a client, it reads a chunk that had no parts, and gets a task's history", async () => {
+    const client = await clientOf(function* () {
+      yield { artifactUpdate: { artifact: { parts: [{ text: 'a' }] } } };
+      yield { artifactUpdate: { artifact: { parts: [] }, append: true, lastChunk: true } };
+    });
+    const events = await client.stream({ parts: [{ text: 'hi' }] });
+    expect(events.at(-1).statusUpdate.status.state).toBe('TASK_STATE_COMPLETED');
+    expect((await client.get(events[0].task.id)).history).toHaveLength(1);
+  });
+
   test('as a client, it gets typed errors', async () => {
     const client = await clientOf(() => 'done');
     const { task } = await client.send({ parts: [{ text: 'hi' }] });

@@ -18,7 +18,9 @@ beforeAll(async () => {
 afterAll(() => Promise.all([stopPeers(), ...[...servers.values()].map((server) => server.close())]));
 
 for (const agent of [HOSTED, ...PEERS]) {
-  describe(agent === HOSTED ? 'serve' : `the gateway before ${agent.name}`, () => {
+  // Java's agent never begins about one stream in 3,000, even when it is called directly.
+  const retry = agent.sdk === 'Java 0.3' ? 1 : 0;
+  describe(agent === HOSTED ? 'serve' : `the gateway before ${agent.name}`, { retry }, () => {
     for (const client of PEERS)
       describe(`called by ${client.name}`, () => testCases(client, () => servers.get(agent).url, agent));
   });
