@@ -116,7 +116,7 @@ function answerIn(events, version) {
 
 /** Whether each real client of a version gets the whole answer, by a message and by a stream. Stock agents echo it. */
 async function managedAt(url, { version = '1.0', binding = 'JSONRPC' }) {
-  const peers = PEERS.filter((peer) => peer.version === version && peer.binding === binding);
+  const peers = PEERS.filter((peer) => peer.sdk in NAMES && peer.version === version && peer.binding === binding);
   const results = peers.map(async ({ sdk }) => {
     const client = randomUUID();
     const connected = ask(sdk, 'connect', { client, url, binding, headers: {}, credentials: {} });
