@@ -14,7 +14,7 @@ export async function run(command, args, cwd) {
   return stdout;
 }
 
-async function installPython(version) {
+export async function installPython(version) {
   const venv = join(CACHE, `python-${version}`);
   const requirements = join(HERE, `python/requirements-${version}.txt`);
   // A venv holds absolute paths, so a copy made elsewhere is stale too.

@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { SDKS } from './peers.js';
 
-const page = readFileSync(new URL('../../docs/interoperability.md', import.meta.url), 'utf8');
-
 export const LETTERS = { JSONRPC: 'J', 'HTTP+JSON': 'H', GRPC: 'G' };
 
-/** The table under a heading of the page. */
-export const tableUnder = (heading) => page.split(`## ${heading}\n`)[1].match(/(^\|.*\n)+/m)[0];
+/** The table under a heading of a page. */
+export function tableUnder(heading, name = 'interoperability.md') {
+  const page = readFileSync(new URL(`../../docs/${name}`, import.meta.url), 'utf8');
+  return page.split(`## ${heading}\n`)[1].match(/(^\|.*\n)+/m)[0];
+}
 
 export const table = ([head, ...rows]) =>
   [

@@ -50,9 +50,11 @@ export const PEERS = Object.entries(SDKS).flatMap(([sdk, { version, bindings }])
 
 const processes = new Map();
 
-function startProcess(sdk) {
-  const [command, ...args] = SDKS[sdk].command;
-  const child = spawn(command, args, { env: { ...process.env, PYTHONPYCACHEPREFIX: join(CACHE, 'pycache') } });
+export function startProcess(name, [command, ...args], { env, cwd } = {}) {
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...process.env, PYTHONPYCACHEPREFIX: join(CACHE, 'pycache'), ...env },
+  });
   const waiting = new Map();
   let log = '';
   let lastId = 0;
@@ -68,7 +70,7 @@ function startProcess(sdk) {
   const ended = once(child, 'close').catch((error) => {
     log += error.message;
   });
-  const crashed = ended.then(() => ({ error: { type: 'Crash', message: `${sdk} ended: ${log}` } }));
+  const crashed = ended.then(() => ({ error: { type: 'Crash', message: `${name} ended: ${log}` } }));
   return {
     async ask(op, args) {
       const id = ++lastId;
@@ -85,7 +87,7 @@ function startProcess(sdk) {
 }
 
 export function ask(sdk, op, args) {
-  if (!processes.has(sdk)) processes.set(sdk, startProcess(sdk));
+  if (!processes.has(sdk)) processes.set(sdk, startProcess(sdk, SDKS[sdk].command));
   return processes.get(sdk).ask(op, args);
 }
 

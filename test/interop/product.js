@@ -10,9 +10,9 @@ const CLI = join(HERE, '../../dist/cli/main.js');
 const FLAGS = ['--port', '0', '--grpc-port', '0', '--allow-webhook-host', '127.0.0.1'];
 
 /** Starts `gateway` or `serve` on every binding, for longer than one test. */
-export async function startProduct(args, env) {
+export async function startProduct(args, env, flags = FLAGS) {
   const cwd = mkdtempSync(join(tmpdir(), 'a2a-interop-'));
-  const child = spawn(process.execPath, [CLI, ...args, ...FLAGS], { cwd, env: { ...process.env, ...env } });
+  const child = spawn(process.execPath, [CLI, ...args, ...flags], { cwd, env: { ...process.env, ...env } });
   let log = '';
   child.stderr.on('data', (text) => {
     log += text;

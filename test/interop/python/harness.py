@@ -1,12 +1,10 @@
-"""What the Python peers share. The protocol is described in ../peers.js."""
+"""What the Python peers share."""
 
 import asyncio
 import functools
 import hashlib
 import json
-import os
 import socket
-import sys
 
 import grpc
 import uvicorn
@@ -21,26 +19,6 @@ def chunks(count):
     """Yields each chunk's text, with its `append` and `last_chunk`."""
     for index in range(count):
         yield f"{index} ", {"append": index > 0, "last_chunk": index == count - 1}
-
-
-async def serve_requests(operations, describe_error):
-    reader = asyncio.StreamReader(limit=2**26)
-    await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
-
-    async def answer(request):
-        try:
-            outcome = {"result": await operations[request["op"]](**request["args"])}
-        except Exception as error:  # noqa: BLE001 - whatever the SDK raises is the result
-            outcome = {"error": {"type": describe_error(error), "message": str(error)}}
-        print(json.dumps({"id": request["id"], **outcome}), flush=True)
-
-    calls = set()
-    while line := await reader.readline():
-        call = asyncio.create_task(answer(json.loads(line)))
-        calls.add(call)
-        call.add_done_callback(calls.discard)
-    # The tests have gone, and servers and open calls must not keep this process alive.
-    os._exit(0)
 
 
 class KeyCheck(grpc.aio.ServerInterceptor):

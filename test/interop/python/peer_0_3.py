@@ -16,6 +16,7 @@ from a2a.server.request_handlers import DefaultRequestHandler, GrpcHandler
 from a2a.utils import new_task
 
 import harness
+import stdio
 
 
 def text_part(text):
@@ -159,4 +160,4 @@ OPERATIONS = {
     "setWebhook": unary("set_task_callback", types.TaskPushNotificationConfig),
 }
 
-asyncio.run(harness.serve_requests(OPERATIONS, describe_error))
+asyncio.run(stdio.serve_requests(OPERATIONS, describe_error))

@@ -14,6 +14,7 @@ from google.protobuf.json_format import MessageToDict, ParseDict
 from starlette.applications import Starlette
 
 import harness
+import stdio
 
 
 class Scripted(AgentExecutor):
@@ -121,4 +122,4 @@ OPERATIONS = {
     "setWebhook": unary("create_task_push_notification_config", types.TaskPushNotificationConfig),
 }
 
-asyncio.run(harness.serve_requests(OPERATIONS, lambda error: type(error).__name__))
+asyncio.run(stdio.serve_requests(OPERATIONS))
