@@ -1,29 +1,28 @@
 import type { Call, ExtensionMethodCall, OperationCall } from '../../model/call.js';
 import { hasCode, isAuthError } from '../../model/errors.js';
-import type { Listener } from '../../model/event-stream.js';
 import { isStreaming } from '../../model/operations.js';
-import { agnoPathFor } from '../../peers/agno.js';
+import { isAgnoPath } from '../../peers/agno.js';
 import { isEmptySuccess } from '../../peers/python-sdk.js';
 import { readResponse, writeRequest } from '../../wire/operations.js';
 import { emitEvents, readAnswer, unwrapAnswer } from '../http/answers.js';
 import { JsonHttpClient } from '../http/json-client.js';
 import type { TransportFactory } from '../transport.js';
 import { agentTranslation } from '../transport.js';
+import { type Post, postingToAgno } from './agno.js';
 
 export const jsonRpcTransport: TransportFactory = (wire, options) => {
   const http = new JsonHttpClient(wire, options);
   const { codec, methods, extendedCardUrl } = wire.version.jsonRpc;
   let lastId = 0;
 
-  function post(call: Call, method: string, params: unknown, onResult?: Listener<unknown>): Promise<unknown> {
+  const postPlainly: Post = (call, method, params, onResult, path = http.url.pathname) => {
     const operation = call.operation === 'extensionMethod' ? undefined : call.operation;
-    const path = (operation && agnoPathFor(http.url.pathname, operation)) ?? http.url.pathname;
-    if (path !== http.url.pathname) call.onRepair?.('endpoint');
     const body = { jsonrpc: '2.0', id: ++lastId, method, params };
     const onEvent =
       onResult && ((json: unknown, name: string | undefined) => onResult(unwrapAnswer(json, call, true, name)));
     return http.send({ operation, method: 'POST', path, body, onEvent }, call);
-  }
+  };
+  const post = isAgnoPath(http.url.pathname) ? postingToAgno(postPlainly, http.url.pathname) : postPlainly;
 
   /** Before 0.3, the extended card was a plain GET beside the endpoint. */
   function getCardAt(relativeUrl: string, call: Call, original: unknown): Promise<unknown> {

@@ -1,0 +1,53 @@
+// What the real frameworks of ../frameworks showed, as mocks.
+import { describe, expect, test } from 'vitest';
+import { connect, RemoteA2aAgent } from '../../src/index.ts';
+import { collect, message03, message10 } from '../support/http.ts';
+import { mockAgent, status03, task03 } from '../support/mock-agent.ts';
+
+describe('Agno', () => {
+  const AGNO = { version: '0.3', card: (url) => ({ url: `${url}/a2a/v1/message:stream` }) };
+  const said = (text, rest) => message03(text, { role: 'agent', messageId: 'm', taskId: 't', contextId: 'c', ...rest });
+
+  /** `metadata` is that of the stream's closing message, and `lookUp` answers a request that names the context. */
+  function agno({ metadata, lookUp }) {
+    const closing = task03('completed', { history: [said('a ', { metadata })] });
+    return mockAgent(AGNO, (call) => {
+      if (call.url.endsWith(':stream'))
+        return call.stream([status03('working', false), said('a '), status03('completed', true), closing]);
+      if (call.url.endsWith(':send')) return call.result(task03('submitted'));
+      return call.params.contextId === 'c' ? lookUp(call) : call.json({ detail: 'contextId is required' }, 400);
+    });
+  }
+  const endOf = async ({ url }) => (await collect(new RemoteA2aAgent(url).stream('hi'))).at(-1).task.status.state;
+
+  test('a task is fetched and cancelled with its context, after a send or a stream', async () => {
+    const { url } = await agno({ metadata: { metrics: {} }, lookUp: (call) => call.result(task03('canceled')) });
+    const request = { message: message10(), configuration: { returnImmediately: true } };
+    for (const begin of [(one) => one.sendMessage(request), (one) => collect(one.sendStreamingMessage(request))]) {
+      const agent = await connect(url);
+      await begin(agent);
+      for (const task of [await agent.getTask({ id: 't' }), await agent.cancelTask({ id: 't' })])
+        expect(task.status.state).toBe('TASK_STATE_CANCELED');
+    }
+  });
+
+  test('a run that fails midway is not a success', async () => {
+    expect(await endOf(await agno({ lookUp: (call) => call.result(task03('failed')) }))).toBe('TASK_STATE_FAILED');
+  });
+
+  test('a run that has its metrics costs no request', async () => {
+    const agent = await agno({ metadata: { metrics: {} } });
+    expect([await endOf(agent), agent.calls.length]).toEqual(['TASK_STATE_COMPLETED', 1]);
+  });
+
+  test.each([
+    ['has completed', (call) => call.result(task03('completed'))],
+    ['is not stored', (call) => call.json({ detail: 'Task not found' }, 404)],
+  ])('a run with no metrics that %s is a success', async (_, lookUp) => {
+    expect(await endOf(await agno({ lookUp }))).toBe('TASK_STATE_COMPLETED');
+  });
+
+  test('a run in doubt is not a success while the agent cannot be asked', async () => {
+    await expect(endOf(await agno({ lookUp: (call) => call.json({}, 503) }))).rejects.toThrow(/\(task t\)/);
+  });
+});
