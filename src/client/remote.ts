@@ -5,6 +5,7 @@ import type { AgentCard } from '../model/card.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
 import type { Operation } from '../model/operations.js';
+import { refusesFileForm } from '../peers/langgraph.js';
 import { withInterceptors } from '../pipeline/compose.js';
 import { repairAnswers } from '../pipeline/repair/answers.js';
 import { fillGaps } from '../pipeline/repair/gaps.js';
@@ -36,6 +37,11 @@ async function callOperation(wires: WireSet, given: OperationCall): Promise<unkn
     return result;
   } catch (error) {
     if (watched?.hasBegun()) throw error;
+    const twin = refusesFileForm(error) && wires.all.find((one) => one.version !== wire.version);
+    if (twin) {
+      call.onRepair?.('file-form');
+      return sendOn(twin, call);
+    }
     const other = await wires.afterFailure(wire, error, call);
     if (!other) throw explainMissing(error, call.operation, wire);
     const result = await sendOn(other, call).catch((second) => {

@@ -9,6 +9,7 @@ export type Repair =
   | 'after-final'
   | 'fetched-answer'
   | 'answer-in-history'
+  | 'file-form'
   | 'hidden-failure'
   | 'waited'
   | 'send-from-stream'

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { connect, RemoteA2aAgent } from '../../src/index.ts';
 import { collect, message03, message10 } from '../support/http.ts';
-import { mockAgent, status03, task03 } from '../support/mock-agent.ts';
+import { mockAgent, status03, task03, task10 } from '../support/mock-agent.ts';
 
 describe('Agno', () => {
   const AGNO = { version: '0.3', card: (url) => ({ url: `${url}/a2a/v1/message:stream` }) };
@@ -49,5 +49,31 @@ describe('Agno', () => {
 
   test('a run in doubt is not a success while the agent cannot be asked', async () => {
     await expect(endOf(await agno({ lookUp: (call) => call.json({}, 503) }))).rejects.toThrow(/\(task t\)/);
+  });
+});
+
+describe('LangGraph', () => {
+  const file = [{ raw: 'AQID', mediaType: 'image/png' }];
+  const langGraph = (message) =>
+    mockAgent({ card: (url) => ({ url: `${url}/a2a` }) }, (call) => {
+      const [part] = call.params.message.parts;
+      if (part.raw) return call.error({ code: -32005, message });
+      const artifacts = [{ artifactId: 'a', parts: [{ kind: 'text', text: part.file?.bytes ?? part.text }] }];
+      call.result(part.kind ? task03('completed', { artifacts }) : { task: task10('COMPLETED', { artifacts }) });
+    });
+
+  test('a file that it cannot read as 1.0 goes as 0.3, and the next message as 1.0 again', async () => {
+    const { url, calls } = await langGraph(
+      "Unsupported part type. A2A agents support 'text', 'data', and 'file' parts only.",
+    );
+    const agent = new RemoteA2aAgent(url);
+    expect([(await agent.send(file)).text, (await agent.send('hi')).text]).toEqual(['AQID', 'hi']);
+    expect(calls.map(({ method }) => method)).toEqual(['SendMessage', 'message/send', 'SendMessage']);
+  });
+
+  test('a file that is refused for what it is goes only once', async () => {
+    const { url, calls } = await langGraph('No pictures');
+    await expect(new RemoteA2aAgent(url).send(file)).rejects.toThrow('No pictures');
+    expect(calls).toHaveLength(1);
   });
 });
