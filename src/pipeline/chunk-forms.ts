@@ -2,6 +2,7 @@ import { answerTooLarge } from '../bindings/http/errors.js';
 import type { Handler, Interceptor } from '../model/call.js';
 import { namingTask } from '../model/errors.js';
 import type { Flow, Listener } from '../model/event-stream.js';
+import { toStatusUpdate } from '../model/events.js';
 import { getHeader } from '../model/headers.js';
 import { appendParts, hasText, sizeOfParts } from '../model/parts.js';
 import type { StreamResponse, TaskArtifactUpdateEvent } from '../model/task.js';
@@ -69,11 +70,18 @@ function closingWithWhole(emit: Listener<StreamResponse>, maxBytes: number): Lis
   };
 }
 
-/** Leaves out text that only repeats what has been streamed, as a replacement or as the last status's message. */
+/**
+ * Leaves out text that only repeats what has been streamed, as a replacement or as the last status's message. A note of
+ * progress on the Task would be joined to the answer too, so it goes as a status update, where such clients skip it.
+ */
 function eachWordOnce(emit: Listener<StreamResponse>): Listener<StreamResponse> {
   const sent = new SentArtifacts();
   return (event) => {
-    const { artifactUpdate, statusUpdate } = event;
+    const { task, artifactUpdate, statusUpdate } = event;
+    if (task?.status.message && !isSettled(task.status.state)) {
+      const flow = emit({ ...event, task: { ...task, status: { ...task.status, message: undefined } } });
+      return flow === 'stop' ? flow : emit({ statusUpdate: toStatusUpdate(task) });
+    }
     if (artifactUpdate) return emit({ ...event, artifactUpdate: sent.admit(artifactUpdate) });
     const parts = statusUpdate?.status.message?.parts;
     const isRepeat =

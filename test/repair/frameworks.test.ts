@@ -2,7 +2,8 @@
 import { describe, expect, test } from 'vitest';
 import { connect, RemoteA2aAgent } from '../../src/index.ts';
 import { collect, message03, message10 } from '../support/http.ts';
-import { mockAgent, status03, task03, task10 } from '../support/mock-agent.ts';
+import { chunk10, fronted, mockAgent, status03, status10, task03, task10 } from '../support/mock-agent.ts';
+import { AGENT_FRAMEWORK, streamAs } from '../support/readings.ts';
 
 describe('Agno', () => {
   const AGNO = { version: '0.3', card: (url) => ({ url: `${url}/a2a/v1/message:stream` }) };
@@ -76,4 +77,14 @@ describe('LangGraph', () => {
     await expect(new RemoteA2aAgent(url).send(file)).rejects.toThrow('No pictures');
     expect(calls).toHaveLength(1);
   });
+});
+
+test("Agent Framework gets Mastra's note of progress as an update, since it joins a Task's to the answer", async () => {
+  const status = { state: 'TASK_STATE_WORKING', message: message10('Generating...', { role: 'ROLE_AGENT' }) };
+  const { url } = await fronted({}, (call) =>
+    call.stream([{ task: task10('', { status }) }, chunk10('a b'), status10('COMPLETED')]),
+  );
+  const [first, second] = await streamAs(url, AGENT_FRAMEWORK);
+  expect([first.task.status, second.statusUpdate.status]).toEqual([{ state: status.state }, status]);
+  expect((await streamAs(url, {}))[0].task.status).toEqual(status);
 });
