@@ -1,3 +1,4 @@
+import type { Part } from '../model/task.js';
 import type { Peer } from './peer.js';
 
 /**
@@ -7,14 +8,22 @@ import type { Peer } from './peer.js';
 const ADK_EXTENSION = 'https://google.github.io/adk-docs/a2a/a2a-extension/';
 
 /**
- * Google's Agent Development Kit, as a client. It marks the parts that its user wrote, and keeps only the chunk that
- * has `lastChunk`, taking the rest as partial.
+ * Google's Agent Development Kit, as a client. It keeps only the chunk that has `lastChunk`, and takes the rest as
+ * partial.
  * https://github.com/google/adk-python/blob/main/src/google/adk/a2a/agent/_remote_a2a_agent.py
  * https://github.com/google/adk-python/blob/main/src/google/adk/a2a/converters/to_adk_event.py
  */
 export const adk: Peer = {
   chunkReading: ({ message, extensions }) =>
-    extensions.includes(ADK_EXTENSION) || message.parts.some(({ metadata }) => metadata?.is_user_input === true)
-      ? 'last-is-whole'
-      : undefined,
+    extensions.includes(ADK_EXTENSION) || message.parts.some(isFromAdk) ? 'last-is-whole' : undefined,
 };
+
+/**
+ * It marks the parts that its user wrote, and the results of tools. In a loop or a workflow, a message may hold only
+ * what other agents said, which it brings in with fixed words.
+ * https://github.com/google/adk-python/blob/main/src/google/adk/flows/llm_flows/context/_fencing.py
+ */
+function isFromAdk({ metadata, text }: Part): boolean {
+  if (metadata?.is_user_input === true || metadata?.adk_type !== undefined) return true;
+  return text === 'For context:' || text?.startsWith('For context: below is a transcript') === true;
+}

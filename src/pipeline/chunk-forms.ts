@@ -5,7 +5,7 @@ import type { Flow, Listener } from '../model/event-stream.js';
 import { toStatusUpdate } from '../model/events.js';
 import { getHeader } from '../model/headers.js';
 import { appendParts, hasText, sizeOfParts } from '../model/parts.js';
-import type { StreamResponse, TaskArtifactUpdateEvent } from '../model/task.js';
+import type { Message, StreamResponse, TaskArtifactUpdateEvent } from '../model/task.js';
 import { isSettled } from '../model/task.js';
 import { chunkReadingOf } from '../peers/index.js';
 import type { ClientForm } from '../peers/peer.js';
@@ -18,9 +18,20 @@ export function chunkForms(maxBytes: number): Interceptor {
     if (call.operation !== 'sendStreamingMessage') return next(call);
     const { headers } = call.incoming ?? call;
     const userAgent = getHeader(headers, 'user-agent') ?? '';
-    const reading = chunkReadingOf({ userAgent, message: call.request.message, extensions: call.extensions ?? [] });
-    if (!reading) return next(call);
-    const onEvent = reading === 'last-is-whole' ? closingWithWhole(call.onEvent, maxBytes) : eachWordOnce(call.onEvent);
+    const listenerFor = (message: Message | undefined) => {
+      const reading = message && chunkReadingOf({ userAgent, message, extensions: call.extensions ?? [] });
+      if (reading === 'last-is-whole') return closingWithWhole(call.onEvent, maxBytes);
+      return reading && eachWordOnce(call.onEvent);
+    };
+    let listener = listenerFor(call.request.message);
+    if (listener) return next({ ...call, onEvent: listener });
+    if (call.request.message.taskId === undefined) return next(call);
+
+    // The answer to a task's question may show nothing of its sender, where the message that began the task does.
+    const onEvent: Listener<StreamResponse> = (event) => {
+      listener ??= listenerFor(event.task?.history?.find(({ role }) => role === 'ROLE_USER')) ?? call.onEvent;
+      return listener(event);
+    };
     return next({ ...call, onEvent });
   };
 }

@@ -1,9 +1,11 @@
 // What the real frameworks of ../frameworks showed, as mocks.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { connect, RemoteA2aAgent } from '../../src/index.ts';
+import { connect, inputRequired, RemoteA2aAgent } from '../../src/index.ts';
+import { host } from '../support/hosting.ts';
 import { collect, message03, message10 } from '../support/http.ts';
 import { chunk10, fronted, mockAgent, status03, status10, task03, task10 } from '../support/mock-agent.ts';
-import { AGENT_FRAMEWORK, streamAs } from '../support/readings.ts';
+import { ADK, AGENT_FRAMEWORK, readLastChunks, streamAs } from '../support/readings.ts';
 
 describe('Agno', () => {
   const AGNO = { version: '0.3', card: (url) => ({ url: `${url}/a2a/v1/message:stream` }) };
@@ -87,4 +89,32 @@ test("Agent Framework gets Mastra's note of progress as an update, since it join
   const [first, second] = await streamAs(url, AGENT_FRAMEWORK);
   expect([first.task.status, second.statusUpdate.status]).toEqual([{ state: status.state }, status]);
   expect((await streamAs(url, {}))[0].task.status).toEqual(status);
+});
+
+describe("ADK gets a closing whole text, though its message has no user's mark", () => {
+  async function* run({ task, text }) {
+    if (text === 'hi' && !task) return inputRequired('Which?');
+    yield 'a ';
+    await sleep(20);
+    yield 'b';
+  }
+
+  test.each([
+    ["other agents' words", { text: 'For context: below is a transcript of what another agent did' }],
+    ["a tool's result", { data: { name: 'look' }, metadata: { adk_type: 'function_response' } }],
+  ])('in %s', async (_, part) => {
+    const { url } = await host(run);
+    expect(readLastChunks(await streamAs(url, { message: message10('', { parts: [part] }) }))).toBe('a b');
+  });
+
+  test('in the answer to a question, where another client gets each word once', async () => {
+    const { url } = await host(run);
+    async function followUp(first) {
+      const [{ task }] = await streamAs(url, first);
+      const events = await streamAs(url, { message: message10('That', { taskId: task.id }) });
+      return events.flatMap(({ artifactUpdate }) => artifactUpdate?.artifact.parts ?? []).map(({ text }) => text);
+    }
+    expect((await followUp(ADK)).at(-1)).toBe('a b');
+    expect((await followUp({ message: message10('hi') })).join('')).toBe('a b');
+  });
 });
