@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { connect, inputRequired, RemoteA2aAgent } from '../../src/index.ts';
-import { host } from '../support/hosting.ts';
+import { answerOf, host } from '../support/hosting.ts';
 import { collect, message03, message10 } from '../support/http.ts';
 import { chunk10, fronted, mockAgent, status03, status10, task03, task10 } from '../support/mock-agent.ts';
 import { ADK, AGENT_FRAMEWORK, readLastChunks, streamAs } from '../support/readings.ts';
@@ -72,6 +72,28 @@ describe('LangGraph', () => {
     const agent = new RemoteA2aAgent(url);
     expect([(await agent.send(file)).text, (await agent.send('hi')).text]).toEqual(['AQID', 'hi']);
     expect(calls.map(({ method }) => method)).toEqual(['SendMessage', 'message/send', 'SendMessage']);
+  });
+
+  /** It refuses to give a long history. */
+  const storing = (task, answer) =>
+    mockAgent({}, (call) => {
+      if (call.method !== 'GetTask') return answer(call);
+      if (call.params.historyLength > 10) return call.error({ code: -32602, message: 'The length is over 10' });
+      call.result(task);
+    });
+  const emptySuccess = (call) => call.stream([{ task: task10('WORKING') }, chunk10(''), status10('COMPLETED')]);
+
+  test('a task is fetched and polled, though the length of its history is capped', async () => {
+    const done = task10('COMPLETED', { artifacts: [{ artifactId: 'b', parts: [{ text: 'a b' }] }] });
+    const streaming = new RemoteA2aAgent((await storing(done, emptySuccess)).url);
+    expect(answerOf((await collect(streaming.stream('hi'))).at(-1).task)).toBe('a b');
+    const hasty = await storing(done, (call) => call.result({ task: task10('WORKING') }));
+    expect((await new RemoteA2aAgent(hasty.url).send('hi')).text).toBe('a b');
+  });
+
+  test.each(['CANCELED', 'FAILED'])('an empty success whose task is %s is not a success', async (state) => {
+    const agent = new RemoteA2aAgent((await storing(task10(state), emptySuccess)).url);
+    expect((await collect(agent.stream('hi'))).at(-1).task.status.state).toBe(`TASK_STATE_${state}`);
   });
 
   test('a file that is refused for what it is goes only once', async () => {

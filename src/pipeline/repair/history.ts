@@ -1,9 +1,13 @@
 import type { CallOptions, Next, OperationCall } from '../../model/call.js';
 import { createCall } from '../../model/call.js';
-import { isAuthError, isTransient, namingTask } from '../../model/errors.js';
+import { hasCode, isAuthError, isTransient, namingTask } from '../../model/errors.js';
 import { appendParts, hasContent, hasText } from '../../model/parts.js';
-import type { Message, Task } from '../../model/task.js';
+import type { Message, Task, TaskState } from '../../model/task.js';
 import { isSettled, isTerminal, textOf } from '../../model/task.js';
+
+export function isUnsuccessful(state: TaskState): boolean {
+  return isTerminal(state) && state !== 'TASK_STATE_COMPLETED';
+}
 
 /** Whether a client that looks in the artifacts and the status finds anything. */
 export function hasAnswer({ artifacts, status }: Task): boolean {
@@ -66,17 +70,30 @@ function lastWords(messages: Message[]): Message | undefined {
 /** Some agents give no history unless a length is named, and a length of 0 is all of it to some and none to others. */
 export const WHOLE_HISTORY = 100_000;
 
-/** The whole task, for an answer that came without its content. Nothing if the agent cannot give it. */
+/** A function that fetches the task with all its history, or with the default amount if the agent caps the length. */
+export function wholeTaskGetter(call: OperationCall, id: string, next: Next): () => Promise<Task> {
+  const context = { ...call, onReply: undefined };
+  let historyLength: number | undefined = WHOLE_HISTORY;
+  const get = () => next(createCall('getTask', { id, tenant: call.request.tenant, historyLength }, context));
+  return () =>
+    get().catch((error) => {
+      // LangGraph refuses a length over 10.
+      if (historyLength === undefined || !hasCode(error, 'INVALID_PARAMS')) throw error;
+      historyLength = undefined;
+      return get();
+    });
+}
+
+/**
+ * The whole task, for a success that came without its content. It has the answer, or shows that there was no success.
+ * Nothing if the agent can give neither.
+ */
 export async function fetchAnswer(call: OperationCall, taskId: string, next: Next): Promise<Task | undefined> {
-  const request = { id: taskId, tenant: call.request.tenant, historyLength: WHOLE_HISTORY };
   try {
-    const task = withAnswerFromHistory(
-      await next(createCall('getTask', request, { ...call, onReply: undefined })),
-      false,
-      call,
-    );
-    if (!hasAnswer(task)) return undefined;
-    call.onRepair?.('fetched-answer');
+    const task = withAnswerFromHistory(await wholeTaskGetter(call, taskId, next)(), false, call);
+    const hasFailed = isUnsuccessful(task.status.state);
+    if (!hasFailed && !hasAnswer(task)) return undefined;
+    call.onRepair?.(hasFailed ? 'hidden-failure' : 'fetched-answer');
     return task;
   } catch (error) {
     // There may well be an answer, so this must not pass for an empty one.

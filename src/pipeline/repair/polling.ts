@@ -1,13 +1,12 @@
 import { sleep } from '../../model/async.js';
 import type { Next, OperationCall } from '../../model/call.js';
-import { createCall } from '../../model/call.js';
 import { A2aError, hasCode, isTransient, namingTask } from '../../model/errors.js';
 import { toStatusUpdate } from '../../model/events.js';
 import type { StreamOperation } from '../../model/operations.js';
 import type { Task } from '../../model/task.js';
 import { isSettled } from '../../model/task.js';
 import { stringifyJson } from '../../wire/json/stringify.js';
-import { WHOLE_HISTORY } from './history.js';
+import { wholeTaskGetter } from './history.js';
 import { SentArtifacts } from './sent-artifacts.js';
 import { stateUnknown } from './stream.js';
 
@@ -21,8 +20,7 @@ const MAX_POLL_FAILURES = 10;
  * It ends when the task has settled anew, and throws at `deadline` (as `Date.now` counts).
  */
 export async function* pollTask(call: OperationCall, first: Task, next: Next, deadline = Infinity) {
-  const request = { id: first.id, tenant: call.request.tenant, historyLength: WHOLE_HISTORY };
-  const context = { ...call, onReply: undefined };
+  const getTask = wholeTaskGetter(call, first.id, next);
   let before = first;
   for (let quietRounds = 0, failures = 0; ; quietRounds++) {
     if (before.status.state === 'TASK_STATE_UNSPECIFIED') throw stateUnknown(first.id);
@@ -32,7 +30,7 @@ export async function* pollTask(call: OperationCall, first: Task, next: Next, de
     });
     let task: Task;
     try {
-      task = await next(createCall('getTask', request, context));
+      task = await getTask();
       failures = 0;
     } catch (error) {
       if (isTransient(error) && ++failures < MAX_POLL_FAILURES) continue;

@@ -18,7 +18,7 @@ import type {
 } from '../../model/task.js';
 import { endsStream, isSettled, isTerminal, textOf } from '../../model/task.js';
 import { isAgnoReasoning } from '../../peers/agno.js';
-import { answerIdFor, fetchAnswer, hasAnswer, withAnswerFromHistory } from './history.js';
+import { answerIdFor, fetchAnswer, hasAnswer, isUnsuccessful, withAnswerFromHistory } from './history.js';
 import { SentArtifacts } from './sent-artifacts.js';
 
 /**
@@ -149,10 +149,9 @@ export class StreamRepair {
     const held = this.#ending?.statusUpdate;
     if (held && isTerminal(held.status.state)) {
       // A finished task can only have its last words added, or turn out to have failed.
-      const isWorse = isTerminal(state) && state !== 'TASK_STATE_COMPLETED';
       const message = update.status.message ?? held.status.message;
       const status = isTerminal(state)
-        ? { ...held.status, ...(isWorse && { state }), ...(message && { message }) }
+        ? { ...held.status, ...(isUnsuccessful(state) && { state }), ...(message && { message }) }
         : held.status;
       const metadata = update.metadata ? { ...held.metadata, ...update.metadata } : held.metadata;
       this.#ending = { statusUpdate: { ...held, status, ...(metadata && { metadata }) } };
@@ -304,7 +303,9 @@ export class StreamRepair {
     if (this.#finishedTask)
       return void this.#emit({ task: { ...(fetched ?? this.#finishedTask), status: fetched?.status ?? status } });
     if (fetched) this.#catchUp(fetched);
-    this.#emit(this.#withMessage(ending, fetched?.status.message));
+    const hasFailed = fetched && isUnsuccessful(fetched.status.state);
+    const last = hasFailed ? { statusUpdate: { ...ending.statusUpdate, status: fetched.status } } : ending;
+    this.#emit(this.#withMessage(last, fetched?.status.message));
   }
 
   #withMessage(ending: StreamResponse, fetched: Message | undefined): StreamResponse {
