@@ -5,7 +5,11 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'product', include: ['test/**/*.test.ts'], exclude: ['test/{interop,faults,platforms}/**'] },
+        test: {
+          name: 'product',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/{interop,frameworks,faults,platforms}/**'],
+        },
       },
       // After the rest, since one stops the shared PostgreSQL. The cap makes a reader that eats memory fail.
       {
