@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export const ANSWER = 'It is very very good.';
-export const PICTURE = 'https://example.com/picture.jpg';
+export const PICTURE = 'https://pictures.invalid/one.jpg';
 
 /** The answer, given the user's texts so far and the bytes of their files. */
 export function answerTo(prompts, files = []) {

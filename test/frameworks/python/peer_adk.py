@@ -2,7 +2,6 @@
 
 import base64
 
-import httpx
 from a2a.client import ClientConfig, ClientFactory
 from google.adk.a2a.converters.request_converter import convert_a2a_request_to_agent_run_request
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
@@ -17,9 +16,6 @@ from google.genai.types import Content, FunctionResponse, Part
 
 import script
 import serving
-
-# Loading the trust store for each client would take much of the run.
-tls = httpx.create_ssl_context()
 
 
 def response(text, **fields):
@@ -66,7 +62,7 @@ def next_message(events, prompt, files):
 
 async def converse(url, prompts, stream, file=None, use_legacy=True, in_loop=False):
     # On a2a-sdk 0.3, ADK drops a factory's settings unless the factory has an HTTP client.
-    async with httpx.AsyncClient(timeout=60, verify=tls) as http:
+    async with serving.http_client() as http:
         factory = ClientFactory(ClientConfig(httpx_client=http, streaming=stream))
         agent = RemoteA2aAgent("remote", serving.card_url(url), a2a_client_factory=factory, use_legacy=use_legacy)
         if in_loop:

@@ -2,7 +2,6 @@
 
 import base64
 
-import httpx
 from a2a import types
 from a2a.client import A2ACardResolver
 from a2a.server import routes
@@ -65,7 +64,7 @@ async def start(tokens=False):
 
 
 async def converse(url, prompts, stream, file=None):
-    async with httpx.AsyncClient() as http:
+    async with serving.http_client() as http:
         card = await A2ACardResolver(http, url).get_agent_card()
     files = [Content.from_data(base64.b64decode(file), "image/png")] if file else []
     session = A2AAgentSession()

@@ -25,7 +25,7 @@ async def start():
 
 async def converse(url, prompts, stream, file=None):
     """Resolves with the last turn's events, since this client leaves the reading of them to its user."""
-    client = A2AClient(url)
+    client = A2AClient(url, serving.http_client())
     files = [{"raw": file, "media_type": "image/png"}] if file else []
     context = {}
     for prompt in prompts:

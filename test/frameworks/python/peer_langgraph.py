@@ -22,7 +22,7 @@ async def start():
     args = f"dev --port {port} --no-browser --no-reload --allow-blocking --n-jobs-per-worker 50".split()
     server = threading.Thread(target=cli, args=[args], daemon=True)
     server.start()
-    async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}") as http:
+    async with serving.http_client(base_url=f"http://127.0.0.1:{port}") as http:
         while server.is_alive():
             try:
                 if assistants := (await http.post("/assistants/search", json={})).json():

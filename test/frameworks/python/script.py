@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import re
 
-PICTURE = "https://example.com/picture.jpg"
+PICTURE = "https://pictures.invalid/one.jpg"
 
 
 async def chunks(prompts, files=()):

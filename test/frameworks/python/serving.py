@@ -3,11 +3,19 @@
 import asyncio
 import socket
 
+import httpx
 import uvicorn
 
 import stdio
 
 servers = set()
+# Loading the trust store for each client would take much of the run.
+tls = httpx.create_ssl_context()
+
+
+def http_client(**options):
+    """With more patience than httpx's 5 s, for a busy machine."""
+    return httpx.AsyncClient(timeout=60, verify=tls, **options)
 
 
 async def listen(create_app):

@@ -86,7 +86,7 @@ def dump(model):
 
 
 async def connect(client, url, binding, headers, credentials):
-    http = httpx.AsyncClient(headers=headers, verify=tls)
+    http = httpx.AsyncClient(headers=headers, verify=tls, timeout=25)
     card = await A2ACardResolver(http, url).get_agent_card()
     settings = {
         "httpx_client": http,

@@ -79,7 +79,7 @@ tls = httpx.create_ssl_context()
 
 async def connect(client, url, binding, headers, credentials):
     settings = {
-        "httpx_client": httpx.AsyncClient(headers=headers, verify=tls),
+        "httpx_client": httpx.AsyncClient(headers=headers, verify=tls, timeout=25),
         "supported_protocol_bindings": [binding],
         "grpc_channel_factory": harness.channel_factory(headers),
     }
