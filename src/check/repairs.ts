@@ -11,6 +11,8 @@ export const REPAIR_TEXTS: Record<Repair, string> = {
   'after-final': 'move what follows the final status before it',
   'fetched-answer': 'fetch an answer that was left out',
   'answer-in-history': 'move the answer from the history to where clients look',
+  'file-form': 'send a file as 0.3, where the agent refuses it as 1.0',
+  'hidden-failure': 'give the true state of a run whose stream ended as a success',
   waited: 'wait for the task, where the agent answers before it is done',
   'send-from-stream': 'answer a message from a stream',
   'stream-from-polling': 'make a stream from a message and polling',
