@@ -1,7 +1,7 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { installPython as installStockPython } from '../interop/install.js';
+import { installPython as installStockPython, unlessCurrent } from '../interop/install.js';
 import { run } from '../support/install.ts';
 
 export const HERE = fileURLToPath(new URL('.', import.meta.url));
@@ -10,15 +10,6 @@ export const CACHE = join(HERE, '../../.a2a-interop/frameworks');
 const UV = 'uv==0.14.0';
 /** Each .txt is made from its .in by `uv pip compile --no-header --no-annotate --python-version 3.11`. */
 const REQUIREMENTS = join(HERE, 'python/requirements');
-
-async function unlessCurrent(folder, inputs, make) {
-  const stamp = join(folder, 'installed.txt');
-  const wanted = inputs.join('\n');
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return;
-  rmSync(folder, { recursive: true, force: true });
-  await make();
-  writeFileSync(stamp, wanted);
-}
 
 /** The frameworks' requirements conflict, so each has an environment. uv makes them several times faster than pip. */
 async function installPythonFrameworks() {

@@ -29,7 +29,7 @@ const buildGo = (major) =>
   run('go', ['build', '-buildvcs=false', '-o', join(CACHE, `go-${major}`), '.'], join(HERE, 'go', major));
 
 /** Calls `make` to fill `folder` anew, unless it was last made from the same `inputs`. */
-async function unlessCurrent(folder, inputs, make) {
+export async function unlessCurrent(folder, inputs, make) {
   const stamp = join(folder, 'installed.txt');
   const wanted = inputs.join('\n');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return;
