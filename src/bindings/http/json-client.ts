@@ -15,6 +15,13 @@ import { RepeatParser } from './repeats.js';
 import { type HttpRequest, isEventStream, sendHttpRequest } from './request.js';
 import { EVENT_STREAM } from './sse.js';
 
+/**
+ * What may come before an event's JSON: a second `data:`, from framing it twice, or VoltAgent's record separator.
+ * https://github.com/VoltAgent/voltagent/blob/main/packages/server-hono/src/routes/a2a.routes.ts
+ */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: the separator is one
+const STRAY_PREFIX = /^(\x1e|data:)/;
+
 export interface JsonRequest {
   /** Absent for an extension's call, which may or may not stream. */
   operation?: Operation;
@@ -124,7 +131,9 @@ export class JsonHttpClient {
     let count = 0;
     return (data, name) => {
       if (isFiller(data, name)) return undefined;
-      const json = events.parse(data);
+      const text = data.replace(STRAY_PREFIX, '');
+      if (text !== data) onRepair?.('framing');
+      const json = events.parse(text);
       if (++count <= 2) {
         // One plain JSON answer, such as an error, is no fault of framing.
         const isPlainJson = name === BARE_JSON && !isLabelledSse();
