@@ -16,7 +16,7 @@ export function relayHandler(upstream: Upstream): Handler {
       if (hasBegun()) throw error;
       if (isSend(call) && isAccepted() && hasCode(error, 'UNAUTHENTICATED')) throw withoutChallenge(error as A2aError);
       // The agent may have come back with another card, and its endpoint elsewhere.
-      const mayRepeat = call.operation !== 'extensionMethod' && neverRan(error);
+      const mayRepeat = call.operation !== 'extensionMethod' && neverRan(error, isAccepted());
       const moved = mayRepeat ? await upstream.changedFrom(state) : undefined;
       if (!moved) throw error;
       return moved.remote({ ...call, ...forwardAgain(call, state, moved) });
@@ -37,7 +37,8 @@ function withoutChallenge({ message }: A2aError): A2aError {
   return new A2aError('AGENT_ERROR', message);
 }
 
-function neverRan(error: unknown): boolean {
+/** Once a call has been accepted, a refused connection is that of a later request for its task. */
+function neverRan(error: unknown, isAccepted: boolean): boolean {
   const cause = error instanceof A2aError ? (error.cause as { code?: string } | undefined) : undefined;
-  return wasNotUnderstood(error) || cause?.code === 'ECONNREFUSED';
+  return wasNotUnderstood(error) || (!isAccepted && cause?.code === 'ECONNREFUSED');
 }

@@ -1,4 +1,4 @@
-import type { Interceptor, Next, OperationCall } from '../../model/call.js';
+import type { Interceptor, Next, OperationCall, SendCall } from '../../model/call.js';
 import { createCall, watchCall } from '../../model/call.js';
 import { A2aError, hasCode, nothingToSubscribeTo } from '../../model/errors.js';
 import type { Listener } from '../../model/event-stream.js';
@@ -38,7 +38,7 @@ export function fillGaps(canStream: boolean, waitMs: number | undefined): Interc
     };
     if (lacksSend) return sendByStream(call, next).then(settle);
     return next(call).then(settle, async (error) => {
-      if (!canStream || !(await isRefusalToSend(error, call, next))) throw error;
+      if (!canStream || !(await isMissingMethod(error, call, next))) throw error;
       return sendByStream(call, next, error).then(settle);
     });
   }
@@ -49,7 +49,7 @@ export function fillGaps(canStream: boolean, waitMs: number | undefined): Interc
       try {
         return await next(watched.call);
       } catch (error) {
-        if (watched.hasBegun() || !isRefusalToStream(error)) throw error;
+        if (watched.hasBegun() || !(await isMissingMethod(error, call, next))) throw error;
       }
     }
     // A follow-up that returned at once might show the last turn's pause, which would look like this one's.
@@ -105,19 +105,20 @@ async function subscribeUntilGap(
   }
 }
 
-/** Whether the agent has no plain send. It may instead have run the message, and passed on another service's error. */
-async function isRefusalToSend(error: unknown, call: OperationCall<'sendMessage'>, next: Next): Promise<boolean> {
-  const text = (error as Error).message;
-  if (hasCode(error, 'UNSUPPORTED_OPERATION')) return /stream/i.test(text);
-  if (!hasCode(error, 'METHOD_NOT_FOUND') || !/method|found|unknown|support|implement|stream|send|404/i.test(text))
-    return false;
-  // No agent can act on this, so one that has a send refuses it in another way.
+/** Whether the agent lacks this way to send. It may instead have run the message, and passed on another service's error. */
+async function isMissingMethod(error: unknown, call: SendCall, next: Next): Promise<boolean> {
+  if (!isRefusalToStream(error)) return false;
+  const { message: text, cause = error } = error as Error;
+  if (hasCode(cause, 'METHOD_NOT_FOUND')) {
+    if (!/method|found|unknown|support|implement|stream|send|404/i.test(text)) return false;
+  } else if (/\bstream/i.test(text)) return true;
+  else if (!call.onEvent) return false;
+  // No agent can act on this, so one that has the method refuses it in another way.
   const id = crypto.randomUUID();
   const message: Message = { messageId: id, taskId: id, role: 'ROLE_USER', parts: [] };
-  return next({ ...call, request: { tenant: call.request.tenant, message }, onReply: undefined }).then(
-    () => false,
-    (second) => hasCode(second, 'METHOD_NOT_FOUND'),
-  );
+  const request = { tenant: call.request.tenant, message };
+  const probe = { ...call, request, onReply: undefined, onEvent: call.onEvent && (() => 'stop') } as SendCall;
+  return next(probe).then(() => false, isRefusalToStream);
 }
 
 /** A card may promise a stream that the agent then refuses. The same code also refuses a task's next message. */
