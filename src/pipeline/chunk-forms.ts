@@ -93,11 +93,16 @@ function eachWordOnce(emit: Listener<StreamResponse>): Listener<StreamResponse> 
       const flow = emit({ ...event, task: { ...task, status: { ...task.status, message: undefined } } });
       return flow === 'stop' ? flow : emit({ statusUpdate: toStatusUpdate(task) });
     }
-    if (artifactUpdate) return emit({ ...event, artifactUpdate: sent.admit(artifactUpdate) });
+    if (artifactUpdate) {
+      // Such a client would join even a new version of a closed artifact to the old one.
+      const { lastChunk, ...chunk } = artifactUpdate;
+      return emit({ ...event, artifactUpdate: { ...sent.admit(chunk), ...(lastChunk && { lastChunk }) } });
+    }
     const parts = statusUpdate?.status.message?.parts;
+    if (statusUpdate?.status.state !== 'TASK_STATE_COMPLETED') return emit(event);
     const isRepeat =
       hasText(parts) && parts?.every(({ text }) => text !== undefined) && sent.isWholeText(undefined, parts);
-    if (!statusUpdate || !isRepeat || statusUpdate.status.state !== 'TASK_STATE_COMPLETED') return emit(event);
+    if (!isRepeat) return emit(event);
     return emit({ statusUpdate: { ...statusUpdate, status: { ...statusUpdate.status, message: undefined } } });
   };
 }

@@ -43,7 +43,9 @@ interface SentArtifact {
   text: TextDigest;
   /** How many of its parts are not text. */
   otherParts: number;
+  /** How many chunks this turn has sent of it. */
   chunks: number;
+  isClosed?: boolean | undefined;
 }
 
 /** What a stream has said of each artifact, so that nothing is said twice and nothing is appended to nothing. */
@@ -54,19 +56,19 @@ export class SentArtifacts {
 
   constructor(private readonly onRepair?: (repair: Repair) => void) {}
 
-  /** Notes the task with which a stream begins. */
-  begin({ artifacts = [] }: Task): void {
+  /** Notes the task with which a stream begins. `isStale` if its artifacts are those of earlier turns. */
+  begin({ artifacts = [] }: Task, isStale = false): void {
     this.knowsAll = true;
-    for (const { artifactId, parts } of artifacts) this.#record(artifactId, parts, undefined);
+    for (const { artifactId, parts } of artifacts) this.#record(artifactId, parts, undefined).chunks = isStale ? 0 : 1;
   }
 
   /** The update as it should go on: itself, or mended. */
   admit(update: TaskArtifactUpdateEvent): TaskArtifactUpdateEvent {
-    const { artifact, append } = update;
+    const { artifact, append, lastChunk } = update;
     const sent = this.#artifacts.get(artifact.artifactId);
     if (append) {
       if (sent || !this.knowsAll || this.#artifacts.size === MAX_ARTIFACTS) {
-        if (sent) this.#record(artifact.artifactId, artifact.parts, sent);
+        if (sent) this.#record(artifact.artifactId, artifact.parts, sent).isClosed = lastChunk;
         return update;
       }
       this.onRepair?.('first-chunk-appends');
@@ -74,8 +76,11 @@ export class SentArtifacts {
     }
 
     // A replacement that only repeats the text so far, or adds to it, reads the same as appending the rest.
-    const rest = sent?.otherParts === 0 && sent.text.length > 0 ? partsAfter(artifact.parts, sent.text) : undefined;
-    this.#record(artifact.artifactId, rest ?? artifact.parts, rest && sent);
+    const isText = sent?.otherParts === 0 && sent.chunks > 0 && sent.text.length > 0;
+    const added = isText ? partsAfter(artifact.parts, sent.text) : undefined;
+    // More after the last chunk is a new version of the artifact.
+    const rest = sent?.isClosed && added?.length ? undefined : added;
+    this.#record(artifact.artifactId, rest ?? artifact.parts, rest && sent).isClosed = lastChunk;
     if (!rest) return update;
     this.onRepair?.('repeated-text');
     const parts = rest.length > 0 ? rest : [{ text: '' }];
@@ -113,7 +118,7 @@ export class SentArtifacts {
     );
   }
 
-  #record(artifactId: string, parts: Part[], earlier: SentArtifact | undefined): void {
+  #record(artifactId: string, parts: Part[], earlier: SentArtifact | undefined): SentArtifact {
     const sent = earlier ?? { text: new TextDigest(), otherParts: 0, chunks: 0 };
     if (!earlier && (this.#artifacts.size < MAX_ARTIFACTS || this.#artifacts.has(artifactId)))
       this.#artifacts.set(artifactId, sent);
@@ -122,6 +127,7 @@ export class SentArtifacts {
       if (text === undefined) sent.otherParts++;
       else sent.text.add(text);
     }
+    return sent;
   }
 }
 

@@ -175,7 +175,7 @@ export class StreamRepair {
     const isStale = isSend && call.request.message.taskId !== undefined && !isTerminal(given.status.state);
     const task = isStale ? given : withAnswerFromHistory(given, false, call);
     const isHeld = isSend && isTerminal(task.status.state);
-    this.#artifacts.begin(task);
+    this.#artifacts.begin(task, isStale);
     this.#state = task.status.state;
     this.#hasContent = !isStale && task.artifacts?.some(({ parts }) => hasContent(parts)) === true;
     this.#hasText = !isStale && task.artifacts?.some(({ parts }) => hasText(parts)) === true;
