@@ -18,14 +18,15 @@ export function chunkForms(maxBytes: number): Interceptor {
     if (call.operation !== 'sendStreamingMessage') return next(call);
     const { headers } = call.incoming ?? call;
     const userAgent = getHeader(headers, 'user-agent') ?? '';
+    const isNewTask = call.request.message.taskId === undefined;
     const listenerFor = (message: Message | undefined) => {
       const reading = message && chunkReadingOf({ userAgent, message, extensions: call.extensions ?? [] });
-      if (reading === 'last-is-whole') return closingWithWhole(call.onEvent, maxBytes);
+      if (reading === 'last-is-whole') return closingWithWhole(call.onEvent, maxBytes, isNewTask);
       return reading && eachWordOnce(call.onEvent);
     };
     let listener = listenerFor(call.request.message);
     if (listener) return next({ ...call, onEvent: listener });
-    if (call.request.message.taskId === undefined) return next(call);
+    if (isNewTask) return next(call);
 
     // The answer to a task's question may show nothing of its sender, where the message that began the task does.
     const onEvent: Listener<StreamResponse> = (event) => {
@@ -44,7 +45,11 @@ export function inClientForm({ adapter, joinsAllText }: ClientForm, handler: Han
 }
 
 /** Ends each artifact with a chunk that has all of it, and replaces the chunks before. */
-function closingWithWhole(emit: Listener<StreamResponse>, maxBytes: number): Listener<StreamResponse> {
+function closingWithWhole(
+  emit: Listener<StreamResponse>,
+  maxBytes: number,
+  isNewTask: boolean,
+): Listener<StreamResponse> {
   const open = new Map<string, { whole: TaskArtifactUpdateEvent; size: number }>();
   let heldSize = 0;
 
@@ -52,11 +57,20 @@ function closingWithWhole(emit: Listener<StreamResponse>, maxBytes: number): Lis
     const { whole, size } = open.get(artifactId) ?? {};
     open.delete(artifactId);
     heldSize -= size ?? 0;
-    return whole && emit({ artifactUpdate: { ...whole, append: false, lastChunk: true } });
+    return whole && emit({ artifactUpdate: { ...whole, lastChunk: true } });
   }
 
-  return (event) => {
-    const { artifactUpdate: update, statusUpdate } = event;
+  return function take(event): Flow {
+    const { task, artifactUpdate: update, statusUpdate } = event;
+    if (isNewTask && task?.artifacts?.length && !isSettled(task.status.state)) {
+      // The start of the answer belongs in the closing chunk too.
+      const { artifacts, ...bare } = task;
+      let flow = emit({ ...event, task: bare });
+      for (const artifact of artifacts)
+        if (flow !== 'stop')
+          flow = take({ artifactUpdate: { taskId: task.id, contextId: task.contextId ?? '', artifact } });
+      return flow;
+    }
     if (statusUpdate && isSettled(statusUpdate.status.state)) for (const artifactId of open.keys()) close(artifactId);
     if (!update) return emit(event);
 
@@ -73,8 +87,14 @@ function closingWithWhole(emit: Listener<StreamResponse>, maxBytes: number): Lis
       ...update.artifact,
       parts: appendParts(earlier?.whole.artifact.parts ?? [], added),
     };
+    // What adds to an artifact that was closed, or is an earlier turn's, must not replace it.
+    const append = (earlier?.whole ?? update).append === true;
     open.set(artifactId, {
-      whole: { ...update, artifact: artifact.parts.length > 0 ? artifact : { ...update.artifact, parts: [...parts] } },
+      whole: {
+        ...update,
+        append,
+        artifact: artifact.parts.length > 0 ? artifact : { ...update.artifact, parts: [...parts] },
+      },
       size,
     });
     return update.lastChunk ? close(artifactId) : emit(event);
