@@ -9,6 +9,7 @@ import type { StreamOperation } from '../../model/operations.js';
 import { appendParts, hasContent, hasText, sizeOfParts } from '../../model/parts.js';
 import type { Repair } from '../../model/repair.js';
 import type {
+  Artifact,
   Message,
   StreamResponse,
   Task,
@@ -137,10 +138,16 @@ export class StreamRepair {
   }
 
   #takeChunk(event: StreamResponse, given: TaskArtifactUpdateEvent): Flow {
-    const { parts } = given.artifact;
+    const { artifactId, parts } = given.artifact;
+    // With no id it cannot name an artifact to replace, so it is the next chunk, unless it has all those before.
+    if (!artifactId && !given.append && this.#hasContent && !this.#artifacts.isRepeatedBy('', parts, 1)) {
+      this.#report('spelling');
+      given.append = true;
+    }
     this.#hasContent ||= hasContent(parts);
     this.#hasText ||= hasText(parts);
-    const artifactUpdate = this.#artifacts.admit(given);
+    const artifact = given.append ? given.artifact : this.#asAnswer(given.artifact);
+    const artifactUpdate = this.#artifacts.admit(artifact === given.artifact ? given : { ...given, artifact });
     return this.#emit(artifactUpdate === given ? event : { ...event, artifactUpdate });
   }
 
@@ -202,14 +209,16 @@ export class StreamRepair {
     return (isNews ? this.#takeStatus({ statusUpdate }, statusUpdate) : undefined) ?? flow;
   }
 
+  /** An answer that came as Messages may come again under the agent's own id for it. */
+  #asAnswer(artifact: Artifact): Artifact {
+    const artifactId = this.#answerId;
+    return artifactId && this.#artifacts.isRepeatedBy(artifactId, artifact.parts, 1)
+      ? { ...artifact, artifactId }
+      : artifact;
+  }
+
   #catchUp(task: Task): Flow {
-    const answerId = this.#answerId;
-    // An answer that came as Messages comes again under the agent's own id for it.
-    const artifacts = task.artifacts?.map((artifact) =>
-      answerId && this.#artifacts.isRepeatedBy(answerId, artifact.parts, 1)
-        ? { ...artifact, artifactId: answerId }
-        : artifact,
-    );
+    const artifacts = task.artifacts?.map((artifact) => this.#asAnswer(artifact));
     let flow: Flow;
     for (const event of this.#artifacts.catchUp({ ...task, artifacts }, isSettled(task.status.state))) {
       this.#hasContent = true;
