@@ -4,25 +4,21 @@ import { A2aError } from '../../model/errors.js';
 import type { Listener } from '../../model/event-stream.js';
 import { UnaskedEvents } from '../../model/events.js';
 import { TaskReducer } from '../../model/reducer.js';
-import type { Message, SendMessageResponse, StreamResponse } from '../../model/task.js';
+import type { Message, SendMessageResponse, StreamResponse, Task } from '../../model/task.js';
 import { isSettled } from '../../model/task.js';
-import { fetchAnswer, hasAnswer, WHOLE_HISTORY, withAnswerFromHistory } from './history.js';
+import { fetchAnswer, hasAnswer, withAnswerFromHistory } from './history.js';
 import { StreamRepair } from './stream.js';
 
 /** Makes a remote agent's answers what a correct agent would have sent. `maxBytes` bounds what is held for that. */
 export function repairAnswers(maxBytes: number): Interceptor {
-  function repairSend(response: SendMessageResponse, call: OperationCall<'sendMessage'>, next: Next) {
+  async function repairSend(response: SendMessageResponse, call: OperationCall<'sendMessage'>, next: Next) {
     if (response instanceof UnaskedEvents) {
       call.onRepair?.('framing');
       const replay: Handler = async ({ onEvent }) => response.events.some((event) => onEvent?.(event) === 'stop');
       return foldStream(call, (streamed) => new StreamRepair(streamed, maxBytes).run(replay, next));
     }
     if (!response.task) return response;
-    const isHistoryCut = call.request.configuration?.historyLength !== undefined;
-    const task = withAnswerFromHistory(response.task, isHistoryCut, call);
-    // The answer may be in the part of the history that the caller did not ask for.
-    const mayHaveMore = task.status.state === 'TASK_STATE_COMPLETED' && isHistoryCut && !hasAnswer(task);
-    if (mayHaveMore) return fetchAnswer(call, task.id, next).then((fetched) => ({ task: fetched ?? task }));
+    const task = await withAnswer(response.task, call.request.configuration?.historyLength, call, next);
     return task === response.task ? response : { ...response, task };
   }
 
@@ -33,14 +29,20 @@ export function repairAnswers(maxBytes: number): Interceptor {
         return new StreamRepair(call, maxBytes).run(next, next);
       case 'sendMessage':
         return next(call).then((response) => repairSend(response, call, next));
-      case 'getTask': {
-        const { historyLength = WHOLE_HISTORY } = call.request;
-        return next(call).then((task) => withAnswerFromHistory(task, historyLength < WHOLE_HISTORY, call));
-      }
+      case 'getTask':
+        return next(call).then((task) => withAnswer(task, call.request.historyLength, call, next));
       default:
         return next(call);
     }
   };
+}
+
+/** The answer, or the start of it, may be in the part of the history that the caller did not ask for. */
+async function withAnswer(task: Task, historyLength: number | undefined, call: OperationCall, next: Next) {
+  const { history = [], status } = task;
+  const isCut = history.length === historyLength && history.every(({ role }) => role !== 'ROLE_USER');
+  const mayHaveMore = isCut && status.state === 'TASK_STATE_COMPLETED' && !hasAnswer(task);
+  return (mayHaveMore && (await fetchAnswer(call, task.id, next))) || withAnswerFromHistory(task, isCut, call);
 }
 
 /** Makes a send as a stream, and gives what its events add up to. */

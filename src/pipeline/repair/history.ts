@@ -45,6 +45,8 @@ export function answerIdFor({ messageId }: Message): string {
 
 /** More notes of progress than this in a row are not likely. */
 const MAX_NOTES = 16;
+/** Texts that are all shorter than this are tokens, though no space shows it. */
+const MIN_NOTE_CHARS = 6;
 
 /** The last message, joined with those before it if they are its chunks, rather than notes of progress. */
 function lastWords(messages: Message[]): Message | undefined {
@@ -53,9 +55,11 @@ function lastWords(messages: Message[]): Message | undefined {
   if (!last) return undefined;
   const texts = said.map((message) => textOf(message, ''));
   const before = texts.slice(0, -1).join('');
-  if (texts.at(-1)?.startsWith(before) && said.length > 2) return last;
+  const isGrowing = texts.every((text, index) => text !== texts[index - 1] && text.startsWith(texts[index - 1] ?? ''));
+  if ((isGrowing || texts.at(-1)?.startsWith(before)) && said.length > 2) return last;
   const areTokens =
     said.length > MAX_NOTES ||
+    texts.every(({ length }) => length > 0 && length < MIN_NOTE_CHARS) ||
     texts.some((text, index) => index > 0 && (/^ /.test(text) || / $/.test(texts[index - 1] ?? '')));
   const chunks = areTokens ? said : said.slice(said.findLastIndex(({ messageId }) => messageId !== last.messageId) + 1);
   return {
