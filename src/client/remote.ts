@@ -18,7 +18,10 @@ export function repairedAgent(
   { maxBodyBytes, waitMs }: Limits & { waitMs: number | undefined },
 ): Next {
   const canStream = card.capabilities.streaming === true;
-  return withInterceptors([fillGaps(canStream, waitMs), repairAnswers(maxBodyBytes)], remoteHandler(wires));
+  return withInterceptors(
+    [fillGaps(canStream, waitMs, maxBodyBytes), repairAnswers(maxBodyBytes)],
+    remoteHandler(wires),
+  );
 }
 
 /** Answers calls by way of a remote agent, on whichever of its wires works. */

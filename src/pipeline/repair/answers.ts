@@ -1,8 +1,10 @@
+import { answerTooLarge } from '../../bindings/http/errors.js';
 import type { Handler, Interceptor, Next, OperationCall } from '../../model/call.js';
 import { createCall } from '../../model/call.js';
 import { A2aError } from '../../model/errors.js';
 import type { Listener } from '../../model/event-stream.js';
 import { UnaskedEvents } from '../../model/events.js';
+import { sizeOfParts } from '../../model/parts.js';
 import { TaskReducer } from '../../model/reducer.js';
 import type { Message, SendMessageResponse, StreamResponse, Task } from '../../model/task.js';
 import { isSettled } from '../../model/task.js';
@@ -45,11 +47,13 @@ async function withAnswer(task: Task, historyLength: number | undefined, call: O
   return (mayHaveMore && (await fetchAnswer(call, task.id, next))) || withAnswerFromHistory(task, isCut, call);
 }
 
-/** Makes a send as a stream, and gives what its events add up to. */
+/** Makes a send as a stream, and gives what its events add up to, if that is within `maxBytes`. */
 export async function foldStream(
   call: OperationCall<'sendMessage'>,
   stream: (call: OperationCall<'sendStreamingMessage'>) => Promise<unknown>,
+  maxBytes = Infinity,
 ): Promise<SendMessageResponse> {
+  let size = 0;
   let reducer: TaskReducer | undefined;
   let message: Message | undefined;
   const onEvent: Listener<StreamResponse> = (event) => {
@@ -63,8 +67,11 @@ export async function foldStream(
       );
     reducer?.apply(event);
     message = event.message ?? message;
-    const hasSettled = event.statusUpdate !== undefined && isSettled(event.statusUpdate.status.state);
-    return hasSettled ? 'stop' : undefined;
+    const status = event.statusUpdate?.status;
+    if (status && isSettled(status.state)) return 'stop';
+    size += sizeOfParts((event.artifactUpdate?.artifact ?? status?.message)?.parts ?? []);
+    if (size > maxBytes) throw answerTooLarge(maxBytes);
+    return undefined;
   };
   await stream(createCall('sendStreamingMessage', call.request, call, onEvent));
   if (reducer) return { task: reducer.task };

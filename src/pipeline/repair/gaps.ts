@@ -11,11 +11,11 @@ import { pollTask, streamByPolling } from './polling.js';
  * Makes what an agent lacks from what it has. Another way is tried only after a refusal which says that nothing ran.
  * `canStream` is what the card says, and `waitMs` how long a send may be waited for.
  */
-export function fillGaps(canStream: boolean, waitMs: number | undefined): Interceptor {
+export function fillGaps(canStream: boolean, waitMs: number | undefined, maxBytes: number): Interceptor {
   let lacksSend = false;
 
   async function sendByStream(call: OperationCall<'sendMessage'>, next: Next, refusal?: unknown) {
-    const response = await foldStream(call, next).catch((error) => {
+    const response = await foldStream(call, next, maxBytes).catch((error) => {
       throw refusal && isRefusalToStream(error) ? refusal : error;
     });
     lacksSend = true;

@@ -52,9 +52,8 @@ export async function streamByPolling(call: OperationCall<StreamOperation>, firs
   const sent = new SentArtifacts();
   sent.begin(first);
   for await (const { task, before, hasNewStatus } of pollTask(call, first, next)) {
-    const artifacts = task.artifacts?.filter(
-      (artifact) => !before.artifacts?.some((earlier) => isSame(earlier, artifact)),
-    );
+    const earlier = new Set(before.artifacts?.map((artifact) => stringifyJson(artifact)));
+    const artifacts = task.artifacts?.filter((artifact) => !earlier.has(stringifyJson(artifact)));
     const events = sent.catchUp({ ...task, artifacts }, isSettled(task.status.state));
     for (const event of hasNewStatus ? [...events, { statusUpdate: toStatusUpdate(task) }] : events)
       if ((await call.onEvent(event)) === 'stop') return;

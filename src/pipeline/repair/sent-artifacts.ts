@@ -10,12 +10,12 @@ class TextDigest {
   #unhashed = '';
 
   add(text: string): void {
+    this.#unhashed += text;
+    this.length += text.length;
     if (this.#unhashed.length > MAX_UNHASHED_CHARS) {
       this.#hash = hashOnward(this.#hash, this.#unhashed, this.#unhashed.length);
       this.#unhashed = '';
     }
-    this.#unhashed += text;
-    this.length += text.length;
   }
 
   isPrefixOf(text: string): boolean {

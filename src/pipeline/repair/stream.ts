@@ -11,6 +11,7 @@ import type { Repair } from '../../model/repair.js';
 import type {
   Artifact,
   Message,
+  Part,
   StreamResponse,
   Task,
   TaskArtifactUpdateEvent,
@@ -35,7 +36,10 @@ export class StreamRepair {
   #ids: TaskIds | undefined;
   /** The Messages so far of a stream that has no task, as one. */
   #reply: Message | undefined;
+  #replyText = '';
   #replyChunks = 0;
+  /** The latest Message that was made by joining, whose parts may be added to in place. */
+  #joined: Message | undefined;
   #replySize = 0;
   /** The artifact that the Messages of a task's stream become. */
   #answerId: string | undefined;
@@ -254,9 +258,11 @@ export class StreamRepair {
   #holdReply(message: Message): undefined {
     if (this.#reply || !hasContent(message.parts)) this.#report('message-chunks');
     if (this.#reply?.role === 'ROLE_USER') this.#reply = undefined;
-    const before = this.#reply && this.#replyChunks > 1 ? textOf(this.#reply, '') : '';
+    const text = textOf(message, '');
+    const before = this.#reply ? this.#replyText : '';
     const isWholeAgain =
-      before !== '' && (message.parts[0]?.text?.length ?? 0) >= before.length && textOf(message, '').startsWith(before);
+      this.#replyChunks > 1 && before !== '' && text.length >= before.length && text.startsWith(before);
+    this.#replyText = isWholeAgain ? text : before + text;
     this.#reply = this.#join(isWholeAgain ? undefined : this.#reply, message);
     if (hasContent(message.parts)) this.#replyChunks++;
     this.#restartTimer();
@@ -267,10 +273,9 @@ export class StreamRepair {
     if (!earlier) return message;
     if (this.#replySize > this.maxBytes) throw answerTooLarge(this.maxBytes);
     const metadata = message.metadata ? { ...earlier.metadata, ...message.metadata } : earlier.metadata;
-    // Each chunk may have metadata of its own, and clients put a line break between the parts of a message.
-    const plain = message.parts.map((part) => (part.text === undefined ? part : { text: part.text }));
-    const parts = earlier.parts.map((part) => (part.text === undefined ? part : { text: part.text }));
-    return { ...earlier, parts: appendParts(parts, plain), ...(metadata && { metadata }) };
+    const parts = appendParts(earlier === this.#joined ? earlier.parts : plainParts(earlier), plainParts(message));
+    this.#joined = { ...earlier, parts, ...(metadata && { metadata }) };
+    return this.#joined;
   }
 
   #restartTimer(): void {
@@ -331,6 +336,11 @@ export class StreamRepair {
     this.#isStopped = flow === 'stop';
     return flow;
   }
+}
+
+/** Each chunk may have metadata of its own, and clients put a line break between the parts of a message. */
+function plainParts({ parts }: Message): Part[] {
+  return parts.map((part) => (part.text === undefined ? part : { text: part.text }));
 }
 
 export function stateUnknown(taskId: string): unknown {
