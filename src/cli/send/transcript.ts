@@ -57,7 +57,9 @@ export class Transcript {
     this.#lastStatus = status;
     // What the agent asks, or says last, is part of the answer.
     const isAnswer = message && ['completed', 'input-required', 'auth-required'].includes(name);
-    if (isAnswer) this.#write(status, partsToText(message));
+    const text = isAnswer ? partsToText(message) : '';
+    // Some agents end with the text of their artifact again.
+    if (name !== 'completed' || text !== this.#printed.get(this.#current ?? '')) this.#write(status, text);
     // On a terminal, a line of progress would break into the answer.
     if (this.#isMidLine && process.stdout.isTTY && process.stderr.isTTY) this.endLine();
     if (name !== 'submitted') note(message && !isAnswer ? `${name}: ${textOf(message, ' ')}` : name);
