@@ -37,12 +37,12 @@ export async function* pollTask(call: OperationCall, first: Task, next: Next, de
       throw namingTask(afterTheWork(error), first.id);
     }
     const hasNewStatus = !isSame(task.status, before.status);
-    if (!hasNewStatus && isSame(task.artifacts ?? [], before.artifacts ?? [])) continue;
+    const hasNewArtifacts = !isSame(task.artifacts ?? [], before.artifacts ?? []);
+    if (!hasNewStatus && !hasNewArtifacts) continue;
     yield { task, before, hasNewStatus };
     if (hasNewStatus && isSettled(task.status.state)) return;
     // An agent that stamps each answer with the time has not moved on for that.
-    if (task.status.state !== before.status.state || !isSame(task.artifacts ?? [], before.artifacts ?? []))
-      quietRounds = 0;
+    if (task.status.state !== before.status.state || hasNewArtifacts) quietRounds = 0;
     before = task;
   }
 }

@@ -200,7 +200,8 @@ export class StreamRepair {
   #takeLaterTask(given: Task): Flow {
     this.#report('repeated-task');
     if (given.history?.length) this.call.onLoss?.('repeated-task');
-    const isAnswered = this.#hasText && given.status.state === 'TASK_STATE_COMPLETED';
+    const { state } = given.status;
+    const isAnswered = this.#hasText && state === 'TASK_STATE_COMPLETED';
     const last = given.history?.at(-1);
     // The history's copy of an answer that came as Messages may have more of it.
     if (last && this.#answerId && isAnswered && this.#artifacts.isRepeatedBy(this.#answerId, last.parts, 1))
@@ -208,8 +209,7 @@ export class StreamRepair {
     const task = isAnswered ? given : withAnswerFromHistory(given, false, this.call);
     const flow = this.#catchUp(task);
     const statusUpdate = { ...toStatusUpdate(task), ...(task.metadata && { metadata: task.metadata }) };
-    const isNews =
-      task.status.state !== this.#state || task.status.message || task.metadata || endsStream(task.status.state);
+    const isNews = state !== this.#state || task.status.message || task.metadata || endsStream(state);
     return (isNews ? this.#takeStatus({ statusUpdate }, statusUpdate) : undefined) ?? flow;
   }
 
@@ -260,8 +260,7 @@ export class StreamRepair {
     if (this.#reply?.role === 'ROLE_USER') this.#reply = undefined;
     const text = textOf(message, '');
     const before = this.#reply ? this.#replyText : '';
-    const isWholeAgain =
-      this.#replyChunks > 1 && before !== '' && text.length >= before.length && text.startsWith(before);
+    const isWholeAgain = this.#replyChunks > 1 && before !== '' && text.startsWith(before);
     this.#replyText = isWholeAgain ? text : before + text;
     this.#reply = this.#join(isWholeAgain ? undefined : this.#reply, message);
     if (hasContent(message.parts)) this.#replyChunks++;
