@@ -2,7 +2,19 @@
 import { cpus } from 'node:os';
 
 // `soak` takes ten minutes, and runs only when it is named.
-const SUITES = ['gateway', 'hosting', 'stores', 'client', 'shim', 'operations', 'inputs', 'load', 'startup', 'notary'];
+const SUITES = [
+  'gateway',
+  'hosting',
+  'stores',
+  'task-index',
+  'client',
+  'shim',
+  'operations',
+  'inputs',
+  'load',
+  'startup',
+  'notary',
+];
 const asked = process.argv.slice(2);
 
 console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);

@@ -1,6 +1,6 @@
 export * from './entries/client.node.js';
 export * from './entries/server.node.js';
-export type { GatewayAgent } from './gateway/agent.js';
+export type { GatewayAgent } from './gateway/agent-options.js';
 export { type GatewayOptions, gateway } from './node/gateway/gateway.js';
 export type { SecretOptions } from './node/gateway/secret.js';
 export { postgresStore } from './node/stores/postgres.js';

@@ -7,8 +7,8 @@ const QUICK = process.env.QUICK ? 0.3 : 1;
 /** The SDK keeps getting faster for about this long, so every subject gets as much. */
 export const WARM_UP_MS = 10_000 * QUICK;
 
-export function open(url, { path = '/', method = 'POST', version, body }) {
-  const headers = { 'content-type': 'application/json', 'a2a-version': version };
+export function open(url, { path = '/', method = 'POST', version, body, headers: more }) {
+  const headers = { 'content-type': 'application/json', 'a2a-version': version, ...more };
   return request(url + path, { method, headers, body: typeof body === 'function' ? body() : body, dispatcher });
 }
 

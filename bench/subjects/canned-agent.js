@@ -23,6 +23,8 @@ const { url } = await listen(async (request, response) => {
   }
   const { id, method, params } = JSON.parse(await readText(request));
   const { message } = params;
+  if (!message)
+    return json({ jsonrpc: '2.0', id, result: { id: params.id, status: { state: status('completed').state } } });
   const ids = { taskId: randomUUID(), contextId: randomUUID() };
   const task = (state, rest) =>
     wrap('task', 'task', {

@@ -1,7 +1,5 @@
 import type { ClientPlatform } from '../bindings/transport.js';
-import type { CardSource, ConnectOptions } from '../client/index.js';
-import type { Interceptor } from '../model/call.js';
-import { withTenant } from '../model/call.js';
+import type { Call, Interceptor, OperationCall } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
@@ -9,58 +7,62 @@ import { lowerCaseNames } from '../model/headers.js';
 import type { Logger } from '../model/log.js';
 import { userInterceptors, withInterceptors } from '../pipeline/compose.js';
 import type { ServedAgent } from '../server/index.js';
-import { describeSecurity, withoutMutualTls } from '../server/index.js';
+import { describeSecurity } from '../server/index.js';
+import type { GatewayAgent } from './agent-options.js';
+import { holdsCredentials } from './agent-options.js';
+import { gatewayCard } from './card.js';
 import { checkForwardedName } from './header-rules.js';
 import { messageChecks } from './message-checks.js';
+import { blameGateway, nameCaller, restrictCalls } from './own-credentials.js';
 import { relayHandler } from './relay.js';
+import { indexing, withoutIndex } from './task-index/interceptor.js';
+import type { TaskIndex } from './task-index/task-index.js';
 import type { UpstreamState } from './upstream.js';
 import { Upstream } from './upstream.js';
+import { Upstreams } from './upstreams.js';
 import type { WebhookRelayOptions } from './webhooks.js';
 import { WebhookRelay } from './webhooks.js';
 
-/** An agent to stand before. Its `headers` are the gateway's own credentials for it. */
-export interface GatewayAgent extends Omit<ConnectOptions, 'signal' | 'onWarning'> {
-  source: CardSource;
-  /** Headers that pass both ways, whatever the card says and whoever checks credentials. */
-  forwardHeaders?: readonly string[];
-}
-
 export interface GatewayAgentOptions {
-  /** Makes the gateway itself check the agent's callers. */
+  /** Makes the gateway itself check the agent's callers. It then needs an index that isolates. */
   authenticate: Authenticate | undefined;
+  index: TaskIndex | undefined;
   platform: ClientPlatform;
   relay: WebhookRelayOptions;
   log: Logger;
 }
 
-export function holdsCredentials({ headers = {} }: GatewayAgent): boolean {
-  return Object.keys(headers).length > 0;
-}
-
 /** A remote agent as an agent that a server can serve. */
 export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOptions): ServedAgent {
-  const { authenticate, platform, log } = options;
+  const { authenticate, index, platform, log } = options;
+  const { source, callerHeader, allowMethods = [] } = agent;
   // A caller's credentials are either the agent's business or the gateway's, never both.
   const passesCredentials = !authenticate && !holdsCredentials(agent);
   const knowsCallers = passesCredentials || authenticate !== undefined;
   const named = [agent.forwardHeaders ?? []].flat().map(checkForwardedName);
-  const held = Object.keys(lowerCaseNames(agent.headers));
-  const upstream = new Upstream(agent.source, agent, platform, { passesCredentials, named, held }, log);
-  const webhooks = new WebhookRelay(upstream, options.relay);
+  const rules = { passesCredentials, named, held: Object.keys(lowerCaseNames(agent.headers)) };
+  const open = (authorization?: string) => new Upstream(source, agent, platform, rules, log, authorization);
+  const upstreams = new Upstreams(open, passesCredentials);
+  const webhooks = new WebhookRelay(upstreams, index?.isolates ? index : undefined, options.relay);
   const ownSecurity = describeSecurity(authenticate);
-  upstream.isUp();
+  const stateFor = (call: Call) => upstreams.of(call.incoming?.headers).current;
+  upstreams.shared.isUp();
 
-  /** The card with what the gateway makes up for, and less what it cannot honour, such as a caller's TLS certificate. */
-  function servedCard(card: AgentCard): AgentCard {
-    const capabilities = {
-      ...card.capabilities,
-      streaming: true,
-      ...(!webhooks.baseUrl && { pushNotifications: false }),
-      ...(!knowsCallers && { extendedAgentCard: false }),
-    };
-    if (passesCredentials) return withoutMutualTls({ ...card, capabilities });
-    const skills = card.skills.map(({ securityRequirements: _, ...skill }) => skill);
-    return withoutMutualTls({ ...card, capabilities, skills, ...ownSecurity });
+  /** Where the agent checks credentials, the gateway knows a caller only by those. */
+  function callerOf(call: Call) {
+    if (!passesCredentials) return call.caller;
+    const id = stateFor(call)?.credentialsOf(call);
+    return id === undefined ? undefined : { id };
+  }
+  const scopeOf = (call: OperationCall) => index?.scopeOf(callerOf(call), call.request.tenant) ?? '';
+  const { ownership, interceptor: keepIndex } = index ? indexing(index, scopeOf, passesCredentials) : withoutIndex;
+
+  function servedCard(card: AgentCard, state: UpstreamState | undefined): AgentCard {
+    return gatewayCard(card, {
+      canPush: webhooks.baseUrlFor(state) !== undefined,
+      canGiveExtendedCard: knowsCallers,
+      security: passesCredentials ? undefined : ownSecurity,
+    });
   }
 
   /** Leaves the call with only what may go on to the agent. */
@@ -69,17 +71,16 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       const { incoming } = call;
       if (incoming) incoming.onAgentHeaders = (headers) => state.passBack(headers, incoming.answerHeaders);
       const forwarded = { ...call, ...state.forward(call) };
-      // The agent sees one caller, the gateway, so nobody may pick a tenant with its authority.
-      const dropsTenant = !passesCredentials && forwarded.operation !== 'extensionMethod';
-      return next(dropsTenant ? withTenant(forwarded, undefined) : forwarded);
+      return passesCredentials ? next(forwarded) : restrict(forwarded, next);
     };
-    const { current } = upstream;
-    return current ? forward(current) : upstream.fresh(call.headers).then(forward);
+    const state = stateFor(call);
+    return state ? forward(state) : upstreams.fresh(call.headers).then(forward);
   };
+  const restrict = restrictCalls(allowMethods);
 
   const serveExtendedCard: Interceptor = (call, next) => {
     if (call.operation !== 'getExtendedAgentCard') return next(call);
-    if (knowsCallers) return next(call).then(servedCard);
+    if (knowsCallers) return next(call).then((card) => servedCard(card, stateFor(call)));
     throw new A2aError(
       'UNSUPPORTED_OPERATION',
       'The extended card is for authenticated callers, and this gateway authenticates none',
@@ -87,20 +88,33 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
   };
 
   return {
-    handler: withInterceptors([serveExtendedCard, messageChecks(upstream, agent.headers)], relayHandler(upstream)),
+    handler: withInterceptors(
+      [
+        serveExtendedCard,
+        messageChecks(upstreams, agent.headers),
+        keepIndex,
+        passesCredentials ? undefined : blameGateway(callerHeader !== undefined, log),
+      ],
+      relayHandler(upstreams),
+    ),
     authenticate,
+    allow: agent.allow,
     securityRequirements: () => ownSecurity.securityRequirements,
     prepare,
     interceptors: userInterceptors(agent.interceptors),
-    tellsCallerApart: () => passesCredentials,
+    admit: callerHeader === undefined ? undefined : nameCaller(callerHeader.toLowerCase()),
+    ownership,
+    tellsCallerApart: (call) => (index ? callerOf(call) !== undefined : passesCredentials),
     webhooks,
     relayWebhook: webhooks.deliver,
     relays: true,
+    vouchesForIds: !passesCredentials,
     async card(headers) {
-      const { discovery, wires, isPrivate } = await upstream.fresh(headers);
-      const versions = wires.all.map(({ version }) => version.id);
-      return { card: servedCard(discovery.card), unknown: { fields: discovery.unknownFields, versions }, isPrivate };
+      const state = await upstreams.fresh(headers);
+      const { discovery, wires, isPrivate } = state;
+      const unknown = { fields: discovery.unknownFields, versions: wires.all.map(({ version }) => version.id) };
+      return { card: servedCard(discovery.card, state), unknown, isPrivate };
     },
-    isReady: () => upstream.isUp(),
+    isReady: async () => (await upstreams.shared.isUp()) && (!index?.isolates || index.isReady()),
   };
 }

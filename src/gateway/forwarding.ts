@@ -41,6 +41,8 @@ export interface Forwarding {
   forward: Forward;
   /** Adds to a caller's answer what it should see of the headers of the agent's. */
   passBack(agentHeaders: HeaderMap, answerHeaders: HeaderMap): void;
+  /** All that a forwarded call has by which the agent may know its caller, as one text. Nothing if it has none. */
+  credentialsOf(call: CallContext): string | undefined;
 }
 
 /** `published` is all of the card that is believed, with the fields that A2A does not define. */
@@ -48,8 +50,15 @@ export function forwardingFor(card: AgentCard, published: unknown, rules: Forwar
   const { passesCredentials, named, held } = rules;
   const all = passesCredentials ? [...named, SESSION_HEADER, ...headersNamedIn(published)] : named;
   const bothWays = new Set(all.filter((name) => !held.includes(name)));
+  const keys = apiKeysIn(passesCredentials ? card : undefined);
+  const credentialNames = ['authorization', 'cookie', ...keys.header];
   return {
-    forward: forwardWith(bothWays, card, rules),
+    forward: forwardWith(bothWays, keys, rules),
+    credentialsOf({ headers, query }) {
+      return (
+        [query, ...credentialNames.map((name) => getHeader(headers, name))].filter(Boolean).join('\n') || undefined
+      );
+    },
     passBack(agentHeaders, answerHeaders) {
       for (const name in agentHeaders)
         if (bothWays.has(name) && !isForOneHop(name, agentHeaders)) answerHeaders[name] = agentHeaders[name];
@@ -57,19 +66,27 @@ export function forwardingFor(card: AgentCard, published: unknown, rules: Forwar
   };
 }
 
-/** Trace headers and A2A's service parameters go up too, and so may the credentials that the card's schemes name. */
-function forwardWith(bothWays: Set<string>, card: AgentCard, { passesCredentials, held }: ForwardingRules): Forward {
-  const keys = Object.values((passesCredentials && card.securitySchemes) || {}).flatMap(
-    (scheme) => scheme.apiKeySecurityScheme ?? [],
-  );
+type ApiKeyNames = Record<'header' | 'cookie' | 'query', string[]>;
+
+function apiKeysIn(card: AgentCard | undefined): ApiKeyNames {
+  const keys = Object.values(card?.securitySchemes ?? {}).flatMap((scheme) => scheme.apiKeySecurityScheme ?? []);
   const keysIn = (place: string) => keys.filter(({ location }) => location === place).map(({ name }) => name);
+  return {
+    header: keysIn('header').map((name) => name.toLowerCase()),
+    cookie: keysIn('cookie'),
+    query: keysIn('query'),
+  };
+}
+
+/** Trace headers and A2A's service parameters go up too, and so may the credentials that the card's schemes name. */
+function forwardWith(bothWays: Set<string>, keys: ApiKeyNames, { passesCredentials, held }: ForwardingRules): Forward {
   const headerNames = new Set([
     ...bothWays,
     ...(passesCredentials ? ['authorization', 'dpop'] : []),
     ...TRACE_HEADERS,
-    ...keysIn('header').map((name) => name.toLowerCase()),
+    ...keys.header,
   ]);
-  const [cookieNames, queryNames] = [keysIn('cookie'), keysIn('query')];
+  const { cookie: cookieNames, query: queryNames } = keys;
 
   return ({ headers: given, query = '' }) => {
     const headers: HeaderMap = {};

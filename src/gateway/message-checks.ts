@@ -6,14 +6,14 @@ import type { HeaderMap } from '../model/headers.js';
 import { lowerCaseNames } from '../model/headers.js';
 import type { Message, StreamResponse } from '../model/task.js';
 import { contextMismatch, requireExtensions } from '../pipeline/message-rules.js';
-import type { Upstream } from './upstream.js';
+import type { Upstreams } from './upstreams.js';
 
 /** The checks that 1.0 asks of an agent and 0.3 agents do not make. `ownHeaders` may ask for extensions too. */
-export function messageChecks(upstream: Upstream, ownHeaders: HeaderMap | undefined): Interceptor {
+export function messageChecks(upstreams: Upstreams, ownHeaders: HeaderMap | undefined): Interceptor {
   const ownExtensions = readExtensions(lowerCaseNames(ownHeaders));
   return (call, next) => {
     if (!isSend(call)) return next(call);
-    const card = upstream.current?.discovery.card;
+    const card = upstreams.of(call.incoming?.headers).current?.discovery.card;
     if (card?.capabilities.extensions)
       requireExtensions(card, [...(call.extensions ?? []), ...readExtensions(call.headers), ...ownExtensions]);
     const { taskId, contextId } = call.request.message;

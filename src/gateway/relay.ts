@@ -3,13 +3,15 @@ import type { Call, Handler } from '../model/call.js';
 import { isSend, watchCall } from '../model/call.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import type { Forward } from './forwarding.js';
-import type { Upstream, UpstreamState } from './upstream.js';
+import type { UpstreamState } from './upstream.js';
+import type { Upstreams } from './upstreams.js';
 
-/** Passes each call on to the agent behind `upstream`. */
-export function relayHandler(upstream: Upstream): Handler {
+/** Passes each call on to the agent behind `upstreams`. */
+export function relayHandler(upstreams: Upstreams): Handler {
   return async (given) => {
     const { call, isAccepted, hasBegun } = watchCall(given);
-    const state = upstream.current ?? (await upstream.fresh(call.incoming?.headers));
+    const callerHeaders = call.incoming?.headers;
+    const state = upstreams.of(callerHeaders).current ?? (await upstreams.fresh(callerHeaders));
     try {
       return await state.remote(call);
     } catch (error) {
@@ -17,7 +19,7 @@ export function relayHandler(upstream: Upstream): Handler {
       if (isSend(call) && isAccepted() && hasCode(error, 'UNAUTHENTICATED')) throw withoutChallenge(error as A2aError);
       // The agent may have come back with another card, and its endpoint elsewhere.
       const mayRepeat = call.operation !== 'extensionMethod' && neverRan(error, isAccepted());
-      const moved = mayRepeat ? await upstream.changedFrom(state) : undefined;
+      const moved = mayRepeat ? await upstreams.of(callerHeaders).changedFrom(state) : undefined;
       if (!moved) throw error;
       return moved.remote({ ...call, ...forwardAgain(call, state, moved) });
     }

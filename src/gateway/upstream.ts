@@ -4,11 +4,11 @@ import type { ConnectOptions, WireSet } from '../client/index.js';
 import { type CardSource, type Discovery, discover, openWires, repairedAgent } from '../client/index.js';
 import type { Next } from '../model/call.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
-import type { HeaderMap } from '../model/headers.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Logger } from '../model/log.js';
 import { stringifyJson } from '../wire/json/stringify.js';
 import { type Forwarding, type ForwardingRules, forwardingFor } from './forwarding.js';
+import { credentialsRefused } from './own-credentials.js';
 
 /** The agent as one reading of its card has it. */
 export interface UpstreamState extends Forwarding {
@@ -30,6 +30,8 @@ export class Upstream {
   #readAt = -Infinity;
   #reading: Promise<UpstreamState> | undefined;
   #failure: unknown;
+  /** The card has been refused for its credentials, and not been given since. */
+  isLocked = false;
   /** What was last logged of the agent's health, so that only changes are. */
   #reported = '';
 
@@ -39,39 +41,29 @@ export class Upstream {
     private readonly platform: ClientPlatform,
     private readonly rules: ForwardingRules,
     private readonly log: Logger,
+    /** A caller's credentials for a private card. What is learnt with them must serve that caller alone. */
+    private readonly authorization?: string,
   ) {}
 
   /** What is known now, with no waiting. */
   get current(): UpstreamState | undefined {
-    if (this.#state && !this.#state.isPrivate && performance.now() - this.#readAt > STALE_MS)
-      this.#read().catch(() => {});
+    if (this.#state && performance.now() - this.#readAt > STALE_MS) this.#read().catch(() => {});
     return this.#state;
   }
 
-  /** What the agent's card says now or, while the agent is down, what it last said. `callerHeaders` may unlock it. */
-  async fresh(callerHeaders?: HeaderMap): Promise<UpstreamState> {
+  /** What the agent's card says now or, while the agent is down, what it last said. */
+  async fresh(): Promise<UpstreamState> {
     try {
       return await this.#recent();
     } catch (error) {
       if (!isAuthError(error)) {
-        if (this.#state && !this.#state.isPrivate) return this.#state;
+        if (this.#state && (this.authorization || !this.isLocked)) return this.#state;
         // Callers are not told of the agent's inner address.
         throw hasCode(error, 'INVALID_AGENT_CARD') && (error as Error).message.includes('://')
           ? new A2aError('INVALID_AGENT_CARD', "The agent's card cannot be used. The gateway's log says why")
           : error;
       }
-      const { authorization } = callerHeaders ?? {};
-      if (!this.rules.passesCredentials)
-        throw new A2aError('UNAVAILABLE', "The agent refuses the gateway's credentials");
-      if (!authorization) throw error;
-      return this.#adopt(
-        await discover(
-          this.source,
-          { ...this.options, headers: { ...this.options.headers, authorization } },
-          this.platform,
-        ),
-        true,
-      );
+      throw this.rules.passesCredentials ? error : credentialsRefused();
     }
   }
 
@@ -93,17 +85,21 @@ export class Upstream {
 
   #read(): Promise<UpstreamState> {
     this.#readAt = performance.now();
-    this.#reading ??= discover(this.source, this.options, this.platform)
-      .then((discovery) => this.#adopt(discovery, false))
+    const { options, authorization } = this;
+    const headers = authorization ? { ...options.headers, authorization } : options.headers;
+    this.#reading ??= discover(this.source, { ...options, headers }, this.platform)
+      .then((discovery) => this.#adopt(discovery))
       .then(
         (state) => {
           this.#failure = undefined;
+          this.isLocked = false;
           const wires = state.wires.all.map(({ version, binding }) => `${version.id} ${binding}`);
           this.#report('info', { name: state.discovery.card.name, wires }, 'the agent is up');
           return state;
         },
         (error) => {
           this.#failure = error;
+          this.isLocked ||= isAuthError(error);
           this.#report(
             'warn',
             { reason: (error as Error).message },
@@ -119,7 +115,7 @@ export class Upstream {
   }
 
   /** An unchanged card keeps its wires, and with it what has been learnt of the agent's real version. */
-  async #adopt(discovery: Discovery, isPrivate: boolean): Promise<UpstreamState> {
+  async #adopt(discovery: Discovery): Promise<UpstreamState> {
     const isSame = this.#state && stringifyJson(this.#state.discovery.json) === stringifyJson(discovery.json);
     const onWarning = (warning: string) => this.log.warn({}, warning);
     const wires =
@@ -130,13 +126,22 @@ export class Upstream {
     const remote = isSame && this.#state ? this.#state.remote : repairedAgent(wires, discovery.card, limits);
     // Of a signed card, only what the signature covers is believed.
     const published = this.options.trustedKeys ? [discovery.card, discovery.unknownFields] : discovery.json;
-    const { forward, passBack } =
+    const { forward, passBack, credentialsOf } =
       isSame && this.#state ? this.#state : forwardingFor(discovery.card, published, this.rules);
-    this.#state = { discovery, wires, remote, forward, passBack, isPrivate };
+    this.#state = {
+      discovery,
+      wires,
+      remote,
+      forward,
+      passBack,
+      credentialsOf,
+      isPrivate: this.authorization !== undefined,
+    };
     return this.#state;
   }
 
   #report(level: 'info' | 'warn', fields: object, message: string): void {
+    if (this.authorization) return;
     const report = stringifyJson([message, fields]);
     if (report !== this.#reported) this.log[level](fields, message);
     this.#reported = report;

@@ -1,4 +1,5 @@
 import type { Call, CallOptions } from '../model/call.js';
+import { isSend } from '../model/call.js';
 import { A2aError, invalidField } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader } from '../model/headers.js';
@@ -20,7 +21,10 @@ import { stringifyJson } from '../wire/json/stringify.js';
 import { read } from '../wire/read/object.js';
 import { requireVersion } from '../wire/versions.js';
 import { postsWholeTask, toWebhookEvent } from '../wire/webhook.js';
-import type { Upstream } from './upstream.js';
+import { recordNotification } from './task-index/notifications.js';
+import type { SentMessage, TaskIndex } from './task-index/task-index.js';
+import type { UpstreamState } from './upstream.js';
+import type { Upstreams } from './upstreams.js';
 
 /** All that a delivery needs. It travels sealed in the address that the agent holds, so the gateway keeps nothing. */
 interface SealedRegistration {
@@ -31,6 +35,8 @@ interface SealedRegistration {
   tenant?: string;
   /** The caller's credentials, where a whole Task will have to be fetched. The agent has seen them already. */
   credentials?: Pick<CallOptions, 'headers' | 'query'>;
+  /** Where the gateway keeps callers apart: whose it is, and the message that it came with. */
+  owner?: Pick<SentMessage, 'scope'> & Partial<SentMessage>;
 }
 
 /** Encrypts text for one agent to hold. What was encrypted for another agent does not decrypt. */
@@ -61,22 +67,25 @@ const RELAY_ADDRESS = new RegExp(`${RELAY_PATH}([\\w-]{60,})$`);
 /** Stands between an agent and its callers' webhooks, so that each gets the dialect that it was registered in. */
 export class WebhookRelay implements WebhookPolicy {
   constructor(
-    private readonly upstream: Upstream,
+    private readonly upstreams: Upstreams,
+    /** Only one that keeps callers apart. */
+    private readonly index: TaskIndex | undefined,
     private readonly options: WebhookRelayOptions,
   ) {}
 
   /** The address to give the agent, or nothing if it could reach none. A caller's `Host` must never decide this. */
-  get baseUrl(): string | undefined {
+  baseUrlFor(agent: UpstreamState | undefined): string | undefined {
     const { publicUrl, localUrl } = this.options;
-    const agentUrl = this.upstream.current?.wires.pick().url;
+    const agentUrl = agent?.wires.pick().url;
     if (!agentUrl || isLoopback(new URL(agentUrl).hostname)) return publicUrl ?? localUrl;
     return publicUrl && !isLoopback(new URL(publicUrl).hostname) ? publicUrl : undefined;
   }
 
-  requireSupport(): void {
-    if (!this.upstream.current?.discovery.card.capabilities.pushNotifications)
+  requireSupport(call: Call): void {
+    const agent = this.upstreams.of(call.incoming?.headers).current;
+    if (!agent?.discovery.card.capabilities.pushNotifications)
       throw new A2aError('PUSH_NOTIFICATION_NOT_SUPPORTED', 'The agent does not support push notifications');
-    if (!this.baseUrl)
+    if (!this.baseUrlFor(agent))
       throw new A2aError(
         'PUSH_NOTIFICATION_NOT_SUPPORTED',
         'The agent has no address at which it could reach this gateway with a notification. The gateway needs --public-url',
@@ -94,8 +103,10 @@ export class WebhookRelay implements WebhookPolicy {
       config: version.jsonRpc.codec.writers.pushConfig({ ...config, tenant }, {}),
       taskId,
       tenant,
+      owner: this.#ownerOf(call),
     };
-    const addressOf = (sealed: string) => this.baseUrl + RELAY_PATH + sealed;
+    const baseUrl = this.baseUrlFor(this.upstreams.of(call.incoming?.headers).current);
+    const addressOf = (sealed: string) => baseUrl + RELAY_PATH + sealed;
     const withCredentials = postsWholeTask(version)
       ? cipher.encrypt(stringifyJson({ ...registration, credentials: { headers, query } }))
       : undefined;
@@ -115,6 +126,8 @@ export class WebhookRelay implements WebhookPolicy {
     const sealed = RELAY_ADDRESS.exec(held.url)?.[1];
     if (!sealed) return held;
     const registration = this.#decrypt(sealed);
+    // An agent may find a config by its id alone, whatever task is named.
+    if (registration?.owner && this.index && registration.owner.scope !== this.#ownerOf(call)?.scope) return undefined;
     return (
       registration && {
         ...configOf(registration, registration.version === call.version),
@@ -138,7 +151,9 @@ export class WebhookRelay implements WebhookPolicy {
     // A direct reply has no task, and so means nothing to a webhook that gets tasks.
     if (postsWholeTask(version) && taskId === undefined) return 200;
 
-    const posted = await toWebhookEvent(version, event, () => this.#wholeTask(taskId as string, event, registration));
+    const whole = await toWebhookEvent(version, event, () => this.#wholeTask(taskId as string, event, registration));
+    const { owner } = registration;
+    const posted = owner && this.index ? await recordNotification(this.index, owner, whole) : whole;
     const delivery = await this.options.sender.post({ config: configOf(registration, false), version }, posted);
     this.options.onDelivery(delivery.ok ? 'delivered' : 'dropped');
     return delivery.ok
@@ -165,7 +180,8 @@ export class WebhookRelay implements WebhookPolicy {
   async #wholeTask(id: string, event: StreamResponse, { credentials, tenant }: SealedRegistration): Promise<Task> {
     const { statusUpdate, artifactUpdate, message } = event;
     try {
-      const { remote } = this.upstream.current ?? (await this.upstream.fresh(credentials?.headers));
+      const { remote } =
+        this.upstreams.of(credentials?.headers).current ?? (await this.upstreams.fresh(credentials?.headers));
       const task = await remote({ operation: 'getTask', request: { id, tenant }, headers: {}, ...credentials });
       // Some agents post an event before they have saved it.
       const isAhead =
@@ -182,6 +198,11 @@ export class WebhookRelay implements WebhookPolicy {
       reducer.apply(event);
       return reducer.task;
     }
+  }
+
+  #ownerOf(call: Call): SealedRegistration['owner'] {
+    const { messageId, contextId } = isSend(call) ? call.request.message : ({} as Partial<SentMessage>);
+    return this.index && { scope: this.index.scopeOf(call.caller, undefined), messageId, contextId };
   }
 
   #decrypt(sealed: string): SealedRegistration | undefined {

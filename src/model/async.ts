@@ -33,6 +33,21 @@ export function sleep(ms: number, options: { signal?: AbortSignal; background?: 
   return raceSignal(elapsed, options.signal).finally(() => clearTimeout(timer));
 }
 
+/** Like `Promise.all` over `items`, with at most `limit` under way. After a failure, no more are begun. */
+export async function mapConcurrently<Item, Result>(
+  items: readonly Item[],
+  limit: number,
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const queue = [...items.entries()];
+  async function drain(): Promise<void> {
+    for (let entry = queue.shift(); entry; entry = queue.shift()) results[entry[0]] = await work(entry[1]);
+  }
+  await Promise.all(items.slice(0, limit).map(drain)).finally(() => queue.splice(0));
+  return results;
+}
+
 /** Stops waiting for `work` when `signal` aborts, without stopping the work. */
 export function raceSignal<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;

@@ -71,6 +71,8 @@ export interface A2aErrorOptions {
   httpStatus?: number;
   /** Headers for the answer, such as `www-authenticate` and `retry-after`. */
   headers?: Record<string, string | string[]>;
+  /** The task that the call had begun or continued before it failed. */
+  taskId?: string;
   cause?: unknown;
 }
 
@@ -85,6 +87,8 @@ export class A2aError extends Error {
   readonly details: JsonObject[];
   readonly httpStatus: number | undefined;
   readonly headers: A2aErrorOptions['headers'];
+  /** Set if the agent had already worked on a task, which can then be asked for. */
+  readonly taskId: string | undefined;
 
   constructor(code: ErrorCode, message: string, options: A2aErrorOptions = {}) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
@@ -94,6 +98,7 @@ export class A2aError extends Error {
     this.details = options.details ?? [];
     this.httpStatus = options.httpStatus ?? (kind.transport && kind.http);
     this.headers = options.headers;
+    this.taskId = options.taskId;
   }
 
   get [BRAND](): true {
@@ -134,13 +139,14 @@ export function isTransient(error: unknown): boolean {
 
 /** The error with the task's id in its message, since the work has been done and the caller may want to ask for it. */
 export function namingTask(error: unknown, taskId: unknown): unknown {
-  if (!(error instanceof A2aError) || typeof taskId !== 'string' || error.message.includes(' (task ')) return error;
+  if (!(error instanceof A2aError) || typeof taskId !== 'string' || error.taskId !== undefined) return error;
   const { code, message, details, rpcCode, httpStatus, headers, cause } = error;
   return new A2aError(code, `${message} (task ${taskId.slice(0, 200)})`, {
     details,
     rpcCode,
     httpStatus,
     headers,
+    taskId,
     cause,
   });
 }

@@ -37,6 +37,14 @@ export function objectsIn(list: unknown): Fields[] {
   return Array.isArray(list) ? list.filter(isObject) : [];
 }
 
+/** What is left of a name for a reader that ignores case and punctuation. Go's JSON also takes `ſ` for `s`. */
+export function foldKey(key: string): string {
+  return key
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z\d]/g, '');
+}
+
 export function camelCase(key: string): string {
   return key.replace(/(?<=[a-z\d])_([a-z])/g, (_, letter: string) => letter.toUpperCase());
 }

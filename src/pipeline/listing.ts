@@ -7,8 +7,16 @@ import type { Call, Interceptor } from '../model/call.js';
  */
 export function listingRules(isToldApart: (call: Call) => boolean): Interceptor {
   return (call, next) => {
-    if (call.operation !== 'listTasks' || call.request.contextId || isToldApart(call)) return next(call);
-    // The request still goes on, to be checked like any other, but it matches nothing.
-    return next({ ...call, request: { ...call.request, contextId: crypto.randomUUID() } });
+    if (call.operation !== 'listTasks') return next(call);
+    const named = call.request.contextId;
+    if (!named && isToldApart(call)) return next(call);
+    // A request that names none still goes on, to be checked like any other, but it matches nothing.
+    const contextId = named || crypto.randomUUID();
+    return next({ ...call, request: { ...call.request, contextId } }).then((page) => {
+      // An agent may ignore the filter.
+      const tasks = page.tasks.filter((task) => task.contextId === contextId);
+      if (tasks.length === page.tasks.length) return page;
+      return { ...page, tasks, totalSize: tasks.length, nextPageToken: named ? page.nextPageToken : '' };
+    });
   };
 }

@@ -15,10 +15,10 @@ import {
   type TaskStatus,
 } from '../model/task.js';
 import { contextMismatch } from '../pipeline/message-rules.js';
+import type { Ownership } from '../pipeline/ownership.js';
 import { canonicalJson } from '../wire/json/canonical.js';
 import type { ActiveTasks } from './active-tasks.js';
 import type { InputRules } from './input-rules.js';
-import type { Ownership } from './ownership.js';
 import { loadRecord, type TaskRecord } from './records.js';
 import { canOutliveRequest } from './request-lifetime.js';
 import type { NumberedListener } from './subscriber.js';
@@ -35,7 +35,8 @@ export class MessageHandler {
     private readonly agent: Agent,
     private readonly rules: InputRules,
     private readonly tasks: ActiveTasks,
-    private readonly ownership: Ownership,
+    private readonly ownership: Ownership<TaskRecord>,
+    private readonly scopeOf: (call: OperationCall) => string,
     private readonly webhooks: WebhookRegistry,
   ) {}
 
@@ -111,7 +112,7 @@ export class MessageHandler {
   async #accept(call: SendCall): Promise<Accepted> {
     const { message, configuration } = call.request;
     const extensions = this.rules.admitMessage(message, call.extensions);
-    const scope = this.ownership.scopeOf(call);
+    const scope = this.scopeOf(call);
     const push = configuration?.taskPushNotificationConfig;
     // Strangers may reuse an id, so a retry is known only by its caller or by the task that it names.
     const messageKey =

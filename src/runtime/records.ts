@@ -1,4 +1,3 @@
-import { sha256 } from '../model/hash.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse, Task } from '../model/task.js';
 import type { LogPage, TaskStore } from '../stores/store.js';
@@ -45,9 +44,4 @@ export function eventsAfter({ count, entries }: LogPage, after: number): StreamR
 
 function parseEvents(json: string): StreamResponse[] {
   return parseJson(json, Infinity) as StreamResponse[];
-}
-
-/** Callers' text as a key that every database can index: itself if it is short and plain, else its hash. */
-export function toStoreKey(text: string): string {
-  return /^[ -~]{1,100}$/.test(text) && !text.startsWith('#') ? text : `#${sha256(text)}`;
 }

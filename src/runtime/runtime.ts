@@ -1,20 +1,21 @@
 import type { Agent } from '../model/agent.js';
-import type { Handler, OperationCall } from '../model/call.js';
+import type { Handler, Interceptor, OperationCall } from '../model/call.js';
 import { methodNotFound } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import { A2aError, nothingToSubscribeTo } from '../model/errors.js';
 import type { Task } from '../model/task.js';
 import { isTerminal } from '../model/task.js';
+import { Ownership } from '../pipeline/ownership.js';
 import type { ServedAgent, ServerSettings, WebhookOutcome } from '../server/index.js';
 import { withStoreErrors } from '../stores/errors.js';
+import { scopesOf, toStoreKey } from '../stores/keys.js';
+import { listPage, queryOf } from '../stores/listing.js';
 import type { TaskStore } from '../stores/store.js';
 import { ActiveTasks } from './active-tasks.js';
 import { HostedCard } from './card.js';
 import { InputRules } from './input-rules.js';
-import { listTasks } from './listing.js';
 import { MessageHandler, untilStreamEnds } from './messages.js';
-import { Ownership } from './ownership.js';
-import { toStoreKey } from './records.js';
+import { loadRecord } from './records.js';
 import { canOutliveRequest } from './request-lifetime.js';
 import { WebhookDispatcher } from './webhooks/dispatcher.js';
 import { WebhookRegistry } from './webhooks/registry.js';
@@ -33,6 +34,8 @@ export interface Runtime extends ServedAgent {
   /** Resolves once the store is open and what a crash left behind is dealt with. */
   ready: Promise<void>;
 }
+
+const TASK_ID = /^[\da-f-]{36}$/;
 
 /** Makes the eleven operations of an agent's `run`. */
 export function createRuntime(agent: Agent, options: RuntimeOptions, settings: ServerSettings): Runtime {
@@ -53,12 +56,22 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
     platform,
     new WebhookDispatcher(store, webhookSender, log, onDelivery, platform),
   );
-  const ownership = new Ownership(id, store);
+  const scopes = scopesOf(id, platform.hashLongText);
+  const scopeOf = ({ caller, request }: OperationCall) => scopes(caller, request.tenant);
+  const ownership = new Ownership(async (taskId, call) => {
+    const record = TASK_ID.test(taskId) ? await loadRecord(store, taskId) : undefined;
+    return record?.scope === scopeOf(call) && !record.isReply ? record : undefined;
+  });
   const webhooks = new WebhookRegistry(tasks, ownership);
-  const messages = new MessageHandler(agent, rules, tasks, ownership, webhooks);
+  const messages = new MessageHandler(agent, rules, tasks, ownership, scopeOf, webhooks);
 
   async function getTask(call: OperationCall<'getTask' | 'cancelTask'>): Promise<Task> {
     return (await ownership.load(call.request.id, call)).task;
+  }
+
+  function listTasks(call: OperationCall<'listTasks'>) {
+    const read = async (taskId: string) => (await loadRecord(store, taskId))?.task;
+    return listPage(store, queryOf(call.request, scopeOf(call)), call.request.includeArtifacts, read);
   }
 
   async function cancelTask(call: OperationCall<'cancelTask'>): Promise<Task> {
@@ -76,10 +89,14 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
       : tasks.follow(task.id, count, untilStreamEnds(call.onEvent), call.signal);
   }
 
+  const admit: Interceptor = (call, next) => {
+    if (call.operation !== 'extensionMethod') rules.requireCapability(call.operation);
+    if (platform.endsWithRequest) tasks.sweepIfDue(call.incoming?.waitUntil);
+    return next(call);
+  };
+
   const handler: Handler = (call) => {
     if (call.operation === 'extensionMethod') throw methodNotFound(call.request);
-    rules.requireCapability(call.operation);
-    if (platform.endsWithRequest) tasks.sweepIfDue(call.incoming?.waitUntil);
     switch (call.operation) {
       case 'sendMessage':
         return messages.send(call);
@@ -88,7 +105,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
       case 'getTask':
         return getTask(call);
       case 'listTasks':
-        return listTasks(store, call.request, ownership.scopeOf(call));
+        return listTasks(call);
       case 'cancelTask':
         return cancelTask(call);
       case 'subscribeToTask':
@@ -113,6 +130,8 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   ready.catch(() => {});
   return {
     handler,
+    admit,
+    ownership,
     ready,
     authenticate,
     exactNumbers: agent.exactNumbers,

@@ -4,6 +4,7 @@ import type { Authenticate } from '../model/caller.js';
 import type { ServerOptions, ServerPlatform } from '../server/index.js';
 import { asMountPath, FetchExchange, Router, resolveSettings } from '../server/index.js';
 import { memoryStore } from '../stores/memory.js';
+import { retainStore } from '../stores/sharing.js';
 import type { TaskStore } from '../stores/store.js';
 import type { Runtime } from './runtime.js';
 import { createRuntime } from './runtime.js';
@@ -67,17 +68,5 @@ export function createHost(agent: Agent, options: HostOptions, platform: ServerP
       return exchange.response;
     },
     close: (drainMs = 0) => runtime.close(Date.now() + drainMs),
-  };
-}
-
-const storeUsers = new WeakMap<TaskStore, number>();
-
-/** Gives the means to let go of the store, which closes it if no other agent has it. */
-function retainStore(store: TaskStore): () => Promise<void> {
-  storeUsers.set(store, (storeUsers.get(store) ?? 0) + 1);
-  return async () => {
-    const users = (storeUsers.get(store) ?? 1) - 1;
-    storeUsers.set(store, users);
-    if (users === 0) await store.close();
   };
 }

@@ -11,6 +11,7 @@ import type { StreamResponse } from '../model/task.js';
 import { callerTraits } from '../peers/index.js';
 import { javaCallers } from '../peers/java-sdk.js';
 import type { ClientForm } from '../peers/peer.js';
+import { allowList } from '../pipeline/allow-list.js';
 import { authentication } from '../pipeline/authentication.js';
 import { chunkForms, inClientForm } from '../pipeline/chunk-forms.js';
 import type { CallHead, HeadInterceptor } from '../pipeline/compose.js';
@@ -64,6 +65,7 @@ export class Endpoint {
       [
         ...reportingInterceptors(settings, path),
         authenticate && authentication(authenticate, settings.log),
+        agent.allow && allowList(agent.allow),
         authenticate && requiredScopes(agent.securityRequirements),
       ],
       (call) => this.#dispatch(call),
@@ -76,6 +78,8 @@ export class Endpoint {
         agent.prepare,
         ...settings.interceptors,
         ...(agent.interceptors ?? []),
+        agent.admit,
+        agent.ownership?.interceptor,
         listingRules(agent.tellsCallerApart),
         webhookDialects(settings.webhookSender, agent.webhooks),
         historyLength,
@@ -130,10 +134,11 @@ export class Endpoint {
   }
 
   #translationFor({ operation, headers, query = '', incoming }: WireCall, codec: Codec): Translation {
-    const { relays } = this.agent;
+    const { relays, vouchesForIds } = this.agent;
     const { callersBase64Twice, counters } = this.settings;
     const translation: Translation = {
       keepUnknown: relays,
+      dropsUnknownIds: vouchesForIds,
       streaming: isStreaming(operation),
       onLoss: relays ? counters.recordLoss : undefined,
       onKept(loss) {

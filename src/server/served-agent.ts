@@ -3,6 +3,7 @@ import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
 import type { HeaderMap } from '../model/headers.js';
 import type { Fields } from '../model/json.js';
+import type { Ownership } from '../pipeline/ownership.js';
 import type { RequirementSource } from '../pipeline/scopes.js';
 import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
 
@@ -14,12 +15,18 @@ export interface ServedAgent {
   card(headers: HeaderMap): Promise<ServedCard>;
   /** The card and the health checks do not go through it. */
   authenticate?: Authenticate;
+  /** The ids of the callers that may reach it. Default: all. */
+  allow?: readonly string[];
   /** The card's requirements, whose scopes a caller's token must have. */
   securityRequirements: RequirementSource;
   /** Readies each call for the user's interceptors. */
   prepare?: Interceptor;
   /** The user's interceptors for this agent alone, which run after the server's. */
   interceptors?: readonly Interceptor[];
+  /** Refuses or restricts what the users' interceptors pass on, before any task is looked for. */
+  admit?: Interceptor;
+  /** Absent where the agent itself decides whose a task is. */
+  ownership?: Pick<Ownership, 'interceptor'>;
   /** Whether the handler will know this caller from the rest. */
   tellsCallerApart(call: Call): boolean;
   webhooks: WebhookPolicy;
@@ -27,6 +34,8 @@ export interface ServedAgent {
   relayWebhook?(key: string, headers: HeaderMap, readJson: () => Promise<unknown>): Promise<number>;
   /** The handler relays to another agent, so the fields that A2A does not define are kept for it. */
   relays?: boolean;
+  /** That agent trusts the ids that it is given, so no such field is kept that it could take for one. */
+  vouchesForIds?: boolean;
   /** Refuse a request with a number that would be rounded. */
   exactNumbers?: boolean;
   /** Whether the agent can take calls now. Default: it can. */

@@ -19,6 +19,7 @@ export function withStoreErrors(store: TaskStore, log: Logger): TaskStore {
   return {
     save: (change) => store.save(change).catch(unavailable),
     load: (id) => store.load(id).catch(unavailable),
+    delete: (id) => store.delete(id).catch(unavailable),
     readLog: (id, after) => store.readLog(id, after).catch(unavailable),
     list: (query) => store.list(query).catch(unavailable),
     findByMessage: (key) => store.findByMessage(key).catch(unavailable),

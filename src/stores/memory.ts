@@ -115,6 +115,11 @@ class MemoryStore implements TaskStore {
     return { scope, count, snapshot, log, isReply };
   }
 
+  async delete(id: string) {
+    const entry = this.#tasks.get(id);
+    if (entry) this.#remove(entry);
+  }
+
   async readLog(id: string, after: number) {
     const entry = this.#live(id);
     return entry && { count: entry.count, entries: this.#logAfter(entry, after, LOG_PAGE) };

@@ -3,11 +3,15 @@ import { sleep } from '../model/async.js';
 const STORE_RETRIES_MS = [100, 400, 1000, 1500, 3000, 4000];
 
 /** Gives a store ten seconds to come back, which is enough for a database to restart. */
-export async function withRetry<T>(work: () => Promise<T>): Promise<T> {
+export async function withRetry<T>(
+  work: () => Promise<T>,
+  mayPass: (error: unknown) => boolean = () => true,
+): Promise<T> {
   for (const ms of STORE_RETRIES_MS) {
     try {
       return await work();
-    } catch {
+    } catch (error) {
+      if (!mayPass(error)) throw error;
       await sleep(ms);
     }
   }

@@ -141,6 +141,14 @@ export class SqlStore implements TaskStore {
     );
   }
 
+  async delete(id: string) {
+    const rows = ['a2a_tasks WHERE id', 'a2a_events WHERE task_id', 'a2a_webhooks WHERE task_id'];
+    await (await this.#database()).write(
+      rows.map((from) => ({ sql: `DELETE FROM ${from} = $1`, values: [id] })),
+      id,
+    );
+  }
+
   async readLog(id: string, after: number) {
     const rows = await this.#read<{ event_count: number; last_event: number | null; events: string }>(
       `SELECT event_count, last_event, events FROM a2a_tasks LEFT JOIN a2a_events ON task_id = id AND last_event > $2

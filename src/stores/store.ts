@@ -92,6 +92,8 @@ export interface TaskStore {
   /** Resolves with false, and changes nothing, if the task is not as the step expects. */
   save(change: TaskChange): Promise<boolean>;
   load(id: string): Promise<StoredTask | undefined>;
+  /** Removes a task, with its log and its webhooks. */
+  delete(id: string): Promise<void>;
   /** The first few log entries that hold events after number `after`. Nothing if there is no such task. */
   readLog(id: string, after: number): Promise<LogPage | undefined>;
   /** Latest first. */

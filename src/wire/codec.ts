@@ -53,6 +53,8 @@ export interface Translation extends PeerTraits {
   fromAgent?: boolean;
   /** Keep what the version does not define, for a peer of the same version. */
   keepUnknown?: boolean;
+  /** Of what the version does not define, leave out what an agent could take for an id or a tenant. */
+  dropsUnknownIds?: boolean;
   /** This is an event of a stream in flight. */
   streaming?: boolean;
   /** What a card's relative URLs are resolved against. */

@@ -1,6 +1,6 @@
 import { text as readText } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { gateway } from '../../src/index.ts';
+import { gateway, memoryStore } from '../../src/index.ts';
 import { listen } from '../peers/listen.js';
 import { CARD } from '../peers/script.js';
 import { quiet } from './http.ts';
@@ -97,8 +97,9 @@ export async function mockAgent(
 }
 
 export async function startGateway(source, options) {
+  const store = options?.authenticate && memoryStore();
   return closing(
-    await gateway(source, { port: 0, log: quiet, drainMs: 0, secret: 'a secret for the tests', ...options }),
+    await gateway(source, { store, port: 0, log: quiet, drainMs: 0, secret: 'a secret for the tests', ...options }),
   );
 }
 

@@ -18,7 +18,12 @@ export const MAJORS = [
 /** Has the shim serve the scripted agent in `app`. */
 export function attachScripted(app, { modules, native }, options) {
   const shim = bindSdk(modules);
-  const agentCard = shim.buildAgentCard({ name: 'Scripted', description: 'Tests', url: 'http://localhost' });
+  const agentCard = shim.buildAgentCard({
+    name: 'Scripted',
+    description: 'Tests',
+    url: 'http://localhost',
+    capabilities: { pushNotifications: true },
+  });
   shim.attachA2aRoutesToApp(app, { agentCard, agentExecutor: native(), log: quiet, ...options });
   return app;
 }

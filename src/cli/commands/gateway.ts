@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import type { GatewayAgent } from '../../gateway/agent.js';
+import type { GatewayAgent } from '../../gateway/agent-options.js';
+import { checkAgentOptions, holdsCredentials } from '../../gateway/agent-options.js';
 import { checkForwardedName } from '../../gateway/header-rules.js';
 import type { Binding } from '../../model/operations.js';
 import {
@@ -10,8 +11,9 @@ import {
   requireProtection,
 } from '../flags/authentication.js';
 import { allowOriginFlag, bindingFlag, checkEndpoint, trustKeysFlag, versionFlag } from '../flags/calling.js';
-import { checkedBy, flag, repeatable, seconds, UsageError, yesOrNo } from '../flags/parsers.js';
+import { asUsage, checkedBy, flag, repeatable, seconds, UsageError, yesOrNo } from '../flags/parsers.js';
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
+import { storeFlag, storeFrom } from '../flags/store.js';
 import { runServer } from '../run-server.js';
 
 interface GatewayFlags extends ServingFlags, AuthenticationFlags {
@@ -25,6 +27,10 @@ interface GatewayFlags extends ServingFlags, AuthenticationFlags {
   agentBase64Twice?: boolean;
   timeout?: number;
   secretFile?: string;
+  store?: string;
+  agentId?: string;
+  callerHeader?: string;
+  allowMethod?: string[];
 }
 
 export function addGatewayCommand(program: Command): void {
@@ -34,6 +40,19 @@ export function addGatewayCommand(program: Command): void {
     .argument('[agent]', "the agent's URL, its card's URL, or a card file")
     .addOption(flag('--config <file>', 'a YAML or JSON file of many agents, in place of one'));
   addAuthenticationFlags(addServingFlags(command))
+    .addOption(storeFlag(', for the index of tasks (default: SQLite if callers are authenticated, else none)'))
+    .addOption(flag('--agent-id <name>', "names the agent in the store (default: the agent's URL)"))
+    .addOption(
+      flag('--caller-header <name>', "tell the agent each caller's id in this header").argParser(
+        checkedBy(checkForwardedName),
+      ),
+    )
+    .addOption(
+      flag(
+        '--allow-method <name>',
+        "pass on this method of the agent's own, behind the gateway's credentials",
+      ).argParser(repeatable()),
+    )
     .addOption(allowOriginFlag())
     .addOption(trustKeysFlag())
     .addOption(versionFlag('agent-version'))
@@ -77,10 +96,7 @@ Examples:
 }
 
 async function runGateway(agent: string | undefined, command: Command): Promise<void> {
-  const [{ gateway }, { holdsCredentials }] = await Promise.all([
-    import('../../node/gateway/gateway.js'),
-    import('../../gateway/agent.js'),
-  ]);
+  const { gateway } = await import('../../node/gateway/gateway.js');
   const agents = await agentsOf(agent, command);
   const flags = command.opts<GatewayFlags>();
   if (flags.agentEndpoint && [...agents.values()].filter(({ endpoint }) => !endpoint).length > 1)
@@ -90,11 +106,19 @@ async function runGateway(agent: string | undefined, command: Command): Promise<
   const authenticate = authenticationFrom(flags);
   if ([...agents.values()].some(holdsCredentials)) requireProtection(flags, authenticate !== undefined);
 
+  const { callerHeader } = flags;
+  for (const each of agents.values())
+    asUsage(() => checkAgentOptions({ callerHeader, ...each }, authenticate !== undefined));
+  const store = flags.store === undefined ? undefined : await storeFrom(flags.store);
+
   await runServer(flags, (options, where) =>
     gateway(agents, {
       ...options,
       ...where,
       authenticate,
+      store,
+      callerHeader,
+      allowMethods: flags.allowMethod,
       allowAnonymous: flags.allowAnonymous,
       secretFile: flags.secretFile,
       secret: process.env.A2A_INTEROP_SECRET,
@@ -111,12 +135,14 @@ async function runGateway(agent: string | undefined, command: Command): Promise<
 }
 
 async function agentsOf(agent: string | undefined, command: Command): Promise<Map<string, GatewayAgent>> {
-  const { config } = command.opts<GatewayFlags>();
+  const { config, agentId } = command.opts<GatewayFlags>();
+  if (config && agentId)
+    throw new UsageError("--agent-id is for one agent. In a configuration file, set an agent's id");
   if (config && agent === undefined) return (await import('../config/gateway-config.js')).readConfig(config, command);
   if (config || agent === undefined)
     throw new UsageError("give either an agent's URL or --config, as in: a2a-interop gateway http://localhost:9999");
   const { asWebUrl } = await import('../../client/discovery.js');
   if (!asWebUrl(agent) && !existsSync(agent))
     throw new UsageError('the agent must be a URL that starts with http:// or https://, or a card file');
-  return new Map([['', { source: agent }]]);
+  return new Map([['', { source: agent, id: agentId }]]);
 }

@@ -1,14 +1,13 @@
 import type { Command } from 'commander';
 import { resolveSettings } from '../../server/settings.js';
-import type { TaskStore } from '../../stores/store.js';
 import {
   type AuthenticationFlags,
   addAuthenticationFlags,
   authenticationFrom,
   requireProtection,
 } from '../flags/authentication.js';
-import { flag } from '../flags/parsers.js';
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
+import { storeFlag, storeFrom } from '../flags/store.js';
 import { runServer } from '../run-server.js';
 
 export function addServeCommand(program: Command): void {
@@ -16,9 +15,7 @@ export function addServeCommand(program: Command): void {
     .command('serve')
     .description('Host an agent module, or a folder of them, for clients of A2A 0.3 and 1.0')
     .argument('<module or folder>', 'a .ts, .js or .mjs module, or a folder whose agents go under /a2a/<name>')
-    .addOption(
-      flag('--store <store>', 'memory, sqlite:FILE or postgres://...').default('sqlite:.a2a-interop/tasks.db'),
-    );
+    .addOption(storeFlag().default('sqlite:.a2a-interop/tasks.db'));
   addAuthenticationFlags(addServingFlags(command))
     .addHelpText(
       'after',
@@ -27,12 +24,12 @@ Examples:
   a2a-interop serve weather.ts
   A2A_INTEROP_API_KEYS=alice:s3cret a2a-interop serve agents/ --host 0.0.0.0 --store postgres://db/tasks`,
     )
-    .action((target: string, flags: ServeFlags) => serve(target, flags, command));
+    .action(serve);
 }
 
 type ServeFlags = ServingFlags & AuthenticationFlags & { store: string };
 
-async function serve(target: string, flags: ServeFlags, command: Command): Promise<void> {
+async function serve(target: string, flags: ServeFlags): Promise<void> {
   const [{ loadAgents }, { createRuntime }, { listen }, { NODE_SERVER_PLATFORM }] = await Promise.all([
     import('../serve/agent-modules.js'),
     import('../../runtime/runtime.js'),
@@ -40,9 +37,7 @@ async function serve(target: string, flags: ServeFlags, command: Command): Promi
     import('../../node/server-platform.js'),
   ]);
   const builtIn = authenticationFrom(flags);
-  // The value is not repeated, since it may hold a password.
-  const store =
-    (await storeFrom(flags.store)) ?? command.error('error: --store must be memory, sqlite:FILE or postgres://...');
+  const store = await storeFrom(flags.store);
   const modules = await loadAgents(target);
   requireProtection(flags, builtIn !== undefined || modules.every(({ authenticate }) => authenticate));
 
@@ -65,12 +60,4 @@ async function serve(target: string, flags: ServeFlags, command: Command): Promi
     for (const [path] of runtimes) if (path) options.log.info({ url: server.url + path }, 'serving an agent');
     return { ...server, close: () => server.close().then(() => store.close()) };
   });
-}
-
-async function storeFrom(spec: string): Promise<TaskStore | undefined> {
-  if (spec === 'memory') return (await import('../../stores/memory.js')).memoryStore();
-  if (/^sqlite:./.test(spec))
-    return (await import('../../node/stores/sqlite.js')).sqliteStore(spec.slice('sqlite:'.length));
-  if (/^postgres(ql)?:\/\//.test(spec)) return (await import('../../node/stores/postgres.js')).postgresStore(spec);
-  return undefined;
 }

@@ -46,7 +46,7 @@ export class ConfigFile {
       if (isObject(value))
         return Object.fromEntries(
           Object.entries(value)
-            .filter(([key]) => !this.#isNull([...path, key]))
+            .filter(([key, item]) => !this.#isUnset([...path, key], item))
             .map(([key, item]) => [key, expand(item, [...path, key])]),
         );
       return String(value).replace(/\$\{(\w+)\}/g, (_, name: string) => {
@@ -90,9 +90,13 @@ export class ConfigFile {
     return new UsageError(`${this.file}, line ${this.#lines.linePos(offset).line}: ${path.join('.')} ${problem}`);
   }
 
-  /** A setting with no value is unset. An agent with none is a mistake. */
-  #isNull(path: KeyPath): boolean {
+  /** A setting with no value is unset. An agent with none is a mistake, and so is what would leave one unguarded. */
+  #isUnset(path: KeyPath, value: unknown): boolean {
     const node = this.#document.getIn(path, true);
-    return path.length !== 2 && isScalar(node) && node.type === 'PLAIN' && /^(|~|null)$/.test(String(node.value));
+    const isNull =
+      value === null || (isScalar(node) && node.type === 'PLAIN' && /^(|~|null)$/.test(String(node.value)));
+    if (isNull && (path.at(-2) === 'headers' || (path.length > 2 && path.at(-1) === 'allow')))
+      throw this.mistake(path, 'has no value');
+    return isNull && path.length !== 2;
   }
 }

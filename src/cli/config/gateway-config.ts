@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
-import type { GatewayAgent } from '../../gateway/agent.js';
+import type { GatewayAgent } from '../../gateway/agent-options.js';
 import { checkForwardedName } from '../../gateway/header-rules.js';
 import { splitList } from '../../model/headers.js';
 import { isObject } from '../../model/json.js';
@@ -35,6 +35,10 @@ const agentSchema = z.strictObject({
   endpoint: checkedText(checkEndpoint).optional(),
   forwardHeader: oneOrMany(checkedText((names) => splitList(names).map(checkForwardedName))).optional(),
   tenant: textSchema.optional(),
+  id: textSchema.optional(),
+  allow: oneOrMany(textSchema).optional(),
+  allowMethod: oneOrMany(textSchema).optional(),
+  callerHeader: checkedText(checkForwardedName).optional(),
   headers: z.record(z.string().regex(/^[\w-]+$/), textSchema.regex(/^[ -~]*$/, 'must be printable ASCII')).optional(),
   timeout: textSchema.regex(/^\d{1,6}(\.\d+)?$/, 'must be a number of seconds').optional(),
   base64Twice: booleanSchema.optional(),
@@ -71,6 +75,8 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
       allowOrigin,
       trustKeys,
       forwardHeader,
+      allow,
+      allowMethod,
       ...rest
     } = parsed.data as z.output<typeof agentSchema>;
     const ownPath = path.replace(/\/$/, '');
@@ -81,6 +87,8 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
       source,
       timeoutMs: timeout && Number(timeout) * 1000,
       allowOrigins: allowOrigin,
+      allow: allow?.flatMap(splitList),
+      allowMethods: allowMethod?.flatMap(splitList),
       forwardHeaders: forwardHeader?.flatMap(splitList),
       trustedKeys: trustKeys && config.urlOrFile(trustKeys, ['agents', name, 'trustKeys']),
     };
@@ -125,6 +133,8 @@ function applySetting(command: Command, config: ConfigFile, key: string, value: 
   } catch (error) {
     throw config.mistake([key], `is not valid. ${(error as Error).message}`);
   }
+  if (name === 'store')
+    parsed = String(parsed).replace(/(?<=^sqlite:).+/, (file) => config.urlOrFile(file, [key], false));
   command.setOptionValueWithSource(
     name,
     FILE_SETTINGS.includes(name) ? config.urlOrFile(String(parsed), [key], name !== 'secretFile') : parsed,

@@ -3,7 +3,7 @@ import type { Authenticate } from '../../model/caller.js';
 import { sha256 } from '../../model/hash.js';
 import { requireAuthenticationOrConsent } from '../../node/exposure.js';
 import { anyAuth, apiKeyAuth, jwtAuth } from '../../server/authenticators.js';
-import { flag, UsageError } from './parsers.js';
+import { asUsage, flag, UsageError } from './parsers.js';
 
 export interface AuthenticationFlags {
   jwksUrl?: string;
@@ -37,14 +37,6 @@ export function requireProtection(
   isAuthenticated: boolean,
 ): void {
   asUsage(() => requireAuthenticationOrConsent(host, isAuthenticated || allowAnonymous === true));
-}
-
-function asUsage<T>(work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    throw new UsageError((error as Error).message);
-  }
 }
 
 /** `alice:key1,bob:key2`. A key with no name is a caller of its own. */

@@ -69,6 +69,14 @@ export function repeatable(parse: (text: string) => string = (text) => text) {
 /** Ends the command with status 2. */
 export class UsageError extends Error {}
 
+export function asUsage<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw new UsageError((error as Error).message);
+  }
+}
+
 export function versionsFlag(description: string): Option {
   return flag('--versions <list>', `${description} (default: ${VERSION_IDS.join(',')})`).argParser(
     repeatable((stated) => requireVersion(checkedBy(requireVersion)(stated)).id),

@@ -1,17 +1,24 @@
 import type { CardSource } from '../../client/discovery.js';
-import type { GatewayAgent } from '../../gateway/agent.js';
-import { createGatewayAgent, holdsCredentials } from '../../gateway/agent.js';
+import { createGatewayAgent } from '../../gateway/agent.js';
+import type { GatewayAgent } from '../../gateway/agent-options.js';
+import { checkAgentOptions, holdsCredentials } from '../../gateway/agent-options.js';
+import { TaskIndex } from '../../gateway/task-index/task-index.js';
 import type { WebhookRelayOptions } from '../../gateway/webhooks.js';
 import type { Authenticate } from '../../model/caller.js';
+import { isObject } from '../../model/json.js';
 import { withLogFields } from '../../model/log.js';
 import type { ServedAgent } from '../../server/served-agent.js';
 import type { ServerOptions } from '../../server/settings.js';
 import { resolveSettings } from '../../server/settings.js';
+import { withStoreErrors } from '../../stores/errors.js';
+import { retainStore } from '../../stores/sharing.js';
+import type { TaskStore } from '../../stores/store.js';
 import { NODE_CLIENT_PLATFORM } from '../client-platform.js';
 import { requireAuthenticationOrConsent } from '../exposure.js';
 import type { Listening, ListenOptions } from '../listen.js';
 import { listen } from '../listen.js';
 import { NODE_SERVER_PLATFORM } from '../server-platform.js';
+import { sqliteStore } from '../stores/sqlite.js';
 import { AesRelayCipher } from './cipher.js';
 import type { SecretOptions } from './secret.js';
 import { secretFrom } from './secret.js';
@@ -20,9 +27,13 @@ import { secretFrom } from './secret.js';
 export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOptions, Omit<GatewayAgent, 'source'> {
   /** Makes the gateway itself check its callers. Their credentials then stop here. */
   authenticate?: Authenticate;
+  /** Where the index of tasks is kept. It is closed with the gateway. Default: with `authenticate`, a SQLite file; else none. */
+  store?: TaskStore;
   /** Lets a gateway that holds credentials listen beyond loopback although nothing authenticates its callers. */
   allowAnonymous?: boolean;
 }
+
+const DEFAULT_STORE_FILE = '.a2a-interop/gateway.db';
 
 /**
  * Serves an agent, or several by their paths, on every wire. It starts whether or not they are up.
@@ -34,15 +45,17 @@ export async function gateway(
   source: CardSource | Map<string, GatewayAgent>,
   options: GatewayOptions = {},
 ): Promise<Listening> {
-  const given: [string, GatewayAgent][] = source instanceof Map ? [...source] : [['', { source }]];
+  const given: [string, GatewayAgent][] = source instanceof Map ? [...source] : [['', { source, id: options.id }]];
   const agents = given.map(([path, agent]) => ({ path, agent: withDefaults(agent, options) }));
   const { authenticate, allowAnonymous, publicUrl, tls } = options;
+  for (const { agent } of agents) checkAgentOptions(agent, authenticate !== undefined);
   requireAuthenticationOrConsent(
     options.host,
     !agents.some(({ agent }) => holdsCredentials(agent)) || Boolean(authenticate || allowAnonymous),
   );
   const settings = resolveSettings(options, NODE_SERVER_PLATFORM);
   const secret = secretFrom(options);
+  const store = options.store ?? (authenticate && sqliteStore(DEFAULT_STORE_FILE));
 
   function serve(path: string, agent: GatewayAgent, ownUrl: string): ServedAgent {
     const log = path ? withLogFields(settings.log, { agent: path }) : settings.log;
@@ -59,10 +72,30 @@ export async function gateway(
         if (outcome === 'dropped') log.warn({}, 'a webhook did not take a notification; the agent is told');
       },
     };
-    return createGatewayAgent(agent, { authenticate, platform: NODE_CLIENT_PLATFORM, relay, log });
+    const id = agent.id ?? (path || idOf(agent.source));
+    const index =
+      store &&
+      new TaskIndex(withStoreErrors(store, log), id, authenticate !== undefined, settings.platform.hashLongText);
+    return createGatewayAgent(agent, { authenticate, index, platform: NODE_CLIENT_PLATFORM, relay, log });
   }
 
-  return listen((url) => new Map(agents.map(({ path, agent }) => [path, serve(path, agent, url)])), settings, options);
+  const releaseStore = store && retainStore(store);
+  try {
+    await store?.load('').catch((error) => {
+      throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
+    });
+    const createAgents = (url: string) => new Map(agents.map(({ path, agent }) => [path, serve(path, agent, url)]));
+    const server = await listen(createAgents, settings, options);
+    let closing: Promise<void> | undefined;
+    return { ...server, close: (drainMs) => (closing ??= server.close(drainMs).then(releaseStore)) };
+  } catch (error) {
+    await releaseStore?.();
+    throw error;
+  }
+}
+
+function idOf(source: CardSource): string {
+  return isObject(source) && 'name' in source ? String(source.name) : String(source).replace(/\/+$/, '');
 }
 
 /** The gateway's `interceptors` are not a default: they run before each agent's own. */
@@ -70,6 +103,10 @@ function withDefaults(agent: GatewayAgent, shared: GatewayOptions): GatewayAgent
   return {
     source: agent.source,
     interceptors: agent.interceptors,
+    id: agent.id,
+    allow: agent.allow ?? shared.allow,
+    allowMethods: agent.allowMethods ?? shared.allowMethods,
+    callerHeader: agent.callerHeader ?? shared.callerHeader,
     // An agent whose own credentials came out undefined must not be sent the others'.
     headers: 'headers' in agent ? agent.headers : shared.headers,
     forwardHeaders: agent.forwardHeaders ?? shared.forwardHeaders,

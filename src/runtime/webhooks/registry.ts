@@ -1,12 +1,13 @@
 import type { OperationCall } from '../../model/call.js';
 import { invalidField, webhookNotFound } from '../../model/errors.js';
 import type { ListPushConfigsResponse, TaskPushNotificationConfig } from '../../model/requests.js';
+import type { Ownership } from '../../pipeline/ownership.js';
 import { INLINE_CONFIG_PATH } from '../../pipeline/webhooks/interceptor.js';
+import { toStoreKey } from '../../stores/keys.js';
 import type { Webhook } from '../../stores/store.js';
 import { MODEL_VERSION } from '../../wire/versions.js';
 import type { ActiveTasks } from '../active-tasks.js';
-import type { Ownership } from '../ownership.js';
-import { toStoreKey } from '../records.js';
+import type { TaskRecord } from '../records.js';
 
 const MAX_WEBHOOKS = 32;
 const MAX_ID_CHARS = 256;
@@ -15,7 +16,7 @@ const MAX_ID_CHARS = 256;
 export class WebhookRegistry {
   constructor(
     private readonly tasks: ActiveTasks,
-    private readonly ownership: Ownership,
+    private readonly ownership: Ownership<TaskRecord>,
   ) {}
 
   /** A webhook for the events after number `delivered`. */

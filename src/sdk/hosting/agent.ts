@@ -1,9 +1,11 @@
 import type { Call, Handler, Interceptor } from '../../model/call.js';
+import { createCall } from '../../model/call.js';
 import type { Authenticate, Caller } from '../../model/caller.js';
 import type { AgentCard, SecurityRequirement } from '../../model/card.js';
 import { PLACEHOLDER_INTERFACES } from '../../model/card.js';
 import type { Fields } from '../../model/json.js';
 import { withInterceptors } from '../../pipeline/compose.js';
+import { Ownership } from '../../pipeline/ownership.js';
 import type { WebhookPolicy } from '../../pipeline/webhooks/interceptor.js';
 import type { ServedAgent, ServedCard, ServerSettings } from '../../server/index.js';
 import { describeSecurity } from '../../server/index.js';
@@ -15,7 +17,7 @@ import type { Executor } from './executor.js';
 import { normalizeExecutor } from './executor.js';
 import type { SdkRequestHandler, ServerContext } from './handler.js';
 import { sdkHandler } from './handler.js';
-import { storePerUser } from './user-stores.js';
+import { withOwners } from './user-stores.js';
 import { DialectSender, ownVersionOnly, versionInToken } from './webhooks.js';
 
 /** As the SDK has it. */
@@ -96,6 +98,13 @@ export class SdkAgent implements ServedAgent {
   /** Reading a card costs more than the rest of a call, and a handler gives the same object each time. */
   #latest: { own: unknown; requirements: SecurityRequirement[] | undefined } | undefined;
 
+  /** The handler's store knows whose each task is, and GetTask is how to ask it. */
+  readonly ownership = new Ownership(async (id, call) => {
+    if (call.operation === 'getTask' || !this.tellsCallerApart(call)) return true;
+    const request = { id, tenant: call.request.tenant, historyLength: 0 };
+    return this.handler(createCall('getTask', request, { ...call, onReply: undefined }));
+  });
+
   readonly tellsCallerApart = (call: Call) => this.#userFor(call).isAuthenticated;
 
   #ownCard(): unknown {
@@ -118,7 +127,8 @@ export class SdkAgent implements ServedAgent {
     const { DefaultRequestHandler, InMemoryPushNotificationStore, InMemoryTaskStore } = sdk.modules.server;
     if (!('agentExecutor' in options) || !options.agentCard)
       throw new TypeError('attachA2aRoutesToApp needs agentCard and agentExecutor, or requestHandler');
-    const { taskStore = sdk.isV1 ? new InMemoryTaskStore() : storePerUser(InMemoryTaskStore) } = options;
+    const { taskStore: given = new InMemoryTaskStore(), authenticate, userBuilder } = options;
+    const taskStore = !sdk.isV1 && (authenticate || userBuilder) ? withOwners(given) : given;
     const normalized = normalizeExecutor(options.agentExecutor, sdk, settings);
     const executor: Executor = {
       cancelTask: normalized.cancelTask,

@@ -1,19 +1,30 @@
-interface UserStore {
-  load(id: string): unknown;
-  save(task: object): unknown;
-}
-type UserContext = { user?: { userName: string } } | undefined;
+import type { Fields } from '../../model/json.js';
 
-/** The 0.3 SDK's store gives a task to anyone who names it. This one keeps each user's apart, as that of 1.x does. */
-export function storePerUser(MemoryStore: new () => object) {
-  const stores = new Map<string, object>();
-  function storeOf(context: UserContext): UserStore {
-    const name = context?.user?.userName ?? '';
-    if (!stores.has(name)) stores.set(name, new MemoryStore());
-    return stores.get(name) as UserStore;
-  }
+type UserContext = { user?: { userName: string } } | undefined;
+type StoredTask = { metadata?: Fields };
+
+interface Store {
+  load(id: string, context: UserContext): Promise<StoredTask | undefined>;
+  save(task: StoredTask, context: UserContext): Promise<void>;
+}
+
+const OWNER_KEY = 'a2a-interop.owner';
+
+/**
+ * A store for the 0.3 SDK gives a task to anyone who names it. This one saves the user's name in the task's metadata,
+ * and gives the task to that user alone, as the stores of 1.x do. A task that was saved without a name is anybody's.
+ */
+export function withOwners(store: Store): Store {
+  const nameOf = (context: UserContext) => context?.user?.userName ?? '';
   return {
-    load: (id: string, context: UserContext) => storeOf(context).load(id),
-    save: (task: object, context: UserContext) => storeOf(context).save(task),
+    save: (task, context) =>
+      store.save({ ...task, metadata: { ...task.metadata, [OWNER_KEY]: nameOf(context) } }, context),
+    async load(id, context) {
+      const stored = await store.load(id, context);
+      if (stored?.metadata?.[OWNER_KEY] === undefined) return stored;
+      const { metadata: { [OWNER_KEY]: owner, ...metadata } = {}, ...task } = stored;
+      if (owner !== nameOf(context)) return undefined;
+      return Object.keys(metadata).length > 0 ? { ...task, metadata } : task;
+    },
   };
 }

@@ -1,5 +1,5 @@
 import { A2aError, invalidField } from '../../model/errors.js';
-import { camelCase } from '../../model/fields.js';
+import { camelCase, foldKey } from '../../model/fields.js';
 import { type Fields, isObject } from '../../model/json.js';
 import type { Loss } from '../../model/loss.js';
 import type { Reader, Translation } from '../codec.js';
@@ -82,6 +82,7 @@ export function object<T>(fields: FieldReaders<T>, keepUnknown: KeepUnknown, ...
     for (const [alias, name] of Object.entries(aliases)) known.set(alias, { name, reader: readers[name] });
     for (const name of consumes) known.set(name, { name, reader: undefined });
   }
+  const folded = new Set([...known.keys()].map(foldKey));
   const finishers = spellings.flatMap((spelling) => spelling.finish ?? []);
 
   const readObject: Reader<T> = (source, translation) => {
@@ -93,7 +94,8 @@ export function object<T>(fields: FieldReaders<T>, keepUnknown: KeepUnknown, ...
       if (field === undefined) {
         if (known.has(camelCase(key))) return readObject(camelCaseKeys(source, known), translation);
         if (value === undefined) continue;
-        if (shouldKeep(key === 'metadata' ? 'request-metadata' : 'unknown-field', translation))
+        if (!translation.fromAgent && couldMislead(key, folded, translation)) translation.onLoss?.('unknown-field');
+        else if (shouldKeep(key === 'metadata' ? 'request-metadata' : 'unknown-field', translation))
           keepUnknown(draft, key, value);
       } else if (field.reader !== undefined && value != null) {
         if (key !== field.name && source[field.name] != null) throw new FieldError(`repeats ${field.name}`, key);
@@ -105,6 +107,14 @@ export function object<T>(fields: FieldReaders<T>, keepUnknown: KeepUnknown, ...
     return draft as T;
   };
   return readObject;
+}
+
+/** Whether an agent that ignores case could read a caller's unknown field in place of one that has been checked. */
+function couldMislead(key: string, known: ReadonlySet<string>, { dropsUnknownIds }: Translation): boolean {
+  const name = foldKey(key);
+  return (
+    known.has(name) || (dropsUnknownIds === true && /ids?$|^(name|parent|tenant|task|context|message)$/.test(name))
+  );
 }
 
 export function required<T>(...names: (keyof T & string)[]): Spelling<T> {

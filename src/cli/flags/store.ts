@@ -1,0 +1,18 @@
+import type { Option } from 'commander';
+import type { TaskStore } from '../../stores/store.js';
+import { flag, UsageError } from './parsers.js';
+
+const CHOICES = 'memory, sqlite:FILE or postgres://...';
+
+export function storeFlag(remark = ''): Option {
+  return flag('--store <store>', CHOICES + remark);
+}
+
+/** Its error does not repeat the value, which may hold a password. */
+export async function storeFrom(given: string): Promise<TaskStore> {
+  if (given === 'memory') return (await import('../../stores/memory.js')).memoryStore();
+  if (/^sqlite:./.test(given))
+    return (await import('../../node/stores/sqlite.js')).sqliteStore(given.slice('sqlite:'.length));
+  if (/^postgres(ql)?:\/\//.test(given)) return (await import('../../node/stores/postgres.js')).postgresStore(given);
+  throw new UsageError(`--store must be ${CHOICES}`);
+}

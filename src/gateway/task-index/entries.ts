@@ -1,0 +1,164 @@
+import { A2aError } from '../../model/errors.js';
+import type { TaskState, TaskStatus } from '../../model/task.js';
+import { isTerminal } from '../../model/task.js';
+import { toStoreKey } from '../../stores/keys.js';
+import type { TaskStore } from '../../stores/store.js';
+
+/** All that the index holds of a task. It has no content and no credentials. */
+export interface TaskFacts {
+  taskId: string;
+  /** As the caller knows it. */
+  contextId: string | undefined;
+  /** As the agent knows it. Absent until the agent has said. */
+  agentContextId: string | undefined;
+  /** The ids of the caller's messages, where the agent was given others. */
+  messageIds: string[];
+  state: TaskState;
+  /** The time of its status, in milliseconds. */
+  updatedAt: number;
+}
+
+export interface IndexEntry extends TaskFacts {
+  key: string;
+  scope: string;
+  /** Rises with each change, so that two copies of the gateway cannot overwrite each other. */
+  version: number;
+  /** It is left out of lists. */
+  isHidden: boolean;
+}
+
+/**
+ * Says who owns which task and context of one agent. Each entry is a task of the store, whose snapshot is the facts.
+ * If `isExclusive`, an id has one owner. Otherwise the agent knows its callers, and may give each the same ids.
+ */
+export class IndexEntries {
+  constructor(
+    readonly store: TaskStore,
+    private readonly agent: string,
+    private readonly isExclusive: boolean,
+    private readonly hash: (text: string) => string,
+  ) {}
+
+  /** The entry of a task, if it is in this scope. */
+  async find(scope: string, taskId: string): Promise<IndexEntry | undefined> {
+    const entry = await this.load(this.#keyOf('task', taskId, scope));
+    return entry?.scope === scope ? entry : undefined;
+  }
+
+  async load(key: string): Promise<IndexEntry | undefined> {
+    const stored = await this.store.load(key);
+    if (!stored) return undefined;
+    const facts: TaskFacts = JSON.parse(stored.snapshot);
+    return { ...facts, key, scope: stored.scope, version: stored.count, isHidden: stored.isReply };
+  }
+
+  /**
+   * Records a task that the agent has just begun. An agent that numbers its tasks begins again at 1 when it restarts,
+   * so the entry replaces any with its id, unless `isOthers` says that this is still that task.
+   */
+  add(scope: string, facts: TaskFacts, isOthers: () => boolean): Promise<IndexEntry> {
+    const key = this.#keyOf('task', facts.taskId, scope);
+    return this.#put({ ...facts, key, scope, version: 1, isHidden: false }, (earlier) => {
+      if (earlier.scope !== scope && isOthers())
+        throw new A2aError('INVALID_AGENT_RESPONSE', "The agent answered with another caller's task");
+      if (earlier.scope !== scope || earlier.agentContextId !== facts.agentContextId) return undefined;
+      // The same task is seen twice when a message is retried, or its webhook is told first.
+      const isSameTurn = facts.messageIds.every((id) => earlier.messageIds.includes(id));
+      if (isSameTurn && isTerminal(earlier.state) && facts.messageIds.length > 0) return earlier;
+      const { state, updatedAt } = facts;
+      return { ...earlier, state, updatedAt, messageIds: union(earlier.messageIds, facts.messageIds), isHidden: false };
+    });
+  }
+
+  /** Notes what has been seen of a task since. It writes only if that is news. */
+  async update(known: IndexEntry, status: TaskStatus | undefined, messageIds: string[] = []): Promise<IndexEntry> {
+    for (let entry: IndexEntry | undefined = known; entry?.scope === known.scope; entry = await this.load(known.key)) {
+      // Answers can cross, and a finished task stays finished.
+      const latest = status && (isTerminal(status.state) || !isTerminal(entry.state)) ? stateOf(status, entry) : entry;
+      const changed: IndexEntry = {
+        ...entry,
+        state: latest.state,
+        updatedAt: latest.updatedAt,
+        messageIds: union(entry.messageIds, messageIds),
+        isHidden: false,
+      };
+      const isSame = !entry.isHidden && changed.state === entry.state && changed.updatedAt === entry.updatedAt;
+      if (isSame && changed.messageIds.length === entry.messageIds.length) return entry;
+      changed.version++;
+      if (await this.#save(changed, entry.version)) return changed;
+    }
+    return known;
+  }
+
+  /** The agent no longer has the task. Its owner is kept, in case that is only true of one replica. */
+  async hide(entry: IndexEntry): Promise<void> {
+    await this.#save({ ...entry, version: entry.version + 1, isHidden: true }, entry.version);
+  }
+
+  /** Records that the agent made this context for this scope. */
+  async addContext(scope: string, contextId: string): Promise<void> {
+    const entry: IndexEntry = {
+      key: this.#keyOf('context', contextId, scope),
+      scope,
+      version: 1,
+      isHidden: true,
+      taskId: '',
+      contextId: undefined,
+      agentContextId: undefined,
+      messageIds: [],
+      state: 'TASK_STATE_COMPLETED',
+      updatedAt: Date.now(),
+    };
+    await this.#put(entry, (earlier) => (earlier.scope === scope ? earlier : undefined));
+  }
+
+  async hasContext(scope: string, contextId: string): Promise<boolean> {
+    return (await this.store.load(this.#keyOf('context', contextId, scope)))?.scope === scope;
+  }
+
+  /** Saves a new entry. If its key is taken, `merge` gives what the earlier one becomes, or nothing to replace it. */
+  async #put(entry: IndexEntry, merge: (earlier: IndexEntry) => IndexEntry | undefined): Promise<IndexEntry> {
+    while (!(await this.#save(entry, 0))) {
+      const earlier = await this.load(entry.key);
+      if (!earlier) continue;
+      const merged = merge(earlier);
+      if (merged === earlier) return earlier;
+      // A late update of the earlier entry must not find its version in the one that replaces it.
+      entry.version = earlier.version + 1;
+      if (!merged) await this.store.delete(entry.key);
+      else if (await this.#save({ ...merged, version: entry.version }, earlier.version))
+        return { ...merged, version: entry.version };
+    }
+    return entry;
+  }
+
+  #save({ key, scope, version, isHidden, ...facts }: IndexEntry, after: number): Promise<boolean> {
+    return this.store.save({
+      id: key,
+      agent: this.agent,
+      scope,
+      context: facts.contextId ? toStoreKey(facts.contextId) : '-',
+      after,
+      count: version - after,
+      snapshot: JSON.stringify(facts),
+      state: facts.state,
+      updatedAt: facts.updatedAt,
+      isRunning: false,
+      isReply: isHidden,
+    });
+  }
+
+  #keyOf(kind: 'task' | 'context', id: string, scope: string): string {
+    return this.hash(JSON.stringify([this.agent, kind, id, this.isExclusive ? '' : scope])).slice(0, 22);
+  }
+}
+
+/** A status with no time of its own is dated when its state is first seen. */
+export function stateOf({ state, timestamp }: TaskStatus, before?: TaskFacts): Pick<TaskFacts, 'state' | 'updatedAt'> {
+  const given = Date.parse(timestamp ?? '');
+  return { state, updatedAt: given >= 0 ? given : before?.state === state ? before.updatedAt : Date.now() };
+}
+
+function union(earlier: string[], added: string[]): string[] {
+  return [...earlier, ...added.filter((id) => !earlier.includes(id))];
+}

@@ -1,0 +1,71 @@
+import { mapConcurrently } from '../../model/async.js';
+import type { Next, OperationCall } from '../../model/call.js';
+import { createCall } from '../../model/call.js';
+import { hasCode } from '../../model/errors.js';
+import type { ListTasksResponse } from '../../model/requests.js';
+import type { Task, TaskState } from '../../model/task.js';
+import { listPage, queryOf, READS_AT_ONCE } from '../../stores/listing.js';
+import type { TaskQuery } from '../../stores/store.js';
+import { restoreTask } from './aliases.js';
+import type { TaskIndex } from './task-index.js';
+
+/** In these states a task moves on with no call through the gateway. */
+const RUNNING: TaskState[] = ['TASK_STATE_SUBMITTED', 'TASK_STATE_WORKING', 'TASK_STATE_AUTH_REQUIRED'];
+/** The most tasks of one state that are brought up to date for one list. */
+const MAX_REFRESHED = 200;
+
+/** ListTasks from the index. Each task on the page is read from the agent. */
+export async function listIndexed(
+  index: TaskIndex,
+  scope: string,
+  call: OperationCall<'listTasks'>,
+  next: Next,
+): Promise<ListTasksResponse> {
+  const { store } = index.entries;
+  const { tenant, historyLength, includeArtifacts } = call.request;
+  const query = queryOf(call.request, scope);
+
+  async function read(key: string, length: number | undefined) {
+    const known = await index.entries.load(key);
+    if (known?.scope !== scope) return undefined;
+    try {
+      const task = await next(createCall('getTask', { id: known.taskId, tenant, historyLength: length }, call));
+      return { task, entry: await index.recordTask(known, task) };
+    } catch (error) {
+      if (!hasCode(error, 'TASK_NOT_FOUND')) throw error;
+      await index.entries.hide(known);
+      return undefined;
+    }
+  }
+
+  if (await dependsOnStates(query)) {
+    // A paused task can also end unseen, by a time-out or a direct call, but only a filter on states would show it.
+    const states: TaskState[] = query.state ? [...RUNNING, 'TASK_STATE_INPUT_REQUIRED'] : RUNNING;
+    const { context } = query;
+    const lists = await Promise.all(states.map((state) => store.list({ scope, context, state, limit: MAX_REFRESHED })));
+    await mapConcurrently(
+      lists.flatMap(({ page }) => page),
+      READS_AT_ONCE,
+      async ({ id }) => void (await read(id, 0)),
+    );
+  }
+
+  const times = new Map<string, number>();
+  const page = await listPage(store, query, includeArtifacts, async (key) => {
+    const { task, entry } = (await read(key, historyLength)) ?? {};
+    if (!task || !entry || task.status.state !== (query.state ?? task.status.state)) return undefined;
+    times.set(task.id, entry.updatedAt);
+    return restoreTask(task, index.callerIdsOf(entry));
+  });
+  const timeOf = ({ id }: Task) => times.get(id) ?? 0;
+  page.tasks.sort((one, other) => timeOf(other) - timeOf(one));
+  return page;
+
+  /** Whether a stale entry could be on the wrong page. Later pages go by the order that the first one had. */
+  async function dependsOnStates({ state, updatedSince, before, limit }: TaskQuery): Promise<boolean> {
+    if (before) return false;
+    return (
+      state !== undefined || updatedSince !== undefined || (await store.list({ ...query, limit: 0 })).total > limit
+    );
+  }
+}

@@ -1,0 +1,64 @@
+import type { Next, SendCall } from '../../model/call.js';
+import { A2aError, invalidField } from '../../model/errors.js';
+import { makeStatusUpdate } from '../../model/events.js';
+import type { StreamResponse } from '../../model/task.js';
+import { contextMismatch } from '../../pipeline/message-rules.js';
+import { restoreEvent } from './aliases.js';
+import type { IndexEntry } from './entries.js';
+import { streamIndexed } from './streams.js';
+import type { Recorded, TaskIndex } from './task-index.js';
+
+/** The index keeps these ids, and is not a place for content. */
+const MAX_ID_CHARS = 1024;
+
+/** Sends a message under the agent's ids for it, and lets the caller hear the answer once it is recorded. */
+export async function sendIndexed(
+  index: TaskIndex,
+  scope: string,
+  known: IndexEntry | undefined,
+  call: SendCall,
+  next: Next,
+): Promise<unknown> {
+  const { message } = call.request;
+  for (const field of ['messageId', 'contextId'] as const)
+    if ((message[field]?.length ?? 0) > MAX_ID_CHARS)
+      throw invalidField(`message.${field}`, `must be at most ${MAX_ID_CHARS} characters`);
+  const mismatch = known?.contextId && contextMismatch(message, known.contextId);
+  if (mismatch) throw mismatch;
+
+  const sent = { scope, messageId: message.messageId, contextId: message.contextId };
+  const aliased = index.isolates ? await withAliases(index, scope, known, call) : call;
+  let isRecorded = false;
+  async function record(event: StreamResponse): Promise<Recorded> {
+    isRecorded = true;
+    const recording = index.recordAnswer(sent, event, known);
+    // Where the agent keeps its callers apart, the index serves only lists.
+    const entry = await (index.isolates ? recording : recording.catch(() => undefined));
+    return { entry, ids: index.callerIdsOf(entry ?? { ...sent, messageIds: [sent.messageId] }) };
+  }
+
+  try {
+    if (aliased.operation === 'sendStreamingMessage') return await streamIndexed(index, aliased, next, record);
+    const response = await next(aliased);
+    return restoreEvent(response, (await record(response)).ids);
+  } catch (error) {
+    // An error after the work names the task, for the caller to ask for.
+    const taskId = error instanceof A2aError && !isRecorded ? error.taskId : undefined;
+    if (taskId) await record({ statusUpdate: makeStatusUpdate({ taskId, contextId: '' }, 'TASK_STATE_WORKING') });
+    throw error;
+  }
+}
+
+async function withAliases<C extends SendCall>(
+  index: TaskIndex,
+  scope: string,
+  known: IndexEntry | undefined,
+  call: C,
+): Promise<C> {
+  await index.requireStore();
+  const { message } = call.request;
+  const aliased = { ...message, messageId: index.aliasOf('message', message.messageId, scope) };
+  if (message.contextId !== undefined)
+    aliased.contextId = known?.agentContextId ?? (await index.agentContextFor(scope, message.contextId));
+  return { ...call, request: { ...call.request, message: aliased } };
+}
