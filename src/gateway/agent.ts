@@ -1,5 +1,6 @@
 import type { ClientPlatform } from '../bindings/transport.js';
 import type { Call, Interceptor, OperationCall } from '../model/call.js';
+import { withTenant } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
@@ -13,7 +14,7 @@ import { holdsCredentials } from './agent-options.js';
 import { gatewayCard } from './card.js';
 import { checkForwardedName } from './header-rules.js';
 import { messageChecks } from './message-checks.js';
-import { blameGateway, nameCaller, restrictCalls } from './own-credentials.js';
+import { blameGateway, nameCaller, restrictMethods } from './own-credentials.js';
 import { relayHandler } from './relay.js';
 import { indexing, withoutIndex } from './task-index/interceptor.js';
 import type { TaskIndex } from './task-index/task-index.js';
@@ -71,12 +72,13 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       const { incoming } = call;
       if (incoming) incoming.onAgentHeaders = (headers) => state.passBack(headers, incoming.answerHeaders);
       const forwarded = { ...call, ...state.forward(call) };
-      return passesCredentials ? next(forwarded) : restrict(forwarded, next);
+      // The agent sees one caller, the gateway, so nobody may pick a tenant with its authority.
+      const dropsTenant = !passesCredentials && forwarded.operation !== 'extensionMethod';
+      return next(dropsTenant ? withTenant(forwarded, undefined) : forwarded);
     };
     const state = stateFor(call);
     return state ? forward(state) : upstreams.fresh(call.headers).then(forward);
   };
-  const restrict = restrictCalls(allowMethods);
 
   const serveExtendedCard: Interceptor = (call, next) => {
     if (call.operation !== 'getExtendedAgentCard') return next(call);
@@ -93,6 +95,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
         serveExtendedCard,
         messageChecks(upstreams, agent.headers),
         keepIndex,
+        passesCredentials ? undefined : restrictMethods(allowMethods),
         passesCredentials ? undefined : blameGateway(callerHeader !== undefined, log),
       ],
       relayHandler(upstreams),

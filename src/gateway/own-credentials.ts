@@ -1,5 +1,5 @@
 import type { Call, ExtensionMethodCall, Interceptor } from '../model/call.js';
-import { methodNotFound, withTenant } from '../model/call.js';
+import { methodNotFound } from '../model/call.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { foldKey } from '../model/fields.js';
 import { isObject } from '../model/json.js';
@@ -7,14 +7,14 @@ import type { Logger } from '../model/log.js';
 
 // What changes when the agent sees the gateway as its one caller, and so trusts whatever the gateway passes on.
 
-/** Leaves a call with no tenant, and refuses each of the agent's own methods that is not `allowed`. */
-export function restrictCalls(allowed: readonly string[]): Interceptor {
+/** Refuses each of the agent's own methods that is not `allowed`, and takes the tenant off the rest. */
+export function restrictMethods(allowed: readonly string[]): Interceptor {
   const routes = allowed.filter((name) => name.startsWith('/')).map(toPattern);
   const isAllowed = ({ request: { method, path } }: ExtensionMethodCall) =>
     path === undefined ? allowed.includes(method) : routes.some((route) => route.test(path));
 
   return (call, next) => {
-    if (call.operation !== 'extensionMethod') return next(withTenant(call, undefined));
+    if (call.operation !== 'extensionMethod') return next(call);
     if (!isAllowed(call))
       throw methodNotFound(
         call.request,

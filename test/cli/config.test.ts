@@ -57,7 +57,7 @@ test('with credentials of its own, the gateway checks its callers, and none can 
     }),
   );
   const env = { UPSTREAM: 'up', A2A_INTEROP_API_KEYS: 'alice:k' };
-  const { url } = await startServer(['gateway', '--config', file], { env });
+  const { url } = await startServer(['gateway', '--config', file, '--store', 'memory'], { env });
   const headers = { authorization: 'Bearer k', 'x-upstream': 'mine' };
 
   expect((await rpc(url, 'message/send', { message: message03() })).status).toBe(401);
@@ -65,7 +65,7 @@ test('with credentials of its own, the gateway checks its callers, and none can 
   await rpc(url, 'ListTasks', { tenant: 'other' }, headers);
   expect(agent.calls).toMatchObject([
     { url: '/a2a/other', headers: { 'x-upstream': 'key up' }, params: { tenant: 'acme' } },
-    { params: { tenant: 'acme', contextId: expect.any(String) } },
+    { method: 'GetTask', params: { tenant: 'acme', id: 't' } },
   ]);
   expect(agent.calls[0].headers).not.toHaveProperty('authorization');
   expect(Object.keys((await http(`${url}/${CARD}`, { headers: V1 })).json.securitySchemes)).toEqual([

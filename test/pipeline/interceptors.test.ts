@@ -285,7 +285,7 @@ describe('on a gateway', () => {
     const { url, calls } = await fronted(
       {},
       (call) => (call.method === 'acme/watch' ? call.stream([1, 2]) : call.result(call.params)),
-      { authenticate, interceptors: [guard, withHeaders({ a: 'b' })] },
+      { authenticate, allowMethods: ['acme/search', 'acme/watch'], interceptors: [guard, withHeaders({ a: 'b' })] },
     );
     const invoke = (method, headers = KEY) => rpc(url, method, { n: 1 }, { ...V1, ...headers });
     expect(await invoke('acme/erase')).toMatchObject({ status: 403, json: { error: { message: 'Not through here' } } });
