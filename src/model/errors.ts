@@ -137,6 +137,11 @@ export function isTransient(error: unknown): boolean {
   return hasCode(error, 'STREAM_CUT', 'UNAVAILABLE', 'TIMEOUT', 'RATE_LIMITED');
 }
 
+/** Neither another try nor other credentials would change it. */
+export function isFinalAnswer(error: unknown): boolean {
+  return error instanceof A2aError && !isTransient(error) && !isAuthError(error);
+}
+
 /** The error with the task's id in its message, since the work has been done and the caller may want to ask for it. */
 export function namingTask(error: unknown, taskId: unknown): unknown {
   if (!(error instanceof A2aError) || typeof taskId !== 'string' || error.taskId !== undefined) return error;

@@ -132,3 +132,45 @@ describe('on a plain gateway', () => {
     expect(idsOf(await remote.listTasks({}, bearer('alice')))).toEqual(['1']);
   });
 });
+
+test.each([
+  ['has no GetTask', -32601],
+  ['fails on a task that it has lost', -32603],
+])('for an agent that %s, a task is listed as it was last seen', async (_, code) => {
+  const answer = (call) =>
+    call.method === 'SendMessage'
+      ? call.result({ task: task10('COMPLETED', { contextId: call.params.message.contextId }) })
+      : call.error({ code, message: 'No' });
+  const alice = await connect((await fronted({}, answer, GUARDED)).url, as('alice'));
+  await alice.sendMessage(ask('hi', { contextId: 'mine' }));
+  expect((await alice.listTasks({})).tasks).toMatchObject([task10('COMPLETED', { contextId: 'mine' })]);
+});
+
+test('reading a finished task does not move it, though the agent stamps each answer with the time', async () => {
+  let count = 0;
+  const stamped = (id) => ({ ...task10(), id, status: { ...task10().status, timestamp: new Date().toISOString() } });
+  const answer = (call) => call.result(call.params.id ? stamped(call.params.id) : { task: stamped(String(++count)) });
+  const alice = await connect((await fronted({}, answer, GUARDED)).url, as('alice'));
+  for (let sent = 0; sent < 3; sent++) await alice.sendMessage(ask('hi')).then(() => delay(2));
+  await alice.getTask({ id: '1' });
+  expect(idsOf(await alice.listTasks({ pageSize: 2 }))).toEqual(['3', '2']);
+});
+
+test("that the agent will not list one caller's tasks changes nothing for another", async () => {
+  const answer = (call) =>
+    call.headers.authorization === 'Bearer alice'
+      ? call.result({ tasks: [task10()] })
+      : call.error({ code: -32004, message: 'Not on this plan' });
+  const remote = await connect((await fronted({}, answer, { store: memoryStore() })).url);
+  const list = (name) => remote.listTasks({}, { headers: { authorization: `Bearer ${name}` } }).then(idsOf);
+  expect([await list('bob'), await list('alice')]).toEqual([[], ['t']]);
+});
+
+test('a direct reply that names a task is not listed, for an agent that has no tasks', async () => {
+  const message = { messageId: 'm', taskId: 't', role: 'ROLE_AGENT', parts: [{ text: 'Hello' }] };
+  const answer = (call) =>
+    call.method === 'SendMessage' ? call.result({ message }) : call.error({ code: -32601, message: 'No' });
+  const alice = await connect((await fronted({}, answer, GUARDED)).url, as('alice'));
+  await alice.sendMessage(ask('hi'));
+  expect(await alice.listTasks({})).toMatchObject({ tasks: [], totalSize: 0 });
+});

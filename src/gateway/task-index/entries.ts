@@ -155,7 +155,8 @@ export class IndexEntries {
 
 /** A status with no time of its own is dated when its state is first seen. */
 export function stateOf({ state, timestamp }: TaskStatus, before?: TaskFacts): Pick<TaskFacts, 'state' | 'updatedAt'> {
-  const given = Date.parse(timestamp ?? '');
+  // Some agents stamp each answer with the time, and reading a finished task must not move it in a list.
+  const given = before?.state === state && isTerminal(state) ? before.updatedAt : Date.parse(timestamp ?? '');
   return { state, updatedAt: given >= 0 ? given : before?.state === state ? before.updatedAt : Date.now() };
 }
 

@@ -11,8 +11,6 @@ import type { TaskIndex } from './task-index.js';
 
 /** An id this short is likely a counter's, which an agent that restarts gives to another task. */
 const MAX_COUNTED_ID_CHARS = 15;
-/** How long it is remembered that the agent has no ListTasks. */
-const LACKS_LIST_MS = 30_000;
 
 export interface Indexing {
   /** Only where the index keeps callers apart. */
@@ -43,15 +41,14 @@ export function indexing(
 ): Indexing {
   const find = (taskId: string, call: OperationCall) => index.entries.find(scopeOf(call), taskId);
   const ownership = index.isolates ? new Ownership(find) : undefined;
-  let lacksListUntil = 0;
 
   async function list(call: OperationCall<'listTasks'>, next: Next) {
-    if (asksAgentToList && performance.now() >= lacksListUntil) {
+    // A refusal is not remembered: it may hold only for this caller's credentials, version or request.
+    if (asksAgentToList) {
       try {
         return await next(call);
       } catch (error) {
         if (!lacksListTasks(error)) throw error;
-        lacksListUntil = performance.now() + LACKS_LIST_MS;
       }
     }
     return listIndexed(index, scopeOf(call), call, next);

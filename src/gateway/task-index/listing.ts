@@ -1,12 +1,14 @@
 import { mapConcurrently } from '../../model/async.js';
 import type { Next, OperationCall } from '../../model/call.js';
 import { createCall } from '../../model/call.js';
-import { hasCode } from '../../model/errors.js';
+import { hasCode, isFinalAnswer } from '../../model/errors.js';
 import type { ListTasksResponse } from '../../model/requests.js';
 import type { Task, TaskState } from '../../model/task.js';
+import { isSettled } from '../../model/task.js';
 import { listPage, queryOf, READS_AT_ONCE } from '../../stores/listing.js';
 import type { TaskQuery } from '../../stores/store.js';
 import { restoreTask } from './aliases.js';
+import type { TaskFacts } from './entries.js';
 import type { TaskIndex } from './task-index.js';
 
 /** In these states a task moves on with no call through the gateway. */
@@ -32,7 +34,8 @@ export async function listIndexed(
       const task = await next(createCall('getTask', { id: known.taskId, tenant, historyLength: length }, call));
       return { task, entry: await index.recordTask(known, task) };
     } catch (error) {
-      if (!hasCode(error, 'TASK_NOT_FOUND')) throw error;
+      if (!isFinalAnswer(error)) throw error;
+      if (!isGone(known, error)) return { task: asLastSeen(known), entry: known };
       await index.entries.hide(known);
       return undefined;
     }
@@ -68,4 +71,15 @@ export async function listIndexed(
       state !== undefined || updatedSince !== undefined || (await store.list({ ...query, limit: 0 })).total > limit
     );
   }
+}
+
+/** An agent with no GetTask may label a direct reply with a task, which would then be listed as working for good. */
+function isGone({ state }: TaskFacts, error: unknown): boolean {
+  const lacksGetTask = hasCode(error, 'METHOD_NOT_FOUND', 'UNSUPPORTED_OPERATION');
+  return hasCode(error, 'TASK_NOT_FOUND') || (lacksGetTask && !isSettled(state));
+}
+
+/** One task that the agent will not give must not cost its caller the whole list. */
+function asLastSeen({ taskId, contextId, state, updatedAt }: TaskFacts): Task {
+  return { id: taskId, contextId, status: { state, timestamp: new Date(updatedAt).toISOString() } };
 }
