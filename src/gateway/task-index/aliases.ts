@@ -4,11 +4,20 @@ import type { Message, StreamResponse, Task, TaskStatus } from '../../model/task
 // An agent that sees one caller would take two callers' context "1", or message "1", for the same. So it is given an
 // alias of each id that a caller chooses, and the caller is given its own id back.
 
+/** Tells an alias from an id that the agent made. It holds a UUID's version and variant. */
+const ALIAS_MARK = '-4a2a-8a2a-';
+
 /** A UUID of version 4 in form, since some agents take no other, made of a hash in base64url. */
 export function toUuid(hash: string): string {
   const bytes = (fromBase64Url(hash) ?? '').slice(0, 16);
   const hex = Array.from(bytes, (byte) => byte.charCodeAt(0).toString(16).padStart(2, '0')).join('');
-  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})/, '$1-$2-4$3-8$4-');
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}${ALIAS_MARK}${hex.slice(20)}`;
+}
+
+/** Whether the history shows that callers have spoken in this task, and none of them under these aliases. */
+export function isOthersTask({ history = [] }: Task, ids: CallerIds): boolean {
+  const aliased = history.filter(({ messageId }) => messageId.includes(ALIAS_MARK));
+  return aliased.length > 0 && !aliased.some(({ messageId }) => ids.has(messageId));
 }
 
 /** The callers' ids, by their aliases. */

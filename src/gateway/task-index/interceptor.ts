@@ -1,16 +1,14 @@
 import type { Call, Interceptor, Next, OperationCall } from '../../model/call.js';
 import { createCall, isSend } from '../../model/call.js';
-import { A2aError, hasCode } from '../../model/errors.js';
+import { A2aError, hasCode, isFinalAnswer } from '../../model/errors.js';
 import { Ownership, taskIdOf } from '../../pipeline/ownership.js';
+import { WHOLE_HISTORY } from '../../pipeline/repair/history.js';
 import { restoreTask } from './aliases.js';
 import type { IndexEntry } from './entries.js';
 import { listIndexed } from './listing.js';
 import { sendIndexed } from './sends.js';
 import { streamIndexed } from './streams.js';
 import type { TaskIndex } from './task-index.js';
-
-/** An id this short is likely a counter's, which an agent that restarts gives to another task. */
-const MAX_COUNTED_ID_CHARS = 15;
 
 export interface Indexing {
   /** Only where the index keeps callers apart. */
@@ -54,23 +52,30 @@ export function indexing(
     return listIndexed(index, scopeOf(call), call, next);
   }
 
-  async function entryOf(call: OperationCall, next: Next): Promise<IndexEntry | undefined> {
-    const taskId = taskIdOf(call);
+  async function entryOf(taskId: string | undefined, call: OperationCall): Promise<IndexEntry | undefined> {
     if (taskId === undefined) return undefined;
-    if (!ownership) return find(taskId, call).catch(() => undefined);
-    const entry = await ownership.load(taskId, call);
-    // An answer shows whether the id is still this task's, but a change must not wait for that.
-    const isRead = call.operation === 'getTask' || call.operation === 'subscribeToTask';
-    if (!isRead && taskId.length <= MAX_COUNTED_ID_CHARS) {
-      const asked = createCall('getTask', { id: taskId, historyLength: 0 }, { ...call, onReply: undefined });
-      const task = await next(asked).catch(() => undefined);
-      if (task) index.requireSameTask(entry, { task });
+    return ownership ? ownership.load(taskId, call) : find(taskId, call).catch(() => undefined);
+  }
+
+  /** Refuses a call if an id that it names has become another task's. */
+  async function requireSameTasks(entry: IndexEntry | undefined, call: OperationCall, next: Next): Promise<void> {
+    const references = (isSend(call) && call.request.message.referenceTaskIds) || [];
+    for (const id of new Set(entry ? [entry.taskId, ...references] : references)) {
+      if (!index.mayChangeHands(id)) continue;
+      const known = id === entry?.taskId ? entry : await entryOf(id, call);
+      const asked = createCall('getTask', { id, historyLength: WHOLE_HISTORY }, { ...call, onReply: undefined });
+      const task = await next(asked).catch((error) => {
+        // An agent that has no such task, or no GetTask, gives its own answer to the call.
+        if (!isFinalAnswer(error)) throw error;
+      });
+      if (known && task) index.requireSameTask(known, { task });
     }
-    return entry;
   }
 
   async function indexCall(call: OperationCall, next: Next): Promise<unknown> {
-    const entry = await entryOf(call, next);
+    const entry = await entryOf(taskIdOf(call), call);
+    // The answer to a GetTask is its own proof.
+    if (ownership && call.operation !== 'getTask') await requireSameTasks(entry, call, next);
     if (isSend(call)) return sendIndexed(index, scopeOf(call), entry, call, next);
     if (!entry) return next(call);
     if (call.operation === 'subscribeToTask')
@@ -79,9 +84,14 @@ export function indexing(
         ids: index.callerIdsOf(entry),
       }));
     if (call.operation !== 'getTask' && call.operation !== 'cancelTask') return next(call);
-    const task = await next(call);
+    const task = await next(call.operation === 'getTask' ? withEnoughHistory(call) : call);
     await index.recordTask(entry, task);
     return restoreTask(task, index.callerIdsOf(entry));
+  }
+
+  function withEnoughHistory(call: OperationCall<'getTask'>): OperationCall<'getTask'> {
+    const { id, historyLength } = call.request;
+    return { ...call, request: { ...call.request, historyLength: index.historyLengthFor(id, historyLength) } };
   }
 
   const interceptor = (call: Call, next: Next) => {

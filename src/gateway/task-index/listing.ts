@@ -31,7 +31,8 @@ export async function listIndexed(
     const known = await index.entries.load(key);
     if (known?.scope !== scope) return undefined;
     try {
-      const task = await next(createCall('getTask', { id: known.taskId, tenant, historyLength: length }, call));
+      const request = { id: known.taskId, tenant, historyLength: index.historyLengthFor(known.taskId, length) };
+      const task = await next(createCall('getTask', request, call));
       return { task, entry: await index.recordTask(known, task) };
     } catch (error) {
       if (!isFinalAnswer(error)) throw error;

@@ -13,7 +13,7 @@ export async function recordNotification(
   const { taskId, status } = subjectOf(event);
   let entry = taskId === undefined ? undefined : await index.entries.find(scope, taskId);
   if (messageId !== undefined && !entry?.messageIds.includes(messageId)) {
-    entry = await index.recordAnswer({ scope, messageId, contextId }, event);
+    entry = await index.recordAnswer({ scope, messageId, contextId, viaWebhook: true }, event);
   } else if (entry) {
     index.requireSameTask(entry, event);
     await index.entries.update(entry, status);

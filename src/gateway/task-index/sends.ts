@@ -2,6 +2,7 @@ import type { Next, SendCall } from '../../model/call.js';
 import { A2aError, invalidField } from '../../model/errors.js';
 import { makeStatusUpdate } from '../../model/events.js';
 import type { StreamResponse } from '../../model/task.js';
+import { isTerminal } from '../../model/task.js';
 import { contextMismatch } from '../../pipeline/message-rules.js';
 import { restoreEvent } from './aliases.js';
 import type { IndexEntry } from './entries.js';
@@ -15,7 +16,7 @@ const MAX_ID_CHARS = 1024;
 export async function sendIndexed(
   index: TaskIndex,
   scope: string,
-  known: IndexEntry | undefined,
+  found: IndexEntry | undefined,
   call: SendCall,
   next: Next,
 ): Promise<unknown> {
@@ -23,9 +24,12 @@ export async function sendIndexed(
   for (const field of ['messageId', 'contextId'] as const)
     if ((message[field]?.length ?? 0) > MAX_ID_CHARS)
       throw invalidField(`message.${field}`, `must be at most ${MAX_ID_CHARS} characters`);
-  const mismatch = known?.contextId && contextMismatch(message, known.contextId);
+  const mismatch = found?.contextId && contextMismatch(message, found.contextId);
   if (mismatch) throw mismatch;
 
+  // A later turn shows in the task, and at its webhooks, before it is answered.
+  const isLaterTurn = index.isolates && found && !isTerminal(found.state);
+  const known = isLaterTurn ? await index.entries.update(found, undefined, [message.messageId]) : found;
   const sent = { scope, messageId: message.messageId, contextId: message.contextId };
   const aliased = index.isolates ? await withAliases(index, scope, known, call) : call;
   let isRecorded = false;

@@ -1,19 +1,24 @@
 import { hasCode, taskNotFound } from '../../model/errors.js';
 import type { StreamResponse, Task } from '../../model/task.js';
+import { WHOLE_HISTORY } from '../../pipeline/repair/history.js';
 import type { ScopeOf } from '../../stores/keys.js';
 import { scopesOf } from '../../stores/keys.js';
 import { withRetry } from '../../stores/retry.js';
 import type { TaskStore } from '../../stores/store.js';
 import type { CallerIds } from './aliases.js';
-import { toUuid } from './aliases.js';
+import { isOthersTask, toUuid } from './aliases.js';
 import type { IndexEntry } from './entries.js';
 import { IndexEntries, stateOf } from './entries.js';
+
+const MAX_COUNTED_ID_CHARS = 15;
 
 /** A message as its caller sent it, which is all that is needed to record the agent's answer to it. */
 export interface SentMessage {
   scope: string;
   messageId: string;
   contextId: string | undefined;
+  /** The event came to the message's webhook, which may have outlived its task. */
+  viaWebhook?: boolean;
 }
 
 /** What is known of an answer once it is recorded. A direct reply has no entry. */
@@ -76,7 +81,8 @@ export class TaskIndex {
   async recordAnswer(sent: SentMessage, event: StreamResponse, known?: IndexEntry): Promise<IndexEntry | undefined> {
     const { scope } = sent;
     const { taskId, contextId: agentContextId, status } = subjectOf(event);
-    const messageIds = this.isolates ? [sent.messageId] : [];
+    const earlierIds = known && known.taskId === taskId ? known.messageIds : [];
+    const messageIds = this.isolates ? [...new Set([...earlierIds, sent.messageId])] : [];
     if (known && known.taskId === (taskId ?? known.taskId) && known.agentContextId !== undefined)
       return this.#save(() => this.entries.update(known, status ?? { state: 'TASK_STATE_WORKING' }, messageIds));
 
@@ -84,11 +90,15 @@ export class TaskIndex {
     const isAlias = this.isolates && chosen !== undefined && agentContextId === this.aliasOf('context', chosen, scope);
     const contextId = isAlias ? chosen : (agentContextId ?? chosen);
     const facts = { contextId, agentContextId, messageIds, ...stateOf(status ?? { state: 'TASK_STATE_WORKING' }) };
-    // Proof that the agent has not merely used an id again.
+    // An answer is taken to be a new task under an old id unless its history says otherwise. A notification needs proof.
     const isOthers = () => {
       const asked = event.task?.history?.filter(({ role }) => role === 'ROLE_USER') ?? [];
       const alias = this.aliasOf('message', sent.messageId, scope);
-      return asked.length > 0 && !isAlias && !asked.some(({ messageId }) => messageId === alias);
+      return (
+        (asked.length > 0 || sent.viaWebhook === true) &&
+        !isAlias &&
+        !asked.some(({ messageId }) => messageId === alias)
+      );
     };
     const isNewContext = this.isolates && agentContextId !== undefined && !isAlias && agentContextId !== chosen;
     const addContext = () => isNewContext && this.#save(() => this.entries.addContext(scope, agentContextId));
@@ -111,10 +121,20 @@ export class TaskIndex {
         contextId,
         messageIds: [messageId = ''],
       } = entry;
-      return (await this.recordAnswer({ scope, messageId, contextId }, { task })) ?? entry;
+      return (await this.recordAnswer({ scope, messageId, contextId }, { task }, entry)) ?? entry;
     }
     // The state is only a hint for lists, so a store that fails must not fail the call.
     return this.entries.update(entry, task.status).catch(() => entry);
+  }
+
+  /** An id this short is likely a counter's, which an agent that restarts gives to another caller's task. */
+  mayChangeHands(taskId: string): boolean {
+    return this.isolates && taskId.length <= MAX_COUNTED_ID_CHARS;
+  }
+
+  /** How much history to ask the agent for. It shows whose a task is, and is cut to `wanted` on its way out. */
+  historyLengthFor(taskId: string, wanted: number | undefined): number | undefined {
+    return this.mayChangeHands(taskId) ? WHOLE_HISTORY : wanted;
   }
 
   requireSameTask(entry: IndexEntry, event: StreamResponse): void {
@@ -122,6 +142,9 @@ export class TaskIndex {
     // Only a Task is believed: some agents label their updates with a context of the moment.
     const isElsewhere = event.task && contextId && entry.agentContextId && contextId !== entry.agentContextId;
     if (this.isolates && (taskId !== entry.taskId || isElsewhere)) throw taskNotFound();
+    // The agent may count its contexts too, and the new owner is not recorded until its answer comes.
+    if (event.task && this.mayChangeHands(taskId) && isOthersTask(event.task, this.callerIdsOf(entry)))
+      throw taskNotFound();
   }
 
   /** The agent has done the work, so a store that is down is waited for. */
