@@ -1,6 +1,6 @@
 import type { Call, ExtensionMethodCall, Interceptor } from '../model/call.js';
 import { methodNotFound } from '../model/call.js';
-import { A2aError, hasCode } from '../model/errors.js';
+import { A2aError, hasCode, namingTask } from '../model/errors.js';
 import { foldKey } from '../model/fields.js';
 import { isObject } from '../model/json.js';
 import type { Logger } from '../model/log.js';
@@ -58,7 +58,7 @@ export function blameGateway(knowsCaller: boolean, log: Logger): Interceptor {
         loggedAt = performance.now();
         log.warn({ status: error.httpStatus }, "the agent refuses the gateway's credentials");
       }
-      throw credentialsRefused();
+      throw namingTask(credentialsRefused(), error.taskId);
     });
 }
 

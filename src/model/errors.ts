@@ -145,15 +145,12 @@ export function isFinalAnswer(error: unknown): boolean {
 /** The error with the task's id in its message, since the work has been done and the caller may want to ask for it. */
 export function namingTask(error: unknown, taskId: unknown): unknown {
   if (!(error instanceof A2aError) || typeof taskId !== 'string' || error.taskId !== undefined) return error;
-  const { code, message, details, rpcCode, httpStatus, headers, cause } = error;
-  return new A2aError(code, `${message} (task ${taskId.slice(0, 200)})`, {
-    details,
-    rpcCode,
-    httpStatus,
-    headers,
-    taskId,
-    cause,
-  });
+  return reworded(error, `${error.message} (task ${taskId.slice(0, 200)})`, taskId);
+}
+
+export function reworded(error: A2aError, message: string, taskId = error.taskId): A2aError {
+  const { code, details, rpcCode, httpStatus, headers, cause } = error;
+  return new A2aError(code, message, { details, rpcCode, httpStatus, headers, taskId, cause });
 }
 
 export function taskNotFound(): A2aError {

@@ -123,4 +123,36 @@ describe('a caller keeps its task and its ids', () => {
     await alice.sendMessage(ask('more', { taskId: 't' }, hookedTo(await webhook())));
     expect((await alice.getTask({ id: 't' })).contextId).toBe('mine');
   });
+
+  test.each([401, 403])('when the agent takes the message, and then answers %i', async (status) => {
+    let isRefusing = true;
+    const answer = (call) => {
+      if (call.method === 'SendMessage') return call.result({ task: task10('WORKING') });
+      return isRefusing ? call.json({}, status) : call.result(task10());
+    };
+    const [alice] = await callersOf((await fronted({}, answer, GUARDED)).url);
+    const error = await alice.sendMessage(ask('hi')).catch((error) => error);
+    isRefusing = false;
+    expect((await alice.getTask({ id: 't' })).id).toBe('t');
+    expect(error.message).toContain('(task t)');
+  });
+
+  test.each(['send', 'stream'])("in the agent's refusal of a %s", async (how) => {
+    const refuse = (call) => {
+      const { contextId, messageId } = call.params.message ?? {};
+      call.error({ code: -32602, message: `Message ${messageId}: no context ${contextId}` });
+    };
+    const [alice] = await callersOf((await fronted({}, refuse, GUARDED)).url);
+    const request = ask('hi', { messageId: 'm1', contextId: 'session-$&' });
+    await expect(
+      how === 'send' ? alice.sendMessage(request) : collect(alice.sendStreamingMessage(request)),
+    ).rejects.toMatchObject({ code: 'INVALID_PARAMS', message: 'Message m1: no context session-$&' });
+  });
+});
+
+test('a store that stays down does not make it seem that the message never ran', async () => {
+  const store = Object.assign(memoryStore(), { save: () => Promise.reject(new Error('The disk is full')) });
+  const { alice } = await start({ store });
+  await expect(alice.sendMessage(ask('hi'))).rejects.toThrow('The agent took the message all the same');
+  await expect(alice.sendMessage(ask('hi'))).rejects.toThrow(/unavailable$/);
 });

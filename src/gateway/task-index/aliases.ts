@@ -1,4 +1,6 @@
 import { fromBase64Url } from '../../model/base64url.js';
+import type { A2aError } from '../../model/errors.js';
+import { reworded } from '../../model/errors.js';
 import type { Message, StreamResponse, Task, TaskStatus } from '../../model/task.js';
 
 // An agent that sees one caller would take two callers' context "1", or message "1", for the same. So it is given an
@@ -36,6 +38,14 @@ export function restoreTask(task: Task, ids: CallerIds): Task {
   return task.history
     ? { ...restored, history: task.history.map((message) => restoreMessage(message, ids)) }
     : restored;
+}
+
+/** An agent that refuses an id names its alias, which means nothing to the caller. */
+export function restoreError(error: A2aError, ids: CallerIds): A2aError {
+  let { message } = error;
+  // Some agents name a task after its context.
+  for (const [alias, id] of ids) if (alias && alias !== error.taskId) message = message.split(alias).join(id);
+  return message === error.message ? error : reworded(error, message);
 }
 
 function restoreStatus<Holder extends { contextId?: string; status: TaskStatus }>(

@@ -1,10 +1,10 @@
 import type { Next, SendCall } from '../../model/call.js';
-import { A2aError, invalidField } from '../../model/errors.js';
+import { A2aError, hasCode, invalidField, reworded } from '../../model/errors.js';
 import { makeStatusUpdate } from '../../model/events.js';
 import type { StreamResponse } from '../../model/task.js';
 import { isTerminal } from '../../model/task.js';
 import { contextMismatch } from '../../pipeline/message-rules.js';
-import { restoreEvent } from './aliases.js';
+import { restoreError, restoreEvent } from './aliases.js';
 import type { IndexEntry } from './entries.js';
 import { streamIndexed } from './streams.js';
 import type { Recorded, TaskIndex } from './task-index.js';
@@ -31,14 +31,20 @@ export async function sendIndexed(
   const isLaterTurn = index.isolates && found && !isTerminal(found.state);
   const known = isLaterTurn ? await index.entries.update(found, undefined, [message.messageId]) : found;
   const sent = { scope, messageId: message.messageId, contextId: message.contextId };
+  const unrecorded = { ...sent, messageIds: [sent.messageId] };
   const aliased = index.isolates ? await withAliases(index, scope, known, call) : call;
   let isRecorded = false;
   async function record(event: StreamResponse): Promise<Recorded> {
     isRecorded = true;
-    const recording = index.recordAnswer(sent, event, known);
-    // Where the agent keeps its callers apart, the index serves only lists.
-    const entry = await (index.isolates ? recording : recording.catch(() => undefined));
-    return { entry, ids: index.callerIdsOf(entry ?? { ...sent, messageIds: [sent.messageId] }) };
+    const entry = await index.recordAnswer(sent, event, known).catch((error) => {
+      // Where the agent keeps its callers apart, the index serves only lists.
+      if (!index.isolates) return undefined;
+      // A bare 503 would say that nothing ran.
+      throw hasCode(error, 'UNAVAILABLE')
+        ? reworded(error, `${error.message}. The agent took the message all the same`)
+        : error;
+    });
+    return { entry, ids: index.callerIdsOf(entry ?? unrecorded) };
   }
 
   try {
@@ -46,10 +52,11 @@ export async function sendIndexed(
     const response = await next(aliased);
     return restoreEvent(response, (await record(response)).ids);
   } catch (error) {
+    if (!(error instanceof A2aError)) throw error;
     // An error after the work names the task, for the caller to ask for.
-    const taskId = error instanceof A2aError && !isRecorded ? error.taskId : undefined;
+    const taskId = isRecorded ? undefined : error.taskId;
     if (taskId) await record({ statusUpdate: makeStatusUpdate({ taskId, contextId: '' }, 'TASK_STATE_WORKING') });
-    throw error;
+    throw restoreError(error, index.callerIdsOf(known ?? unrecorded));
   }
 }
 
