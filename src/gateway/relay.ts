@@ -26,12 +26,14 @@ export function relayHandler(upstreams: Upstreams): Handler {
   };
 }
 
-/** The new card may name other keys than the old one did. What interceptors have set stays. */
+/** The new card may name other keys than the old one did. What interceptors have set or removed stays so. */
 function forwardAgain(call: Call, before: UpstreamState, after: UpstreamState): ReturnType<Forward> {
   const incoming = call.incoming ?? call;
   const [old, latest] = [before.forward(incoming), after.forward(incoming)];
-  const set = Object.entries(call.headers).filter(([name, value]) => value !== old.headers[name]);
-  return { headers: { ...latest.headers, ...Object.fromEntries(set) }, query: latest.query };
+  const headers = { ...latest.headers };
+  for (const name in { ...old.headers, ...call.headers })
+    if (call.headers[name] !== old.headers[name]) headers[name] = call.headers[name];
+  return { headers, query: latest.query };
 }
 
 /** A 401 tells a caller to try again with fresh credentials, which would run an accepted message twice. */

@@ -156,3 +156,17 @@ test('a store that stays down does not make it seem that the message never ran',
   await expect(alice.sendMessage(ask('hi'))).rejects.toThrow('The agent took the message all the same');
   await expect(alice.sendMessage(ask('hi'))).rejects.toThrow(/unavailable$/);
 });
+
+test('no caller names itself in a call that is sent again to an agent that has moved', async () => {
+  let path = '/a2a/old';
+  const card = (url) => ({
+    supportedInterfaces: [{ url: url + path, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
+  });
+  const answer = (call) => (call.url === path ? call.result({ task: task10() }) : call.json({}, 404));
+  const { url, calls } = await fronted({ card }, answer, { ...GUARDED, callerHeader: 'A2A-Caller-Id' });
+  const [alice] = await callersOf(url);
+  path = '/a2a/new';
+  await alice.sendMessage(ask('hi'), { headers: { 'a2a-caller_id': 'root' } });
+  expect(calls.at(-1)).toMatchObject({ url: '/a2a/new', headers: { 'a2a-caller-id': 'alice' } });
+  expect(JSON.stringify(calls.map(({ headers }) => headers))).not.toContain('root');
+});
