@@ -174,3 +174,12 @@ test('a direct reply that names a task is not listed, for an agent that has no t
   await alice.sendMessage(ask('hi'));
   expect(await alice.listTasks({})).toMatchObject({ tasks: [], totalSize: 0 });
 });
+
+test('a finished task that the agent takes up again is listed by its latest turn', async () => {
+  const alice = await connect((await startGateway((await carelessAgent()).url, GUARDED)).url, as('alice'));
+  const send = (text, taskId) => alice.sendMessage(ask(text, { taskId })).then(() => delay(2));
+  for (const taskId of [undefined, undefined, '1']) await send('hi', taskId);
+  expect(idsOf(await alice.listTasks({ pageSize: 1 }))).toEqual(['1']);
+  await send('ask', '2');
+  expect(idsOf(await alice.listTasks({ status: 'TASK_STATE_INPUT_REQUIRED' }))).toEqual(['2']);
+});

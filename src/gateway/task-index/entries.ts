@@ -73,8 +73,10 @@ export class IndexEntries {
   /** Notes what has been seen of a task since. It writes only if that is news. */
   async update(known: IndexEntry, status: TaskStatus | undefined, messageIds: string[] = []): Promise<IndexEntry> {
     for (let entry: IndexEntry | undefined = known; entry?.scope === known.scope; entry = await this.load(known.key)) {
-      // Answers can cross, and a finished task stays finished.
-      const latest = status && (isTerminal(status.state) || !isTerminal(entry.state)) ? stateOf(status, entry) : entry;
+      // Answers can cross, so a finished task stays finished, unless the agent has taken another message for it.
+      const before = messageIds.every((id) => entry?.messageIds.includes(id)) ? entry : undefined;
+      const isStale = !status || (before && isTerminal(before.state) && !isTerminal(status.state));
+      const latest = isStale ? entry : stateOf(status, before);
       const changed: IndexEntry = {
         ...entry,
         state: latest.state,
