@@ -3,7 +3,7 @@ import type { Call, Interceptor, OperationCall } from '../model/call.js';
 import { withTenant } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
-import { A2aError } from '../model/errors.js';
+import { A2aError, CALLER_LEFT } from '../model/errors.js';
 import { lowerCaseNames } from '../model/headers.js';
 import type { Logger } from '../model/log.js';
 import { userInterceptors, withInterceptors } from '../pipeline/compose.js';
@@ -118,6 +118,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       const unknown = { fields: discovery.unknownFields, versions: wires.all.map(({ version }) => version.id) };
       return { card: servedCard(discovery.card, state), unknown, isPrivate };
     },
+    close: async () => index?.closing.abort(CALLER_LEFT),
     isReady: async () => (await upstreams.shared.isUp()) && (!index?.isolates || index.isReady()),
   };
 }

@@ -55,9 +55,10 @@ export function forwardingFor(card: AgentCard, published: unknown, rules: Forwar
   return {
     forward: forwardWith(bothWays, keys, rules),
     credentialsOf({ headers, query }) {
-      return (
-        [query, ...credentialNames.map((name) => getHeader(headers, name))].filter(Boolean).join('\n') || undefined
-      );
+      const valuesOf = (names: readonly string[]) => names.map((name) => getHeader(headers, name)).filter(Boolean);
+      const declared = [query || [], valuesOf(credentialNames)].flat();
+      // An agent whose card declares no scheme may take its key in a header that the operator has named.
+      return (declared.length > 0 ? declared : valuesOf(named)).join('\n') || undefined;
     },
     passBack(agentHeaders, answerHeaders) {
       for (const name in agentHeaders)

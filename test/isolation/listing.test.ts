@@ -83,6 +83,19 @@ test("a page's tasks are read a few at a time, and each once", async () => {
   expect(reads.most).toBeLessThanOrEqual(8);
 });
 
+test('a caller that leaves a waiting send finds its task later', async () => {
+  const controller = new AbortController();
+  const answer = async (call) => {
+    if (call.method === 'GetTask') return call.result(task10());
+    controller.abort();
+    await delay(100);
+    return call.result({ task: task10() });
+  };
+  const alice = await connect((await fronted({}, answer, GUARDED)).url, as('alice'));
+  await expect(alice.sendMessage(ask('hi'), controller)).rejects.toThrow();
+  await expect.poll(async () => idsOf(await alice.listTasks({})), { timeout: 5000 }).toEqual(['t']);
+});
+
 describe('on a plain gateway', () => {
   const bearer = (name) => ({ headers: { authorization: `Bearer ${name}` } });
   const before03 = async (options) =>
@@ -123,6 +136,13 @@ describe('on a plain gateway', () => {
       expect((await remote.listTasks({}, { headers: { 'x-key': key } })).tasks).toMatchObject([
         { metadata: { of: key } },
       ]);
+  });
+
+  test('a key in a header that the operator forwards is a credential', async () => {
+    const remote = await before03({ store: memoryStore(), forwardHeaders: ['X-Key'] });
+    const { task } = await remote.sendMessage(ask('hi'), { headers: { 'x-key': 'a' } });
+    const list = async (key) => idsOf(await remote.listTasks({}, { headers: { 'x-key': key } }));
+    expect([await list('a'), await list('b')]).toEqual([[task.id], []]);
   });
 
   test('an agent that has a list of its own is asked', async () => {

@@ -1,3 +1,4 @@
+import { raceSignal } from '../../model/async.js';
 import type { Call, Interceptor, Next, OperationCall } from '../../model/call.js';
 import { createCall, isSend } from '../../model/call.js';
 import { A2aError, hasCode, isFinalAnswer } from '../../model/errors.js';
@@ -76,7 +77,10 @@ export function indexing(
     const entry = await entryOf(taskIdOf(call), call);
     // The answer to a GetTask is its own proof.
     if (ownership && call.operation !== 'getTask') await requireSameTasks(entry, call, next);
-    if (isSend(call)) return sendIndexed(index, scopeOf(call), entry, call, next);
+    if (isSend(call)) {
+      const sending = sendIndexed(index, scopeOf(call), entry, call, next);
+      return call.onEvent ? sending : raceSignal(sending, call.signal);
+    }
     if (!entry) return next(call);
     if (call.operation === 'subscribeToTask')
       return streamIndexed(index, call, next, async ({ task }) => ({

@@ -49,7 +49,8 @@ export async function sendIndexed(
 
   try {
     if (aliased.operation === 'sendStreamingMessage') return await streamIndexed(index, aliased, next, record);
-    const response = await next(aliased);
+    // A caller that leaves can still list its task, so the answer that names it is waited for.
+    const response = await next({ ...aliased, signal: index.closing.signal });
     return restoreEvent(response, (await record(response)).ids);
   } catch (error) {
     if (!(error instanceof A2aError)) throw error;

@@ -31,6 +31,8 @@ export interface Recorded {
 export class TaskIndex {
   readonly entries: IndexEntries;
   readonly scopeOf: ScopeOf;
+  /** Aborted when the gateway closes. It ends the sends whose callers have left. */
+  readonly closing = new AbortController();
   #isFailing = false;
 
   constructor(

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { CardSource } from '../../client/discovery.js';
 import { createGatewayAgent } from '../../gateway/agent.js';
 import type { GatewayAgent } from '../../gateway/agent-options.js';
@@ -76,6 +77,8 @@ export async function gateway(
     const index =
       store &&
       new TaskIndex(withStoreErrors(store, log), id, authenticate !== undefined, settings.platform.hashLongText);
+    // Each send in flight listens to it.
+    if (index) setMaxListeners(0, index.closing.signal);
     return createGatewayAgent(agent, { authenticate, index, platform: NODE_CLIENT_PLATFORM, relay, log });
   }
 
