@@ -1,7 +1,7 @@
 import { type Agent, type AgentCardInput, type AgentOutput, artifact, inputRequired } from '../model/agent.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import type { Part } from '../model/task.js';
-import { stringifyJson } from '../wire/json/stringify.js';
 
 export interface GenAiPart {
   text?: string;

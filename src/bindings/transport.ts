@@ -1,5 +1,6 @@
 import type { Call, CallContext, Handler, OperationCall } from '../model/call.js';
 import type { HeaderMap } from '../model/headers.js';
+import type { ReadOptions } from '../model/json/parse.js';
 import type { Limits } from '../model/limits.js';
 import type { Loss } from '../model/loss.js';
 import type { Binding } from '../model/operations.js';
@@ -25,6 +26,8 @@ export interface ClientPlatform {
   httpClient: HttpClient;
   grpcTransport?: TransportFactory;
   readFile?(path: string | URL): Promise<Uint8Array>;
+  /** Set for a relay, which passes users' payloads on as they were written. */
+  keepsRaw?: ReadOptions['keepsRaw'];
 }
 
 export interface TransportOptions {

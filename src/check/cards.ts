@@ -1,13 +1,13 @@
 import { type TrustedKeys, verifyCard } from '../client/verification.js';
 import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
 import { getHeader, splitList } from '../model/headers.js';
+import { canonicalJson } from '../model/json/canonical.js';
+import { parseIfJson } from '../model/json/parse.js';
 import { type Fields, isObject } from '../model/json.js';
 import { NODE_CLIENT_PLATFORM } from '../node/client-platform.js';
 import type { StockClient } from '../peers/stock/client.js';
 import { findUnreadableScheme } from '../peers/stock/client.js';
 import { readCard } from '../wire/card/read.js';
-import { canonicalJson } from '../wire/json/canonical.js';
-import { parseIfJson } from '../wire/json/parse.js';
 import type { Findings } from './findings.js';
 import type { Prober } from './prober.js';
 import { REDIRECTED } from './reading/faults.js';

@@ -1,6 +1,6 @@
 import type { Wire } from '../bindings/transport.js';
 import { hasCode } from '../model/errors.js';
-import { stringifyJson } from '../wire/json/stringify.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import { VERSIONS } from '../wire/versions.js';
 import type { Prober } from './prober.js';
 import { meaningOf } from './probes.js';

@@ -1,7 +1,7 @@
 import type { ClientPlatform } from '../bindings/transport.js';
 import type { A2aError } from '../model/errors.js';
+import { parseJson } from '../model/json/parse.js';
 import { invalidCard } from '../wire/card/interfaces.js';
-import { parseJson } from '../wire/json/parse.js';
 
 export async function readCardFile(path: string | URL, { readFile }: ClientPlatform): Promise<unknown> {
   if (!readFile) throw invalidCard('this runtime cannot read a file, and a URL must start with http:// or https://');

@@ -2,11 +2,11 @@ import type { AgentOutput, RunContext } from '../model/agent.js';
 import { setBackgroundTimeout } from '../model/async.js';
 import { bytesToBase64Url } from '../model/base64url.js';
 import type { EventStream } from '../model/event-stream.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import { isObject } from '../model/json.js';
 import type { Step } from '../model/steps.js';
 import { type Artifact, isSettled, type Message, type Task, type TaskStatus } from '../model/task.js';
 import { CARRY_KEY } from '../wire/codec.js';
-import { stringifyJson } from '../wire/json/stringify.js';
 
 interface Delegate {
   stream(message: Message, options: Pick<RunContext, 'metadata'> & { signal?: AbortSignal }): EventStream<Step>;

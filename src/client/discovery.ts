@@ -8,13 +8,13 @@ import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
+import { startOf } from '../model/json/parse.js';
 import { isObject } from '../model/json.js';
 import { type Limits, limitsFrom } from '../model/limits.js';
 import { VERTEX_CARD_PATH } from '../peers/vertex.js';
 import { invalidCard } from '../wire/card/interfaces.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
 import { readError } from '../wire/errors.js';
-import { startOf } from '../wire/json/parse.js';
 import { UNSTATED_VERSION, VERSIONS } from '../wire/versions.js';
 import { parseCard, readCardFile } from './card-file.js';
 import { OriginPolicy } from './origins.js';
@@ -65,7 +65,7 @@ export function asWebUrl(source: CardSource): URL | undefined {
 
 /** With a `fetch` of the user's own, no request goes around it. */
 export function withFetchOption(platform: ClientPlatform, { fetch }: DiscoveryOptions): ClientPlatform {
-  return fetch ? { httpClient: fetchClient(fetch), readFile: platform.readFile } : platform;
+  return fetch ? { ...platform, httpClient: fetchClient(fetch), grpcTransport: undefined } : platform;
 }
 
 export async function discover(

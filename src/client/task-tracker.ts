@@ -3,11 +3,11 @@ import type { CallContext, Next } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import { isTransient } from '../model/errors.js';
 import type { Flow, Listener } from '../model/event-stream.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import type { SendMessageRequest } from '../model/requests.js';
 import type { Step } from '../model/steps.js';
 import { StepBuilder } from '../model/steps.js';
 import { endsStream, isSettled, type StreamResponse, type Task } from '../model/task.js';
-import { stringifyJson } from '../wire/json/stringify.js';
 
 const FIRST_WAIT_MS = 100;
 const MAX_WAIT_MS = 2000;

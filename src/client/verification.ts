@@ -2,11 +2,11 @@ import type { ClientPlatform } from '../bindings/transport.js';
 import { bytesToBase64Url } from '../model/base64url.js';
 import { withoutEmptyValues } from '../model/fields.js';
 import { USER_AGENT } from '../model/headers.js';
+import { parseJson } from '../model/json/parse.js';
 import { type Fields, isObject } from '../model/json.js';
 import { invalidCard } from '../wire/card/interfaces.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
 import { signedPayloads } from '../wire/card/signatures.js';
-import { parseJson } from '../wire/json/parse.js';
 import { isSignedBy } from './jws.js';
 
 /** A JWKS or one JWK, or the URL or file of either. A key that a card itself points to is never trusted. */

@@ -111,6 +111,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
     webhooks,
     relayWebhook: webhooks.deliver,
     relays: true,
+    takesRaw: true,
     vouchesForIds: !passesCredentials,
     async card(headers) {
       const state = await upstreams.fresh(headers);

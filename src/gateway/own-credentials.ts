@@ -2,6 +2,7 @@ import type { Call, ExtensionMethodCall, Interceptor } from '../model/call.js';
 import { methodNotFound } from '../model/call.js';
 import { A2aError, hasCode, namingTask } from '../model/errors.js';
 import { foldKey } from '../model/fields.js';
+import { unfold } from '../model/json/parse.js';
 import { isObject } from '../model/json.js';
 import type { Logger } from '../model/log.js';
 
@@ -20,7 +21,7 @@ export function restrictMethods(allowed: readonly string[]): Interceptor {
         call.request,
         ". This gateway passes on only those of the agent's own methods that --allow-method names",
       );
-    const { params } = call.request;
+    const params = unfold(call.request.params);
     if (!isObject(params)) return next(call);
     const fields = Object.entries(params).filter(([key]) => foldKey(key) !== 'tenant');
     return next({ ...call, request: { ...call.request, params: Object.fromEntries(fields) } });

@@ -4,9 +4,9 @@ import type { ConnectOptions, WireSet } from '../client/index.js';
 import { type CardSource, type Discovery, discover, openWires, repairedAgent } from '../client/index.js';
 import type { Next } from '../model/call.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Logger } from '../model/log.js';
-import { stringifyJson } from '../wire/json/stringify.js';
 import { type Forwarding, type ForwardingRules, forwardingFor } from './forwarding.js';
 import { credentialsRefused } from './own-credentials.js';
 

@@ -4,6 +4,8 @@ import { A2aError, invalidField } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader } from '../model/headers.js';
 import { isLoopback } from '../model/hosts.js';
+import { parseJson } from '../model/json/parse.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import { isObject } from '../model/json.js';
 import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
@@ -16,8 +18,6 @@ import { isWorthRetrying, type WebhookSender } from '../pipeline/webhooks/sender
 import type { WebhookOutcome } from '../server/index.js';
 import { RELAY_PATH } from '../server/index.js';
 import type { Codec } from '../wire/codec.js';
-import { parseJson } from '../wire/json/parse.js';
-import { stringifyJson } from '../wire/json/stringify.js';
 import { read } from '../wire/read/object.js';
 import { requireVersion } from '../wire/versions.js';
 import { postsWholeTask, toWebhookEvent } from '../wire/webhook.js';

@@ -1,3 +1,5 @@
+import { RawJson } from './json/raw.js';
+
 /** Any JSON value. An integer that a `number` cannot hold exactly is a `bigint`. */
 export type JsonValue = null | boolean | number | bigint | string | JsonValue[] | JsonObject;
 
@@ -22,10 +24,11 @@ export function isObject(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** A deep copy that shares only strings. Like `JSON.stringify`, it obeys `toJSON` and drops what is `undefined`. */
+/** A deep, plain copy that shares only strings. Like `JSON.stringify`, it obeys `toJSON` and drops what is `undefined`. */
 export function copyJson<T>(value: T): T {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(copyJson) as T;
+  if (value instanceof RawJson) return value.value() as T;
   if ('toJSON' in value && typeof value.toJSON === 'function') return copyJson(value.toJSON());
   // Spreading keeps a key named `__proto__` as a key, which assigning to a new object would not.
   const copy: Fields = { ...(value as Fields) };

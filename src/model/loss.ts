@@ -9,6 +9,7 @@ export type Loss =
   | 'role'
   | 'repeated-task'
   | 'big-integer'
+  | 'long-decimal'
   | 'file-name'
   | 'part-metadata'
   | 'file-encoding'

@@ -1,3 +1,5 @@
+import { startOf } from './json/parse.js';
+import { RawJson, sizeOf } from './json/raw.js';
 import type { Part } from './task.js';
 
 /** Adds `more` to `parts`, making one part of plain texts that meet. */
@@ -14,9 +16,15 @@ function isPlainText(part: Part): part is { text: string } {
   return part.text !== undefined && !part.metadata && !part.mediaType && !part.filename;
 }
 
-/** In characters, roughly. Structured data counts as a fixed amount, so as not to walk it. */
+/** In characters, roughly. Data that is not raw counts as a fixed amount, so as not to walk it. */
 export function sizeOfParts(parts: readonly Part[]): number {
-  return parts.reduce((chars, { text, raw }) => chars + ((text ?? raw)?.length ?? 4096), 0);
+  return parts.reduce((chars, { text, raw, data }) => chars + (sizeOf(text ?? raw ?? data) ?? 4096), 0);
+}
+
+/** How a text begins, with no need to decode a long one. */
+export function headOf(text: unknown): string {
+  const source = text instanceof RawJson ? text.source : String(text);
+  return typeof source === 'string' ? source.slice(0, 64) : startOf(source);
 }
 
 /** Whether there is anything in them but empty text. */

@@ -1,3 +1,4 @@
+import { mergeFields } from './json/fields.js';
 import { appendParts } from './parts.js';
 import type { Artifact, Message, Part, StreamResponse, Task, TaskArtifactUpdateEvent } from './task.js';
 
@@ -25,7 +26,7 @@ export class TaskReducer {
     } else if (statusUpdate) {
       this.task.status = statusUpdate.status;
       if (statusUpdate.status.message) this.#remember(statusUpdate.status.message);
-      if (statusUpdate.metadata) this.task.metadata = { ...this.task.metadata, ...statusUpdate.metadata };
+      if (statusUpdate.metadata) this.task.metadata = mergeFields(this.task.metadata, statusUpdate.metadata);
     } else if (task) {
       this.#replace(task);
     } else if (message) {
@@ -85,7 +86,7 @@ export class TaskReducer {
     if (artifact.name) existing.name = artifact.name;
     if (artifact.description) existing.description = artifact.description;
     if (artifact.extensions?.length) existing.extensions = artifact.extensions;
-    if (artifact.metadata) existing.metadata = { ...existing.metadata, ...artifact.metadata };
+    if (artifact.metadata) existing.metadata = mergeFields(existing.metadata, artifact.metadata);
   }
 }
 

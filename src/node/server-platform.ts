@@ -1,6 +1,7 @@
 import type { ServerPlatform } from '../server/platform.js';
 import { undiciWebhookClient } from './webhook-client.js';
 import '#bundle-support';
+import { isUtf8 } from 'node:buffer';
 import { createHash, createPrivateKey, type JsonWebKey } from 'node:crypto';
 
 export const NODE_SERVER_PLATFORM: ServerPlatform = {
@@ -10,6 +11,7 @@ export const NODE_SERVER_PLATFORM: ServerPlatform = {
       format: 'jwk',
     }),
   hashLongText: (text) => createHash('sha256').update(text).digest('base64url'),
+  isUtf8,
   setImmediate: (work) => void setImmediate(work),
   endsWithRequest: false,
 };

@@ -1,3 +1,5 @@
+import { fieldOf } from '../model/json/fields.js';
+import { headOf } from '../model/parts.js';
 import type { Part } from '../model/task.js';
 import type { Peer } from './peer.js';
 
@@ -24,6 +26,6 @@ export const adk: Peer = {
  * https://github.com/google/adk-python/blob/main/src/google/adk/flows/llm_flows/context/_fencing.py
  */
 function isFromAdk({ metadata, text }: Part): boolean {
-  if (metadata?.is_user_input === true || metadata?.adk_type !== undefined) return true;
-  return text === 'For context:' || text?.startsWith('For context: below is a transcript') === true;
+  if (fieldOf(metadata, 'is_user_input') === true || fieldOf(metadata, 'adk_type') !== undefined) return true;
+  return text === 'For context:' || headOf(text).includes('For context: below is a transcript');
 }

@@ -1,4 +1,5 @@
 import { objectsIn } from '../model/fields.js';
+import { fieldOf } from '../model/json/fields.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
 import type { Operation } from '../model/operations.js';
@@ -37,5 +38,5 @@ export function mayHideAgnoFailure(result: unknown): result is Fields {
 
 /** It streams the model's reasoning as Messages, among those that are chunks of the answer. See the same file. */
 export function isAgnoReasoning({ metadata }: Message): boolean {
-  return metadata?.agno_content_category === 'reasoning';
+  return fieldOf(metadata, 'agno_content_category') === 'reasoning';
 }

@@ -1,12 +1,12 @@
 import type { Deferred } from '../model/async.js';
 import { deferred } from '../model/async.js';
 import { millisecondsOf } from '../model/events.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import type { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse } from '../model/task.js';
 import type { ServerPlatform } from '../server/index.js';
 import { withRetry } from '../stores/retry.js';
 import type { TaskChange, TaskKeys, TaskStore, Webhook } from '../stores/store.js';
-import { stringifyJson } from '../wire/json/stringify.js';
 
 export interface JournalListener {
   /** These events, after number `after`, are durable, so callers may be told. */

@@ -3,6 +3,7 @@ import type { OperationCall, SendCall } from '../model/call.js';
 import { A2aError, taskNotFound } from '../model/errors.js';
 import type { Listener } from '../model/event-stream.js';
 import { withTaskIds } from '../model/events.js';
+import { canonicalJson } from '../model/json/canonical.js';
 import { copyJson } from '../model/json.js';
 import {
   endsStream,
@@ -16,7 +17,6 @@ import {
 } from '../model/task.js';
 import { contextMismatch } from '../pipeline/message-rules.js';
 import type { Ownership } from '../pipeline/ownership.js';
-import { canonicalJson } from '../wire/json/canonical.js';
 import type { ActiveTasks } from './active-tasks.js';
 import type { InputRules } from './input-rules.js';
 import { loadRecord, type TaskRecord } from './records.js';
@@ -114,9 +114,11 @@ export class MessageHandler {
     const extensions = this.rules.admitMessage(message, call.extensions);
     const scope = this.scopeOf(call);
     const push = configuration?.taskPushNotificationConfig;
+    // The task keeps the message as it was written. The agent gets values, which it may change.
+    const forAgent = copyJson(message);
     // Strangers may reuse an id, so a retry is known only by its caller or by the task that it names.
     const messageKey =
-      call.caller || message.taskId ? this.tasks.platform.hashLongText(identityOf(scope, message)) : undefined;
+      call.caller || message.taskId ? this.tasks.platform.hashLongText(identityOf(scope, forAgent)) : undefined;
 
     for (;;) {
       const retriedId = messageKey && (await this.tasks.store.findByMessage(messageKey));
@@ -136,7 +138,7 @@ export class MessageHandler {
       const turn = new Turn(
         this.tasks,
         this.tasks.keysOf(taskId, scope, contextId),
-        withTaskIds(copyJson(message), { taskId, contextId }),
+        withTaskIds(message, { taskId, contextId }),
         earlier,
       );
       const webhook = push && (await this.webhooks.prepare(push, taskId, earlier?.count ?? 0, call));
@@ -146,7 +148,7 @@ export class MessageHandler {
 
       this.tasks.begin(turn, call);
       call.onReply?.({ extensions });
-      const runContext = new TurnContext(turn, call, extensions, earlier?.task);
+      const runContext = new TurnContext(turn, call, forAgent, extensions, earlier?.task);
       return { turn, run: () => void turn.run(this.agent, runContext) };
     }
   }

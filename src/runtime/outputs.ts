@@ -1,8 +1,12 @@
 import { A2aError } from '../model/errors.js';
 import type { TaskIds } from '../model/events.js';
 import { currentTimestamp } from '../model/events.js';
-import { copyJson, type Fields, isObject } from '../model/json.js';
+import { RawJson } from '../model/json/raw.js';
+import { LONG_STRING } from '../model/json/scanner.js';
+import { stringifyJson } from '../model/json/stringify.js';
+import { type Fields, isObject } from '../model/json.js';
 import type { StreamResponse } from '../model/task.js';
+import { isBase64 } from '../wire/base64.js';
 import { read } from '../wire/read/object.js';
 import { MODEL_VERSION } from '../wire/versions.js';
 
@@ -13,7 +17,7 @@ const readEvent = MODEL_VERSION.jsonRpc.codec.readers.event;
 
 /** What an agent yielded, checked and with its ids filled in. It is a copy, so the agent may reuse its objects. */
 export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | undefined): StreamResponse {
-  const { statusUpdate, artifactUpdate, message } = isObject(output) ? copyJson(output) : ({} as Fields);
+  const { statusUpdate, artifactUpdate, message } = isObject(output) ? (seal(output, '') as Fields) : ({} as Fields);
   let event: Fields;
   if (isObject(artifactUpdate) && isObject(artifactUpdate.artifact)) {
     artifactUpdate.artifact.artifactId ||= (artifactUpdate.append && lastArtifactId) || crypto.randomUUID();
@@ -42,6 +46,22 @@ export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | 
   } catch (error) {
     throw error instanceof A2aError ? new InvalidOutput(error.message) : error;
   }
+}
+
+/** A copy in which each payload is written out, once, for the store and for every caller. */
+function seal(value: unknown, key: string): unknown {
+  if (typeof value === 'string') {
+    if (value.length < LONG_STRING || (key !== 'text' && key !== 'raw')) return value;
+    if (key === 'raw') return isBase64(value) ? new RawJson(`"${value}"`, { isBase64: true }) : value;
+    return new RawJson(JSON.stringify(value));
+  }
+  if (typeof value !== 'object' || value === null) return value;
+  if (key === 'data' || key === 'metadata') return new RawJson(stringifyJson(value));
+  if (Array.isArray(value)) return value.map((item) => seal(item, ''));
+  if ('toJSON' in value && typeof value.toJSON === 'function') return seal(value.toJSON(), key);
+  const copy: Fields = { ...value };
+  for (const name in copy) copy[name] = seal(copy[name], name);
+  return copy;
 }
 
 function withIds(message: unknown, ids: TaskIds): unknown {

@@ -1,7 +1,7 @@
+import { parseStored } from '../model/json/parse.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse, Task } from '../model/task.js';
 import type { LogPage, TaskStore } from '../stores/store.js';
-import { parseJson } from '../wire/json/parse.js';
 
 // Between the model's objects and the text that a store keeps.
 
@@ -28,7 +28,7 @@ export async function loadRecord(store: TaskStore, id: string): Promise<TaskReco
   const stored = await store.load(id);
   if (!stored) return undefined;
   const { scope, count, snapshot, log, isReply } = stored;
-  const task = parseJson(snapshot, Infinity) as Task;
+  const task = parseStored(snapshot) as Task;
   if (log.length === 0) return { task, scope, count, isReply };
   const reducer = reducerOf(task);
   for (const events of log) for (const event of parseEvents(events)) reducer.apply(event);
@@ -43,5 +43,5 @@ export function eventsAfter({ count, entries }: LogPage, after: number): StreamR
 }
 
 function parseEvents(json: string): StreamResponse[] {
-  return parseJson(json, Infinity) as StreamResponse[];
+  return parseStored(json) as StreamResponse[];
 }

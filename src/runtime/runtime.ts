@@ -134,6 +134,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
     ownership,
     ready,
     authenticate,
+    takesRaw: true,
     exactNumbers: agent.exactNumbers,
     card: async () => ({ card: await card.current() }),
     securityRequirements: () => card.card.securityRequirements,

@@ -2,7 +2,7 @@ import type { RunContext } from '../model/agent.js';
 import type { SendCall } from '../model/call.js';
 import { withTaskIds } from '../model/events.js';
 import { copyJson } from '../model/json.js';
-import { type Task, textOf } from '../model/task.js';
+import { type Message, type Task, textOf } from '../model/task.js';
 import { MODEL_VERSION } from '../wire/versions.js';
 import type { Turn } from './turn.js';
 
@@ -32,19 +32,20 @@ export class TurnContext implements RunContext {
   constructor(
     turn: Turn,
     { request, caller, version = MODEL_VERSION.id }: SendCall,
+    message: Message,
     readonly extensions: readonly string[],
     earlier: Task | undefined,
   ) {
     this.#turn = turn;
-    this.message = withTaskIds(request.message, turn.ids);
-    this.text = textOf(request.message);
+    this.message = withTaskIds(message, turn.ids);
+    this.text = textOf(message);
     this.task = earlier && copyJson(earlier);
     this.taskId = turn.ids.taskId;
     this.contextId = turn.ids.contextId;
     this.caller = caller;
     this.tenant = request.tenant;
     this.configuration = request.configuration ?? {};
-    this.metadata = request.metadata ?? {};
+    this.metadata = copyJson(request.metadata) ?? {};
     this.version = version;
     Object.defineProperty(this, 'signal', TurnContext.#signal);
   }

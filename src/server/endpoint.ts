@@ -4,6 +4,8 @@ import { BINDINGS } from '../bindings/index.js';
 import type { Handler, Incoming } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import type { Listener } from '../model/event-stream.js';
+import { MAX_PROTOCOL_VALUES, type ReadOptions } from '../model/json/parse.js';
+import { refuseRounding } from '../model/json/rounding.js';
 import { SDK_LOSSES } from '../model/loss.js';
 import type { Operation, ResponseOf } from '../model/operations.js';
 import { isStreaming } from '../model/operations.js';
@@ -20,6 +22,7 @@ import { historyLength } from '../pipeline/history-length.js';
 import { listingRules } from '../pipeline/listing.js';
 import { callLogging } from '../pipeline/logging.js';
 import { callMetrics } from '../pipeline/metrics.js';
+import { withPlainPayloads } from '../pipeline/plain-payloads.js';
 import { requiredScopes } from '../pipeline/scopes.js';
 import { streamOrder } from '../pipeline/stream-order.js';
 import { webhookDialects } from '../pipeline/webhooks/interceptor.js';
@@ -51,6 +54,8 @@ export interface WireCall extends CallHead {
 export class Endpoint {
   /** Runs a call to its end. It rejects only with an `A2aError`. */
   readonly handle: (call: WireCall) => Promise<unknown>;
+  /** How to read a request's JSON. */
+  readonly reading: ReadOptions;
   readonly cardHistory = new CardHistory();
   readonly #pipelines: Map<ProtocolVersion, Handler>;
 
@@ -59,7 +64,14 @@ export class Endpoint {
     readonly agent: ServedAgent,
     readonly settings: ServerSettings,
   ) {
-    const { authenticate } = agent;
+    const { authenticate, takesRaw } = agent;
+    this.reading = {
+      maxDepth: settings.limits.maxDepth,
+      maxValues: takesRaw && MAX_PROTOCOL_VALUES,
+      onLongDecimal: agent.exactNumbers ? refuseRounding : undefined,
+      keepsRaw: takesRaw && settings.platform.isUtf8,
+    };
+    const users = [...settings.interceptors, ...(agent.interceptors ?? [])];
     // These come before the request is read, so that a stranger costs no checking and learns nothing from it.
     this.handle = compose<WireCall>(
       [
@@ -76,8 +88,7 @@ export class Endpoint {
         javaCallers,
         chunkForms(settings.limits.maxBodyBytes),
         agent.prepare,
-        ...settings.interceptors,
-        ...(agent.interceptors ?? []),
+        ...(takesRaw ? withPlainPayloads(users) : users),
         agent.admit,
         agent.ownership?.interceptor,
         listingRules(agent.tellsCallerApart),

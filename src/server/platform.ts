@@ -8,6 +8,7 @@ export interface ServerPlatform {
   toPrivateJwk?(key: string | object): JWK;
   /** Gives what `sha256` gives, as fast as the platform can, for text that may be long. */
   hashLongText(text: string): string;
+  isUtf8(bytes: Uint8Array): boolean;
   /** Runs `work` in a later turn of the event loop. */
   setImmediate(work: () => void): void;
   /** As on Workers: timers and signals belong to the request that made them, and nothing runs between requests. */

@@ -36,6 +36,8 @@ export interface ServedAgent {
   relays?: boolean;
   /** That agent trusts the ids that it is given, so no such field is kept that it could take for one. */
   vouchesForIds?: boolean;
+  /** The handler takes payloads as `RawJson`, and may give them so. */
+  takesRaw?: true;
   /** Refuse a request with a number that would be rounded. */
   exactNumbers?: boolean;
   /** Whether the agent can take calls now. Default: it can. */

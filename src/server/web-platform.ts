@@ -1,5 +1,6 @@
 import { sha256 } from '../model/hash.js';
 import { toHeaderPairs } from '../model/headers.js';
+import { decodeUtf8 } from '../model/json/utf8.js';
 import type { ServerPlatform } from './platform.js';
 
 /** For any runtime that has the web's APIs, and no more. It cannot resolve names, and so cannot check a webhook's. */
@@ -19,6 +20,8 @@ export const WEB_SERVER_PLATFORM: ServerPlatform = {
     },
   },
   hashLongText: sha256,
+  // This throws if they are not.
+  isUtf8: (bytes) => decodeUtf8(bytes) !== undefined,
   setImmediate: (work) => void setTimeout(work),
   // A runtime that is not known to outlive its requests is taken not to, which is safe on both kinds.
   endsWithRequest: !('Deno' in globalThis || 'Bun' in globalThis),

@@ -1,26 +1,8 @@
 /** Small enough that what `atob` makes of it is cheap to throw away. */
 const SLICE = 32_768;
 
-/** A file is checked when it is parsed, read and written, all in one turn of the event loop. */
-let justChecked: string[] = [];
-const MAX_REMEMBERED = 8;
-
-/** True for standard, padded base64 alone. */
+/** True for standard, padded base64 alone. `atob` is several times faster than a regular expression. */
 export function isBase64(text: string): boolean {
-  if (text.length < SLICE) return decodesWhole(text);
-  if (justChecked.includes(text)) return true;
-  if (!decodesWhole(text)) return false;
-  if (justChecked.length === 0) setTimeout(forget);
-  if (justChecked.length < MAX_REMEMBERED) justChecked.push(text);
-  return true;
-}
-
-function forget(): void {
-  justChecked = [];
-}
-
-/** `atob` is several times faster than a regular expression. */
-function decodesWhole(text: string): boolean {
   if (text.length % 4 !== 0) return false;
   const padding = text.endsWith('==') ? 2 : text.endsWith('=') ? 1 : 0;
   let bytes = 0;

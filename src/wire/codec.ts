@@ -65,7 +65,11 @@ export interface Translation extends PeerTraits {
   onKept?(loss: Loss): void;
 }
 
-export type Reader<T> = (json: unknown, translation: Translation) => T;
+export interface Reader<T> {
+  (json: unknown, translation: Translation): T;
+  /** It is given a `RawJson` as it is. For any other reader, that is first unfolded. */
+  takesRaw?: true;
+}
 export type Writer<T> = (value: T, translation: Translation) => unknown;
 export type Readers = { [S in Shape]: Reader<Shapes[S]> };
 export type Writers = { [S in Shape]: Writer<Shapes[S]> };

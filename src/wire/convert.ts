@@ -1,10 +1,10 @@
 import type { AgentCard } from '../model/card.js';
 import { A2aError } from '../model/errors.js';
+import { parseJson } from '../model/json/parse.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import type { JsonObject, JsonValue } from '../model/json.js';
 import type { Loss } from '../model/loss.js';
 import type { Codec, Shape, Shapes } from './codec.js';
-import { parseJson } from './json/parse.js';
-import { stringifyJson } from './json/stringify.js';
 import { read } from './read/object.js';
 import { servingOf, writeRpcError } from './serving.js';
 import { requireVersion, UNSTATED_VERSION, VERSIONS } from './versions.js';

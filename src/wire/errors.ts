@@ -1,5 +1,5 @@
 import { A2aError, type A2aErrorOptions, ERROR_KINDS, type ErrorCode, type ErrorKind } from '../model/errors.js';
-import { isObject, type JsonObject } from '../model/json.js';
+import { copyJson, isObject, type JsonObject } from '../model/json.js';
 import { OPERATIONS, type Operation } from '../model/operations.js';
 import { codeOfJavaError } from '../peers/java-sdk.js';
 import { CARRY_KEY } from './codec.js';
@@ -32,7 +32,8 @@ const NO_SUCH_ROUTE = /^$|^route\b|^cannot [A-Z]+ |^(404 )?(page )?not found\.?$
  * Reads an error of any version and binding: a JSON-RPC error or response, a `google.rpc.Status`,
  * or whatever JSON came with a failing HTTP status. It goes by the code or reason, and failing those by the status.
  */
-export function readError(json: unknown, { operation, httpStatus, headers }: ErrorContext = {}): A2aError {
+export function readError(given: unknown, { operation, httpStatus, headers }: ErrorContext = {}): A2aError {
+  const json = copyJson(given);
   const outer = isObject(json) ? json : {};
   const body = isObject(outer.error) ? outer.error : outer;
   const text = [body.message, body.error_description, body.detail, body.error].find((item) => typeof item === 'string');

@@ -1,10 +1,11 @@
 import { namingTask } from '../model/errors.js';
+import { unfold } from '../model/json/parse.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
 import type { Operation, RequestOf, ResponseOf } from '../model/operations.js';
 import { type Codec, type Reader, SIGNATURES, type Translation, type Writer } from './codec.js';
 import { read } from './read/object.js';
-import { isWellNamedEvent, respellEvent, respellTasks, taskIdIn } from './read/respell.js';
+import { isWellNamedEvent, respellEvent, respellTasks, taskIdIn, unfoldProtocol } from './read/respell.js';
 
 // The table of signatures pairs each operation with its shapes. TypeScript cannot follow that, hence the casts.
 
@@ -12,7 +13,13 @@ export function readRequest<O extends Operation>(codec: Codec, operation: O, jso
   return read(codec.readers[SIGNATURES[operation].request] as Reader<RequestOf<O>>, json ?? {}, translation);
 }
 
-export function readResponse<O extends Operation>(codec: Codec, operation: O, json: unknown, translation: Translation) {
+export function readResponse<O extends Operation>(
+  codec: Codec,
+  operation: O,
+  given: unknown,
+  translation: Translation,
+) {
+  const json = unfold(given);
   const shape = SIGNATURES[operation].response;
   const reader = codec.readers[shape] as Reader<ResponseOf<O>>;
   const isEvent = shape === 'event' || shape === 'sendMessageResponse';
@@ -29,10 +36,11 @@ export function readResponse<O extends Operation>(codec: Codec, operation: O, js
       // It gets a second reading below, which only an agent with an accent pays for.
     }
   }
-  const respelled = isEvent ? respellEvent(json) : respellTasks(json);
+  const unfolded = unfoldProtocol(json);
+  const respelled = isEvent ? respellEvent(unfolded) : respellTasks(unfolded);
   try {
-    const response = read(reader, respelled, translation, 'the result');
-    if (respelled !== json) translation.onRepair?.('spelling');
+    const response = read(reader, respelled === unfolded ? json : respelled, translation, 'the result');
+    if (respelled !== unfolded) translation.onRepair?.('spelling');
     return response;
   } catch (error) {
     throw namingTask(error, taskIdIn(respelled));

@@ -1,5 +1,5 @@
+import { parseJson } from '../model/json/parse.js';
 import type { StreamResponse, Task } from '../model/task.js';
-import { parseJson } from './json/parse.js';
 import { read } from './read/object.js';
 import type { ProtocolVersion } from './version.js';
 import { UNSTATED_VERSION } from './versions.js';

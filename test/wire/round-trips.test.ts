@@ -1,9 +1,9 @@
 import { StreamResponse } from 'a2a-sdk-1';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { stringifyInPieces } from '../../src/model/json/stringify.ts';
 import { toNodeBody } from '../../src/node/http/body.ts';
 import { convert, parseJson, readError, stringifyJson, writeError } from '../../src/wire/index.ts';
-import { stringifyInPieces } from '../../src/wire/json/stringify.ts';
 import { json, metadata, SEEDED, shapes03, shapes10 } from '../support/arbitraries.ts';
 
 const through = (shape, value, ...dialects) =>

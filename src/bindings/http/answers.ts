@@ -2,6 +2,7 @@ import type { Call, OperationCall } from '../../model/call.js';
 import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import { UnaskedEvents } from '../../model/events.js';
+import { unfold } from '../../model/json/parse.js';
 import type { Fields } from '../../model/json.js';
 import { isObject } from '../../model/json.js';
 import { isUnnamedErrorEvent } from '../../peers/go-sdk.js';
@@ -13,9 +14,10 @@ import { eventKindOf } from '../../wire/read/respell.js';
 // What an HTTP answer is goes by what it holds, on either binding: agents use each other's envelopes.
 
 /** The result in a JSON-RPC response, or in a bare body. It throws for an error. */
-export function unwrapAnswer(json: unknown, call: Call, isJsonRpc: boolean, eventName?: string): unknown {
+export function unwrapAnswer(given: unknown, call: Call, isJsonRpc: boolean, eventName?: string): unknown {
+  const json = unfold(given);
   if (isObject(json) && json.result !== undefined && json.error == null && isJsonRpc && eventName !== 'error')
-    return json.result;
+    return call.operation === 'extensionMethod' ? json.result : unfold(json.result);
   const operation = call.operation === 'extensionMethod' ? undefined : call.operation;
   // A task may have an `error` of its own making, and an agent's own method may answer with anything.
   const isResult = isObject(json) && !('jsonrpc' in json) && 'status' in json && 'id' in json;

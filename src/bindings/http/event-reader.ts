@@ -1,104 +1,129 @@
-import { createParser } from 'eventsource-parser';
 import { A2aError } from '../../model/errors.js';
+import { startOf } from '../../model/json/parse.js';
+import { concatBytes, withoutByteOrderMark } from '../../model/json/utf8.js';
 
-export interface EventReader {
-  write(chunk: Uint8Array): void;
-  /** Delivers a last event that lacks its end of line. */
-  end(): void;
-}
-
-/** Turns UTF-8 into text, in chunks that may end inside a character. */
-export interface ChunkDecoder {
-  write(chunk: Uint8Array): string;
-}
-
-type OnEvent = (data: string, name: string | undefined) => void;
-type TextParser = { feed(text: string): void; end(): void };
+type OnEvent = (data: Uint8Array, name: string | undefined) => void;
 
 /** The name of an event that came as bare JSON. An SSE event cannot have it. */
 export const BARE_JSON = '\n';
 
+const [LF, CR, SPACE, COLON] = [10, 13, 32, 58];
+const LINE_BREAK = Uint8Array.of(LF);
+
 /**
- * Reads a body as events, in chunks cut anywhere. It goes by how the body begins: as SSE in any legal framing, as a
- * JSON value on each line, or as one value. It throws once an event passes `maxBytes`.
+ * Reads a body as events, in chunks cut anywhere, and decodes none of their data. It goes by how the body begins: as
+ * SSE, as a JSON value on each line, or as one value. It throws once an event passes `maxBytes`.
+ * https://html.spec.whatwg.org/multipage/server-sent-events.html#event-stream-interpretation
  */
-export function eventReader(decoder: ChunkDecoder, maxBytes: number, onEvent: OnEvent): EventReader {
-  const onChecked: OnEvent = (data, name) => {
-    if (data.length * 3 > maxBytes && new TextEncoder().encode(data).length > maxBytes) throw eventTooLarge(maxBytes);
-    onEvent(data, name);
-  };
-  let parser: TextParser | undefined;
-  return {
-    write(chunk) {
-      let text = decoder.write(chunk);
-      if (!parser) {
-        // This also takes off a byte order mark.
-        text = text.trimStart();
-        if (text === '') return;
-        parser = (/^[{[<"]/.test(text) ? jsonParser : sseParser)(maxBytes, onChecked);
-      }
-      if (text !== '') parser.feed(text);
-    },
-    end: () => parser?.end(),
-  };
+export class EventReader {
+  #framing: 'sse' | 'lines' | 'whole' | undefined;
+  /** The start of a line whose end has not come. */
+  #partial: Uint8Array[] = [];
+  #partialBytes = 0;
+  /** The lines of the event so far, with line breaks between them. */
+  #data: Uint8Array[] = [];
+  #dataBytes = 0;
+  #name: string | undefined;
+  #endedOnCr = false;
+  #hasEvents = false;
+  #hasJunk = false;
+
+  constructor(
+    private readonly maxBytes: number,
+    private readonly onEvent: OnEvent,
+  ) {}
+
+  write(chunk: Uint8Array): void {
+    let start = this.#endedOnCr && chunk[0] === LF ? 1 : 0;
+    let [lf, cr] = [-2, -2];
+    while (start < chunk.length) {
+      if (lf !== -1 && lf < start) lf = chunk[start] === LF ? start : chunk.indexOf(LF, start);
+      if (cr !== -1 && cr < start) cr = chunk.indexOf(CR, start);
+      const end = cr === -1 || (lf !== -1 && lf < cr) ? lf : cr;
+      if (end === -1) break;
+      if (this.#partialBytes === 0) this.#takeLine(chunk, start, end);
+      else this.#takePartial(chunk.subarray(start, end));
+      start = end + (end === cr && lf === cr + 1 ? 2 : 1);
+    }
+    if (chunk.length > 0) this.#endedOnCr = chunk[chunk.length - 1] === CR;
+    if (start >= chunk.length) return;
+    this.#partial.push(chunk.subarray(start));
+    this.#partialBytes += chunk.length - start;
+    this.#requireRoom(this.#partialBytes - 'data: '.length);
+  }
+
+  /** Delivers a last event that lacks its end of line. */
+  end(): void {
+    this.#takePartial(new Uint8Array());
+    this.#deliver();
+    if (this.#hasJunk && !this.#hasEvents)
+      throw new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer is neither JSON nor events");
+  }
+
+  #takePartial(rest: Uint8Array): void {
+    const line = concatBytes([...this.#partial, rest]);
+    [this.#partial, this.#partialBytes] = [[], 0];
+    this.#takeLine(line, 0, line.length);
+  }
+
+  #takeLine(bytes: Uint8Array, start: number, end: number): void {
+    if (this.#framing === undefined) this.#takeFirstLine(withoutByteOrderMark(bytes.subarray(start, end)));
+    else if (this.#framing !== 'sse') this.#takeJsonLine(bytes.subarray(start, end));
+    else if (start === end) this.#deliver();
+    else if (isDataLine(bytes, start, end))
+      this.#add(bytes.subarray(start + (bytes[start + 5] === SPACE ? 6 : 5), end));
+    else if (bytes[start] !== COLON) this.#takeField(startOf(bytes.subarray(start, end)));
+  }
+
+  #takeFirstLine(line: Uint8Array): void {
+    const first = line.findIndex((byte) => byte > SPACE);
+    if (first === -1) return;
+    const ends = String.fromCharCode(line[first] as number, line.findLast((byte) => byte > SPACE) as number);
+    this.#framing = ends === '{}' ? 'lines' : /^[{[<"]/.test(ends) ? 'whole' : 'sse';
+    if (this.#framing !== 'sse') this.#name = BARE_JSON;
+    this.#takeLine(line, first, line.length);
+  }
+
+  #takeJsonLine(line: Uint8Array): void {
+    if (line.some((byte) => byte > SPACE)) this.#add(line);
+    if (this.#framing === 'lines') this.#deliver();
+  }
+
+  #takeField(line: string): void {
+    const [, field, value] = /^(event|id|retry)(?:: ?(.*))?$/s.exec(line) ?? [];
+    if (field === 'event') this.#name = value || undefined;
+    this.#hasJunk ||= field === undefined;
+  }
+
+  #add(line: Uint8Array): void {
+    this.#requireRoom(line.length);
+    if (this.#data.length > 0) this.#data.push(LINE_BREAK);
+    this.#data.push(line);
+    // A line costs memory even if it is empty.
+    this.#dataBytes += Math.max(line.length + 1, 16);
+  }
+
+  #deliver(): void {
+    const [data, name] = [this.#data, this.#name];
+    if (this.#framing === 'sse') this.#name = undefined;
+    if (data.length === 0) return;
+    this.#data = [];
+    this.#dataBytes = 0;
+    this.#hasEvents = true;
+    this.onEvent(concatBytes(data), name);
+  }
+
+  #requireRoom(bytes: number): void {
+    if (this.#dataBytes + bytes > this.maxBytes)
+      throw new A2aError(
+        'INVALID_AGENT_RESPONSE',
+        `An event from the agent is past the limit of ${this.maxBytes} bytes`,
+      );
+  }
 }
 
-export function webDecoder(): ChunkDecoder {
-  const decoder = new TextDecoder();
-  return { write: (chunk) => decoder.decode(chunk, { stream: true }) };
-}
-
-function sseParser(maxBytes: number, onEvent: OnEvent): TextParser {
-  let [hasEvents, hasJunk] = [false, false];
-  const parser = createParser({
-    maxBufferSize: maxBytes,
-    onEvent({ data, event }) {
-      hasEvents = true;
-      onEvent(data, event);
-    },
-    onError(error) {
-      if (error.type === 'max-buffer-size-exceeded') throw eventTooLarge(maxBytes);
-      hasJunk = true;
-    },
-  });
-  let skip = '';
-  return {
-    feed(given) {
-      const text = skip && given.startsWith(skip) ? given.slice(1) : given;
-      // The parser would hold a line that ends in CR until the next chunk, to see if LF follows.
-      skip = text.endsWith('\r') ? '\n' : '';
-      parser.feed(text + skip);
-    },
-    end() {
-      parser.feed('\n\n');
-      if (hasJunk && !hasEvents)
-        throw new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer is neither JSON nor events");
-    },
-  };
-}
-
-function jsonParser(maxBytes: number, onEvent: OnEvent): TextParser {
-  let pending = '';
-  /** Unknown until the first line has ended. If that is no whole object, the body is one value over many lines. */
-  let isByLine: boolean | undefined;
-  const deliver = (text: string) => text.trim() === '' || onEvent(text.trim(), BARE_JSON);
-  return {
-    feed(text) {
-      pending += text;
-      if (isByLine !== false && text.includes('\n')) {
-        const lines = pending.split('\n');
-        isByLine ??= /^\{.*\}\s*$/s.test(lines[0] ?? '');
-        if (isByLine) {
-          pending = lines.pop() ?? '';
-          for (const line of lines) deliver(line);
-        }
-      }
-      if (pending.length > maxBytes) throw eventTooLarge(maxBytes);
-    },
-    end: () => void deliver(pending),
-  };
-}
-
-function eventTooLarge(maxBytes: number): A2aError {
-  return new A2aError('INVALID_AGENT_RESPONSE', `An event from the agent is past the limit of ${maxBytes} bytes`);
+/** `data`, alone or before a colon. */
+function isDataLine(bytes: Uint8Array, start: number, end: number): boolean {
+  const isData = bytes[start] === 100 && bytes[start + 1] === 97 && bytes[start + 2] === 116 && bytes[start + 3] === 97;
+  return isData && (end === start + 4 || bytes[start + 4] === COLON);
 }

@@ -5,10 +5,10 @@ import type { HeaderMap } from '../../model/headers.js';
 import { toHeaderPairs } from '../../model/headers.js';
 import type { ClientPlatform } from '../transport.js';
 import { answerTimedOut, answerTooLarge, networkError, unsendableRequest } from './errors.js';
-import { eventReader, webDecoder } from './event-reader.js';
+import { EventReader } from './event-reader.js';
 import type { HttpClient, HttpRequest, HttpResponse } from './request.js';
 import { isReadAsEvents } from './request.js';
-import { chunksOf, readBytes } from './web-streams.js';
+import { chunksOf, readBytes, toWebBody } from './web-streams.js';
 
 /** The part of `fetch` that is used. */
 export type Fetch = (url: string, init: RequestInit) => Response | Promise<Response>;
@@ -75,7 +75,7 @@ function toInit({ method, headers, body }: HttpRequest, signal: AbortSignal): Re
   }
   // A browser names itself, and a page that says otherwise needs the agent's leave.
   if ('location' in globalThis && 'isSecureContext' in globalThis) checked.delete('user-agent');
-  return { method, headers: checked, body: Array.isArray(body) ? body.join('') : body, signal, redirect: 'manual' };
+  return { method, headers: checked, body: body && toWebBody(body), signal, redirect: 'manual' };
 }
 
 async function readEvents(
@@ -87,7 +87,7 @@ async function readEvents(
 ): Promise<void> {
   let flow: Flow;
   const isOver = () => flow === 'stop' || signal.aborted;
-  const events = eventReader(webDecoder(), maxBytes, (data, name) => {
+  const events = new EventReader(maxBytes, (data, name) => {
     if (!isOver()) flow = onEvent(data, name) ?? flow;
   });
   try {

@@ -3,15 +3,15 @@ import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../../model/headers.js';
+import { MAX_PROTOCOL_VALUES, parseIfJson, type ReadOptions, readJson, startOf } from '../../model/json/parse.js';
+import { stringifyInPieces } from '../../model/json/stringify.js';
+import { copyJson } from '../../model/json.js';
 import type { Operation } from '../../model/operations.js';
 import { joinSession } from '../../peers/agentcore.js';
 import { readError } from '../../wire/errors.js';
-import { parseIfJson, parseJson, startOf } from '../../wire/json/parse.js';
-import { stringifyInPieces } from '../../wire/json/stringify.js';
 import { adviceHeaders, readExtensions, writeExtensions } from '../headers.js';
 import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
-import { BARE_JSON, eventReader, webDecoder } from './event-reader.js';
-import { RepeatParser } from './repeats.js';
+import { BARE_JSON, EventReader } from './event-reader.js';
 import { type HttpRequest, isEventStream, sendHttpRequest } from './request.js';
 import { EVENT_STREAM } from './sse.js';
 
@@ -41,6 +41,7 @@ export class JsonHttpClient {
   /** The agent's latest `Server` header. */
   server: string | undefined;
   readonly #headers: HeaderMap;
+  readonly #reading: ReadOptions;
 
   constructor(
     readonly wire: Wire,
@@ -48,6 +49,11 @@ export class JsonHttpClient {
   ) {
     this.url = new URL(wire.url);
     this.server = options.server;
+    const {
+      platform: { keepsRaw },
+      limits,
+    } = options;
+    this.#reading = { maxDepth: limits.maxDepth, maxValues: keepsRaw && MAX_PROTOCOL_VALUES, keepsRaw };
     this.#headers = {
       'user-agent': USER_AGENT,
       ...lowerCaseNames(options.headers),
@@ -62,9 +68,9 @@ export class JsonHttpClient {
   async send(request: JsonRequest, context: CallContext): Promise<unknown> {
     const { operation, method, path, query, body, onEvent } = request;
     const { platform, limits, checkOrigin, onTraffic } = this.options;
-    onTraffic?.(`> ${method} ${this.url.origin}${path} (A2A-Version: ${this.wire.version.id})`, body);
+    onTraffic?.(`> ${method} ${this.url.origin}${path} (A2A-Version: ${this.wire.version.id})`, copyJson(body));
     let isLabelledSse = false;
-    let loneEvent: string | undefined;
+    let loneEvent: Uint8Array | undefined;
     // Only a send's answer can need several events. Any other is whole after one, though the agent may never close.
     const takeLoneEvent: HttpRequest['onEvent'] = (data, name) => {
       if (isFiller(data, name)) return undefined;
@@ -106,7 +112,7 @@ export class JsonHttpClient {
 
     if (loneEvent !== undefined) {
       context.onRepair?.('framing');
-      answer.body = new TextEncoder().encode(loneEvent);
+      answer.body = loneEvent;
     }
     if (answer.body) onTraffic?.(`< ${answer.status}`, parseIfJson(answer.body));
     if (answer.status <= 299) return answer.body?.length ? this.#parseBody(answer.body, context) : undefined;
@@ -127,19 +133,18 @@ export class JsonHttpClient {
     { onRepair }: CallOptions,
     isLabelledSse: () => boolean,
   ): HttpRequest['onEvent'] {
-    const events = new RepeatParser(this.#parse);
     let count = 0;
     return (data, name) => {
       if (isFiller(data, name)) return undefined;
-      const text = data.replace(STRAY_PREFIX, '');
-      if (text !== data) onRepair?.('framing');
-      const json = events.parse(text);
+      const stray = data[0] === OPEN_BRACE ? 0 : (STRAY_PREFIX.exec(startOf(data))?.[0].length ?? 0);
+      if (stray > 0) onRepair?.('framing');
+      const json = this.#parse(stray > 0 ? data.subarray(stray) : data);
       if (++count <= 2) {
         // One plain JSON answer, such as an error, is no fault of framing.
         const isPlainJson = name === BARE_JSON && !isLabelledSse();
         if (isPlainJson ? count === 2 : count === 1 && (name === BARE_JSON || !isLabelledSse())) onRepair?.('framing');
       }
-      this.options.onTraffic?.('< event', json);
+      this.options.onTraffic?.('< event', copyJson(json));
       if (!Array.isArray(json) || !operation) return onEvent(json, name);
       onRepair?.('framing');
       return json.reduce<Flow>((flow, item) => (flow === 'stop' ? flow : onEvent(item, name)), undefined);
@@ -166,11 +171,11 @@ export class JsonHttpClient {
     return headers;
   }
 
-  readonly #parse = (text: string | Uint8Array): unknown => {
+  readonly #parse = (bytes: Uint8Array): unknown => {
     try {
-      return parseJson(text, this.options.limits.maxDepth);
+      return readJson(bytes, this.#reading);
     } catch (error) {
-      const isHtml = /^\s*</.test(typeof text === 'string' ? text.slice(0, 64) : startOf(text));
+      const isHtml = /^\s*</.test(startOf(bytes));
       throw new A2aError(
         'INVALID_AGENT_RESPONSE',
         `The agent's answer cannot be read: ${isHtml ? 'it is HTML, not JSON' : (error as Error).message}`,
@@ -180,21 +185,21 @@ export class JsonHttpClient {
 }
 
 /** The events in a body that is not one JSON value. */
-function eventsIn(body: Uint8Array = new Uint8Array()): string[] {
-  const events: string[] = [];
-  const reader = eventReader(webDecoder(), Infinity, (data, name) => isFiller(data, name) || events.push(data));
+function eventsIn(body: Uint8Array = new Uint8Array()): Uint8Array[] {
+  const events: Uint8Array[] = [];
+  const reader = new EventReader(Infinity, (data, name) => isFiller(data, name) || events.push(data));
   reader.write(body);
   reader.end();
   return events.length === 1 && /^\s*[{[<"]/.test(startOf(body)) ? [] : events;
 }
 
 /** Keep-alives and end marks, which some servers send as events rather than as comments. */
-function isFiller(data: string, name: string | undefined): boolean {
+function isFiller(data: Uint8Array, name: string | undefined): boolean {
   if (name === 'ping' || name === 'heartbeat' || name === 'keepalive') return true;
-  if (data.startsWith('{') || (name === BARE_JSON && data !== '[DONE]')) return false;
-  return (
-    data.trim() === '' ||
-    data === '[DONE]' ||
-    (name !== undefined && name !== 'message' && name !== 'error' && !data.trimStart().startsWith('{'))
-  );
+  if (data[0] === OPEN_BRACE) return false;
+  const start = startOf(data).trim();
+  const isOwnKind = name !== undefined && name !== 'message' && name !== 'error' && name !== BARE_JSON;
+  return start === '' || start === '[DONE]' || (isOwnKind && !start.startsWith('{'));
 }
+
+const OPEN_BRACE = 123;

@@ -2,7 +2,7 @@ import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader } from '../../model/headers.js';
-import type { TextBody } from '../../wire/json/stringify.js';
+import type { TextBody } from '../../model/json/stringify.js';
 import { EVENT_STREAM } from './sse.js';
 
 export interface HttpRequest {
@@ -20,7 +20,7 @@ export interface HttpRequest {
   /** Called once the status is known to be a success. `stop` ends a stream as an event's listener can. */
   onAccepted?(headers: HeaderMap, stop: () => void): void;
   /** Takes the events, if the answer is a stream. */
-  onEvent?(data: string, name: string | undefined): Flow;
+  onEvent?(data: Uint8Array, name: string | undefined): Flow;
   /** Any successful answer is read as events, however it is labelled and framed. */
   expectsEvents?: boolean;
   /** The answer is held to `timeoutMs` to its end, even if it comes as events. */

@@ -1,6 +1,8 @@
-import { stringifyJson } from '../../wire/json/stringify.js';
+import { stringifyJson } from '../../model/json/stringify.js';
 
 export const EVENT_STREAM = 'text/event-stream';
+export const DATA_FIELD = 'data: ';
+export const END_OF_EVENT = '\n\n';
 export const HEARTBEAT = ': \n\n';
 
 /**
@@ -8,7 +10,7 @@ export const HEARTBEAT = ': \n\n';
  * https://github.com/a2aproject/a2a-go/blob/v2.3.1/internal/sse/sse.go#L98-L110
  */
 export function dataFrame(json: string): string {
-  return `data: ${json}\n\n`;
+  return DATA_FIELD + json + END_OF_EVENT;
 }
 
 export function errorFrame(json: unknown): string {

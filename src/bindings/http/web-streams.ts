@@ -1,3 +1,6 @@
+import type { TextBody } from '../../model/json/stringify.js';
+import { concatBytes, encodeUtf8 } from '../../model/json/utf8.js';
+
 /** Safari cannot iterate over a stream by itself. Leaving the loop early cancels the stream. */
 export async function* chunksOf(body: ReadableStream<Uint8Array> | null): AsyncGenerator<Uint8Array> {
   const reader = body?.getReader();
@@ -22,11 +25,10 @@ export async function readBytes(
     if (length > maxBytes) throw refusal(maxBytes);
     chunks.push(chunk);
   }
-  const bytes = new Uint8Array(length);
-  let written = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, written);
-    written += chunk.length;
-  }
-  return bytes;
+  return concatBytes(chunks);
+}
+
+export function toWebBody(body: TextBody): string | Uint8Array {
+  if (typeof body === 'string') return body;
+  return concatBytes(body.map((piece) => (typeof piece === 'string' ? encodeUtf8(piece) : piece)));
 }

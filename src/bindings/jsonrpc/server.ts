@@ -1,4 +1,5 @@
 import { A2aError, ERROR_KINDS } from '../../model/errors.js';
+import { unfold } from '../../model/json/parse.js';
 import { isObject } from '../../model/json.js';
 import { OPERATION_NAMES } from '../../model/operations.js';
 import type { ClientForm } from '../../peers/peer.js';
@@ -27,8 +28,9 @@ export class JsonRpcRequest implements InboundRequest {
     if (body === undefined) throw new A2aError('PARSE_ERROR', 'Invalid JSON: the body is empty');
     if (!isObject(body))
       throw invalidRequest(Array.isArray(body) ? 'Batches are not supported' : 'The request must be an object');
-    const { jsonrpc, id = null, method, params } = body;
-    if (id !== null && typeof id !== 'string' && typeof id !== 'number' && typeof id !== 'bigint') {
+    const { jsonrpc, id = null, params } = body;
+    const method = unfold(body.method);
+    if (typeof unfold(id) === 'boolean' || (id !== null && typeof unfold(id) === 'object')) {
       throw invalidRequest('id must be a string, a number or null');
     }
     this.#id = id;

@@ -1,8 +1,8 @@
 import { isEventStream } from '../../bindings/http/request.js';
 import { getHeader } from '../../model/headers.js';
+import { parseIfJson } from '../../model/json/parse.js';
 import { isObject } from '../../model/json.js';
 import type { HttpRules, JsonRpcRules } from '../../peers/stock/answer-rules.js';
-import { parseIfJson } from '../../wire/json/parse.js';
 import type { HttpAnswer } from '../recording/http.js';
 import { quote, Refusal } from './refusal.js';
 

@@ -1,14 +1,14 @@
 import { unwrapAnswer } from '../../bindings/http/answers.js';
-import { eventReader, webDecoder } from '../../bindings/http/event-reader.js';
+import { EventReader } from '../../bindings/http/event-reader.js';
 import type { HttpRequest } from '../../bindings/http/request.js';
 import { codecOfWire } from '../../bindings/index.js';
 import type { TransportOptions, Wire } from '../../bindings/transport.js';
 import { openTransport } from '../../client/wires.js';
 import { createCall, type SendCall } from '../../model/call.js';
 import { type A2aError, hasCode, toA2aError } from '../../model/errors.js';
+import { parseIfJson } from '../../model/json/parse.js';
 import { isObject } from '../../model/json.js';
 import { readError } from '../../wire/errors.js';
-import { parseIfJson } from '../../wire/json/parse.js';
 import { readResponse } from '../../wire/operations.js';
 import { recordHttp } from './http.js';
 import { type Run, RunWatcher, type SendOperation } from './run.js';
@@ -43,11 +43,13 @@ export class Recorder {
             refusal ??= toA2aError(error);
         }
       };
-      const events = eventReader(webDecoder(), Infinity, (data, name) => {
+      const events = new EventReader(Infinity, (data, name) => {
         const json = parseIfJson(data);
         for (const item of json ? [json].flat() : []) take(item, name);
       });
-      const { answer, error } = await recordHttp({ ...request, signal: watcher.signal }, events.write);
+      const { answer, error } = await recordHttp({ ...request, signal: watcher.signal }, (chunk) =>
+        events.write(chunk),
+      );
       events.end();
       if (answer && answer.status > 299 && !error)
         refusal = readError(parseIfJson(answer.body), { operation, httpStatus: answer.status });

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseJson } from '../../model/json/parse.js';
 import type { JsonValue } from '../../model/json.js';
 import type { Binding } from '../../model/operations.js';
 import { BINDING_NAMES } from '../../model/operations.js';
-import { parseJson } from '../../wire/json/parse.js';
 import { VERSION_IDS } from '../../wire/versions.js';
 import { allowOriginFlag, headerFlag, trustKeysFlag } from '../flags/calling.js';
 import { seconds } from '../flags/parsers.js';

@@ -1,6 +1,6 @@
+import { stringifyJson } from '../../model/json/stringify.js';
 import type { Step } from '../../model/steps.js';
 import { type Artifact, type Message, type Part, type Task, type TaskStatus, textOf } from '../../model/task.js';
-import { stringifyJson } from '../../wire/json/stringify.js';
 import { note, printable } from '../terminal.js';
 import { save } from './files.js';
 

@@ -34,6 +34,7 @@ export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOpti
   allowAnonymous?: boolean;
 }
 
+const RELAY_PLATFORM = { ...NODE_CLIENT_PLATFORM, keepsRaw: NODE_SERVER_PLATFORM.isUtf8 };
 const DEFAULT_STORE_FILE = '.a2a-interop/gateway.db';
 
 /**
@@ -79,7 +80,7 @@ export async function gateway(
       new TaskIndex(withStoreErrors(store, log), id, authenticate !== undefined, settings.platform.hashLongText);
     // Each send in flight listens to it.
     if (index) setMaxListeners(0, index.closing.signal);
-    return createGatewayAgent(agent, { authenticate, index, platform: NODE_CLIENT_PLATFORM, relay, log });
+    return createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log });
   }
 
   const releaseStore = store && retainStore(store);

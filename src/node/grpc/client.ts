@@ -165,8 +165,8 @@ export class GrpcTransport {
     const { version } = this.wire;
     const method = methodOf(version, operation);
     const json = writeRequest(version.grpc.codec, operation, request, translation);
-    this.options.onTraffic?.(`> gRPC ${this.wire.url}${method.path}`, json);
-    return method.proto.encode(method.request, copyJson(json), translation.onLoss);
+    this.options.onTraffic?.(`> gRPC ${this.wire.url}${method.path}`, copyJson(json));
+    return method.proto.encode(method.request, json, translation.onLoss);
   }
 
   #read<O extends Operation>(operation: O, bytes: Buffer, translation: Translation): ResponseOf<O> {

@@ -1,5 +1,8 @@
 import type { Reader, Writer } from 'protobufjs/minimal.js';
 import { A2aError } from '../../model/errors.js';
+import { readJson } from '../../model/json/parse.js';
+import { RawJson } from '../../model/json/raw.js';
+import { isRounded } from '../../model/json/rounding.js';
 import type { Loss } from '../../model/loss.js';
 
 // Protobuf's scalars, maps and well-known types, each between its bytes and its JSON form.
@@ -25,11 +28,19 @@ export function tagOf(number: number, { wireType }: Pick<ProtoType, 'wireType'>)
   return (number << 3) | wireType;
 }
 
-export function writeField(tag: number, type: ProtoType, json: unknown, writer: Writer, context: ProtoContext): void {
+export function writeField(tag: number, type: ProtoType, given: unknown, writer: Writer, context: ProtoContext): void {
+  const json = typeof given === 'object' && given !== null ? jsonOf(given, context) : given;
   writer.uint32(tag);
   if (type.isMessage) writer.fork();
   type.write(json, writer, context);
   if (type.isMessage) writer.ldelim();
+}
+
+/** Protobuf's numbers are doubles, so a decimal with more digits than that is rounded. */
+function jsonOf(raw: { toJSON?: unknown }, { onLoss }: ProtoContext): unknown {
+  if (!(raw instanceof RawJson) || raw.type === 'string') return typeof raw.toJSON === 'function' ? raw.toJSON() : raw;
+  const onLongDecimal = (literal: string) => isRounded(literal) && onLoss?.('long-decimal');
+  return readJson(raw.source, { maxDepth: Infinity, onLongDecimal });
 }
 
 export function readField(type: ProtoType, reader: Reader, context: ProtoContext): unknown {

@@ -1,9 +1,7 @@
 import type { Transform } from 'node:stream';
-import { StringDecoder } from 'node:string_decoder';
 import type { Dispatcher } from 'undici';
 import { answerTooLarge, networkError } from '../../bindings/http/errors.js';
-import type { EventReader } from '../../bindings/http/event-reader.js';
-import { eventReader } from '../../bindings/http/event-reader.js';
+import { EventReader } from '../../bindings/http/event-reader.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../../bindings/http/request.js';
 import { isReadAsEvents } from '../../bindings/http/request.js';
 import { A2aError } from '../../model/errors.js';
@@ -86,11 +84,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
     const { onAccepted, onEvent, maxBytes } = this.request;
     onAccepted?.(headers, () => this.#isSettled || this.#obey('stop'));
     if (onEvent && isReadAsEvents(this.request, headers)) {
-      this.#events = eventReader(
-        new StringDecoder('utf8'),
-        maxBytes,
-        (data, name) => this.#isSettled || this.#obey(onEvent(data, name)),
-      );
+      this.#events = new EventReader(maxBytes, (data, name) => this.#isSettled || this.#obey(onEvent(data, name)));
     }
   }
 

@@ -6,10 +6,10 @@ import type { TLSSocket } from 'node:tls';
 import type { WaitUntil } from '../../model/call.js';
 import { CALLER_LEFT } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
+import type { TextBody } from '../../model/json/stringify.js';
 import { tooLarge } from '../../model/limits.js';
 import type { HttpExchange, RequestBody, TextSink } from '../../server/http/exchange.js';
-import type { TextBody } from '../../wire/json/stringify.js';
-import { toNodeBody } from './body.js';
+import { byteLengthOf } from './body.js';
 
 const controllers = new WeakMap<Socket, AbortController>();
 
@@ -87,12 +87,14 @@ export class NodeExchange implements HttpExchange, TextSink {
     });
   }
 
-  respond(status: number, headers: HeaderMap, text?: TextBody): void {
+  respond(status: number, headers: HeaderMap, body?: TextBody): void {
     // An application's own middleware, such as a time limit, may have answered already.
     if (this.response.headersSent) return;
-    const body = text === undefined ? undefined : toNodeBody(text);
-    if (body !== undefined) headers['content-length'] = String(Buffer.byteLength(body));
-    this.response.writeHead(status, headers).end(body);
+    const { response } = this;
+    if (body !== undefined) headers['content-length'] = String(byteLengthOf(body));
+    response.writeHead(status, headers);
+    if (typeof body === 'object') for (const piece of body) response.write(piece);
+    response.end(typeof body === 'string' ? body : undefined);
   }
 
   respondWithStream(headers: HeaderMap): TextSink {
@@ -107,7 +109,7 @@ export class NodeExchange implements HttpExchange, TextSink {
     return this;
   }
 
-  write(text: string): Promise<void> | undefined {
+  write(text: string | Uint8Array): Promise<void> | undefined {
     const { response } = this;
     if (response.write(text) || response.destroyed || this.signal.reason === CALLER_LEFT) return undefined;
     this.#drained ??= new Promise((resolve) => {

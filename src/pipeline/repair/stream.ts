@@ -5,6 +5,7 @@ import { A2aError, hasCode, namingTask } from '../../model/errors.js';
 import type { Flow, Listener } from '../../model/event-stream.js';
 import type { MarkedLast, TaskIds } from '../../model/events.js';
 import { LAST_EVENT, MISSING_TASK_ID, makeStatusUpdate, toStatusUpdate } from '../../model/events.js';
+import { mergeFields } from '../../model/json/fields.js';
 import type { StreamOperation } from '../../model/operations.js';
 import { appendParts, hasContent, hasText, sizeOfParts } from '../../model/parts.js';
 import type { Repair } from '../../model/repair.js';
@@ -164,7 +165,7 @@ export class StreamRepair {
       const status = isTerminal(state)
         ? { ...held.status, ...(isUnsuccessful(state) && { state }), ...(message && { message }) }
         : held.status;
-      const metadata = update.metadata ? { ...held.metadata, ...update.metadata } : held.metadata;
+      const metadata = mergeFields(held.metadata, update.metadata);
       this.#ending = { statusUpdate: { ...held, status, ...(metadata && { metadata }) } };
       return undefined;
     }
@@ -271,7 +272,7 @@ export class StreamRepair {
     this.#replySize += sizeOfParts(message.parts);
     if (!earlier) return message;
     if (this.#replySize > this.maxBytes) throw answerTooLarge(this.maxBytes);
-    const metadata = message.metadata ? { ...earlier.metadata, ...message.metadata } : earlier.metadata;
+    const metadata = mergeFields(earlier.metadata, message.metadata);
     const parts = appendParts(earlier === this.#joined ? earlier.parts : plainParts(earlier), plainParts(message));
     this.#joined = { ...earlier, parts, ...(metadata && { metadata }) };
     return this.#joined;

@@ -1,9 +1,9 @@
 import { invalidField } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { USER_AGENT } from '../../model/headers.js';
+import { stringifyJson } from '../../model/json/stringify.js';
 import type { TaskPushNotificationConfig } from '../../model/requests.js';
 import type { StreamResponse } from '../../model/task.js';
-import { stringifyJson } from '../../wire/json/stringify.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 
 const TIMEOUT_MS = 10_000;

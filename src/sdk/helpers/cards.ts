@@ -1,8 +1,8 @@
 import type { AgentCard, AgentSkill } from '../../model/card.js';
+import { parseJson } from '../../model/json/parse.js';
 import type { Fields } from '../../model/json.js';
 import type { Binding } from '../../model/operations.js';
 import { readCard } from '../../wire/card/read.js';
-import { parseJson } from '../../wire/json/parse.js';
 import type { SdkModules } from '../loading/modules.js';
 import type { Sdk } from '../objects.js';
 import type { SdkAgentCard, SdkSecurityScheme } from '../types.js';

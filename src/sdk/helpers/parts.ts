@@ -1,7 +1,7 @@
+import { parseJson } from '../../model/json/parse.js';
+import { stringifyJson } from '../../model/json/stringify.js';
 import { type Fields, isObject, type JsonObject, type JsonValue } from '../../model/json.js';
 import type { Part } from '../../model/task.js';
-import { parseJson } from '../../wire/json/parse.js';
-import { stringifyJson } from '../../wire/json/stringify.js';
 import type { SdkModules } from '../loading/modules.js';
 import type { Sdk } from '../objects.js';
 import type { Metadata, SdkPart } from '../types.js';

@@ -1,4 +1,4 @@
-import { stringifyJson } from '../../wire/json/stringify.js';
+import { stringifyJson } from '../../model/json/stringify.js';
 import type { ServedCard } from '../served-agent.js';
 
 /** When one agent's card last changed, as far as this process has seen. */

@@ -1,7 +1,7 @@
 import { CARD_PATH } from '../../model/card.js';
 import { getHeader, splitList, VERSION_HEADER } from '../../model/headers.js';
+import { stringifyJson } from '../../model/json/stringify.js';
 import { cardFieldsFor } from '../../peers/index.js';
-import { stringifyJson } from '../../wire/json/stringify.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { MODEL_VERSION } from '../../wire/versions.js';
 import type { Endpoint } from '../endpoint.js';

@@ -8,11 +8,10 @@ import type { A2aError } from '../../model/errors.js';
 import { toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { VERSION_HEADER } from '../../model/headers.js';
+import { stringifyInPieces, stringifyJson } from '../../model/json/stringify.js';
 import { isStreaming } from '../../model/operations.js';
 import { clientFormOf } from '../../peers/client-forms.js';
 import type { CallHead } from '../../pipeline/compose.js';
-import { requireExactNumbers } from '../../wire/json/rounding.js';
-import { stringifyInPieces, stringifyJson } from '../../wire/json/stringify.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { findVersion } from '../../wire/versions.js';
 import type { Endpoint, WireCall } from '../endpoint.js';
@@ -71,7 +70,7 @@ export class HttpCall {
   #decode(body: RequestBody | undefined): WireCall {
     const { exchange, endpoint } = this;
     const { headers, signal, native, waitUntil } = exchange;
-    const json = body && parseBody(body, headers, endpoint.settings.limits);
+    const json = body && parseBody(body, headers, endpoint.reading);
     const form = exchange.method === 'POST' ? clientFormOf(this.path, json, this.#stated) : undefined;
     if (form) this.inbound = new JsonRpcRequest(form);
     const { inbound } = this;
@@ -80,7 +79,6 @@ export class HttpCall {
     this.#version = nearestVersion(this.#stated, decoded.impliedVersion);
     if (isStreaming(decoded.operation)) this.#stream();
     this.#version = negotiate(this.#stated, decoded.impliedVersion, endpoint.settings.versions);
-    if (endpoint.agent.exactNumbers && body instanceof Uint8Array) requireExactNumbers(new TextDecoder().decode(body));
     return {
       operation: decoded.operation,
       decoded,

@@ -1,7 +1,7 @@
-import { RepeatWriter } from '../../bindings/http/repeats.js';
-import { dataFrame, HEARTBEAT } from '../../bindings/http/sse.js';
+import { DATA_FIELD, dataFrame, END_OF_EVENT, HEARTBEAT } from '../../bindings/http/sse.js';
 import type { Timer } from '../../model/async.js';
 import type { HeaderMap } from '../../model/headers.js';
+import { stringifyInPieces } from '../../model/json/stringify.js';
 import type { HttpExchange, TextSink } from './exchange.js';
 
 /** Past this much text, write at once, so that a burst feels backpressure. */
@@ -13,7 +13,6 @@ export class EventWriter {
   #pending = '';
   #behind: Promise<void> | undefined;
   #isEnded = false;
-  readonly #repeats = new RepeatWriter();
   #heartbeat: Timer;
   #opening: Timer | undefined;
   #writtenAt = performance.now();
@@ -37,7 +36,13 @@ export class EventWriter {
   }
 
   send(json: unknown): Promise<void> | undefined {
-    return this.#write(dataFrame(this.#repeats.stringify(json)));
+    const body = stringifyInPieces(json);
+    if (typeof body === 'string') return this.#write(dataFrame(body));
+    for (const piece of [DATA_FIELD, ...body, END_OF_EVENT]) {
+      if (typeof piece === 'string') this.#write(piece);
+      else if (!this.#isEnded) this.#flush(piece);
+    }
+    return this.#behind;
   }
 
   #write(frame: string): Promise<void> | undefined {
@@ -66,14 +71,16 @@ export class EventWriter {
     writer.#flush();
   }
 
-  #flush(): void {
-    if (this.#pending === '' || this.#isEnded) return;
+  /** Writes the text that is pending, and then any `bytes`. */
+  #flush(bytes?: Uint8Array): void {
+    if ((this.#pending === '' && !bytes) || this.#isEnded) return;
     if (this.#sink === undefined) {
       clearTimeout(this.#opening);
       this.#opening = undefined;
       this.#sink = this.exchange.respondWithStream(this.headers());
     }
-    const behind = this.#sink.write(this.#pending);
+    const afterText = this.#pending ? this.#sink.write(this.#pending) : undefined;
+    const behind = bytes ? this.#sink.write(bytes) : afterText;
     this.#pending = '';
     this.#writtenAt = performance.now();
     if (behind && !this.#behind) {

@@ -1,6 +1,6 @@
 import type { WaitUntil } from '../../model/call.js';
 import type { HeaderMap } from '../../model/headers.js';
-import type { TextBody } from '../../wire/json/stringify.js';
+import type { TextBody } from '../../model/json/stringify.js';
 
 /** One HTTP request and the means to answer it, whichever server or framework it came through. */
 export interface HttpExchange {
@@ -28,6 +28,6 @@ export type RequestBody = Uint8Array | { parsed: unknown };
 
 export interface TextSink {
   /** A promise means that the caller is behind. It resolves when the caller catches up or leaves. */
-  write(text: string): Promise<void> | undefined;
+  write(text: string | Uint8Array): Promise<void> | undefined;
   end(text: string): void;
 }

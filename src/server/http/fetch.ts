@@ -1,17 +1,17 @@
-import { readBytes } from '../../bindings/http/web-streams.js';
+import { readBytes, toWebBody } from '../../bindings/http/web-streams.js';
 import type { Deferred } from '../../model/async.js';
 import { deferred } from '../../model/async.js';
 import type { WaitUntil } from '../../model/call.js';
 import { CALLER_LEFT } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { toHeaderPairs } from '../../model/headers.js';
+import type { TextBody } from '../../model/json/stringify.js';
+import { encodeUtf8 } from '../../model/json/utf8.js';
 import { tooLarge } from '../../model/limits.js';
-import type { TextBody } from '../../wire/json/stringify.js';
 import type { HttpExchange, TextSink } from './exchange.js';
 import { withoutPrefix } from './paths.js';
 
 const STREAM_BUFFER_BYTES = 64 * 1024;
-const utf8 = new TextEncoder();
 
 /** An exchange on the web's `Request` and `Response`. */
 export class FetchExchange implements HttpExchange {
@@ -49,7 +49,7 @@ export class FetchExchange implements HttpExchange {
   }
 
   respond(status: number, headers: HeaderMap, body?: TextBody | ReadableStream): void {
-    const content = Array.isArray(body) ? body.join('') : body;
+    const content = Array.isArray(body) ? toWebBody(body) : body;
     this.#resolve(
       new Response(this.method === 'HEAD' ? undefined : content, { status, headers: toHeaderPairs(headers) }),
     );
@@ -84,9 +84,9 @@ export class FetchExchange implements HttpExchange {
       new ReadableStream(source, new ByteLengthQueuingStrategy({ highWaterMark: STREAM_BUFFER_BYTES })),
     );
 
-    const write = (text: string) => {
+    const write = (text: string | Uint8Array) => {
       if (isCancelled || text === '') return undefined;
-      stream.enqueue(utf8.encode(text));
+      stream.enqueue(typeof text === 'string' ? encodeUtf8(text) : text);
       if ((stream.desiredSize ?? 0) <= 0) room ??= deferred();
       return room?.promise;
     };

@@ -1,7 +1,7 @@
 import type { HeaderMap } from '../../model/headers.js';
 import { VERSION_HEADER } from '../../model/headers.js';
+import { stringifyJson } from '../../model/json/stringify.js';
 import { explainFailure } from '../../pipeline/logging.js';
-import { stringifyJson } from '../../wire/json/stringify.js';
 import { servingOf } from '../../wire/serving.js';
 import { nearestVersion, readStatedVersion } from '../negotiation.js';
 import type { ServerSettings } from '../settings.js';

@@ -62,7 +62,7 @@ export class Router {
     if (relayWebhook && method === 'POST' && path.startsWith(RELAY_PATH)) {
       const { limits } = settings;
       const readJson = async () =>
-        parseBodyOfAnyType(await exchange.readBody(limits.maxBodyBytes), exchange.headers, limits);
+        parseBodyOfAnyType(await exchange.readBody(limits.maxBodyBytes), exchange.headers, endpoint.reading);
       return respond(async () =>
         respondWithJson(exchange, await relayWebhook(path.slice(RELAY_PATH.length), exchange.headers, readJson), {}),
       );

@@ -1,6 +1,6 @@
 import { camelCase } from '../../model/fields.js';
+import { stringifyJson } from '../../model/json/stringify.js';
 import { type Fields, isObject } from '../../model/json.js';
-import { stringifyJson } from '../json/stringify.js';
 
 /** One object of a card, read forgivingly. Each repair is reported with its path. */
 export class CardObjectReader {

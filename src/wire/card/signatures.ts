@@ -1,7 +1,7 @@
 import { omit, withoutEmptyValues } from '../../model/fields.js';
+import { canonicalJson } from '../../model/json/canonical.js';
 import type { Fields } from '../../model/json.js';
 import { escapeLikePython } from '../../peers/python-sdk.js';
-import { canonicalJson } from '../json/canonical.js';
 import { VERSIONS } from '../versions.js';
 
 // No two SDKs sign the same bytes of a card.

@@ -1,5 +1,7 @@
 import { A2aError, invalidField } from '../../model/errors.js';
 import { camelCase, foldKey } from '../../model/fields.js';
+import { unfold } from '../../model/json/parse.js';
+import { RawJson } from '../../model/json/raw.js';
 import { type Fields, isObject } from '../../model/json.js';
 import type { Loss } from '../../model/loss.js';
 import type { Reader, Translation } from '../codec.js';
@@ -15,7 +17,7 @@ export class FieldError {
 /** Runs a reader, turning its problem into the error that the writer of the JSON deserves. */
 export function read<T>(reader: Reader<T>, json: unknown, translation: Translation, root = 'params'): T {
   try {
-    return reader(json, translation);
+    return reader(unfold(json), translation);
   } catch (error) {
     if (!(error instanceof FieldError)) throw error;
     const field = error.path || root;
@@ -35,7 +37,7 @@ export function expected(what: string, json: unknown): FieldError {
 /** Reads the value found under `key`. */
 export function at<T>(key: string | number, reader: Reader<T>, json: unknown, translation: Translation): T {
   try {
-    return reader(json, translation);
+    return reader(json instanceof RawJson && !reader.takesRaw ? unfold(json) : json, translation);
   } catch (error) {
     if (error instanceof FieldError) {
       const rest = error.path === '' || error.path.startsWith('[') ? error.path : `.${error.path}`;

@@ -1,4 +1,5 @@
-import { isObject } from '../../model/json.js';
+import { unfold } from '../../model/json/parse.js';
+import { copyJson, isObject } from '../../model/json.js';
 import type { AuthenticationInfo, SendMessageConfiguration } from '../../model/requests.js';
 import { readCard } from '../card/read.js';
 import type { Reader, Readers, Shapes } from '../codec.js';
@@ -52,9 +53,9 @@ export function createReaders(dialect: Dialect): Readers {
     message,
     artifact,
     task: (json, translation) =>
-      task(isObject(json) && json.id === undefined ? (json.task ?? json) : json, translation),
+      task(isObject(json) && json.id === undefined ? unfold(json.task ?? json) : json, translation),
     event,
-    card: (json, translation) => readCard(json, { baseUrl: translation.baseUrl }).card,
+    card: (json, translation) => readCard(copyJson(json), { baseUrl: translation.baseUrl }).card,
     pushConfig,
     sendMessageRequest: shape<Shapes['sendMessageRequest']>(
       { tenant, message, configuration, metadata: userObject },

@@ -1,5 +1,7 @@
 import { MISSING_TASK_ID } from '../../model/events.js';
 import { camelCase, objectsIn, omit } from '../../model/fields.js';
+import { isUserObject } from '../../model/json/fields.js';
+import { unfold } from '../../model/json/parse.js';
 import type { Fields } from '../../model/json.js';
 import { isObject } from '../../model/json.js';
 import type { StreamResponse, TaskState } from '../../model/task.js';
@@ -48,7 +50,7 @@ function unwrap(json: Fields): { kind: EventKind | undefined; body: Fields } {
   const isBare = json.status != null || json.artifact != null || json.parts != null;
   for (const [key, value] of isBare ? [] : Object.entries(json)) {
     const kind = kindNamed(key);
-    if (kind && isObject(value)) return { kind, body: value };
+    if (kind && isUserObject(value)) return { kind, body: value };
   }
   const name = json.kind ?? json.type;
   const body = omit(json, 'kind', 'type');
@@ -62,6 +64,17 @@ function unwrap(json: Fields): { kind: EventKind | undefined; body: Fields } {
 /** `TaskStatusUpdateEvent`, `status_update` and `taskStatusUpdate` are all one. */
 function kindNamed(name: unknown): EventKind | undefined {
   return EVENT_KINDS.get(letters(name).replace(/^task(?!event|$)|event$/g, ''));
+}
+
+/** With nothing raw left but `data` and `metadata`, since any other field may be the protocol's in another spelling. */
+export function unfoldProtocol(given: unknown): unknown {
+  const json = unfold(given);
+  if (Array.isArray(json)) return json.map(unfoldProtocol);
+  if (!isObject(json)) return json;
+  const isPayload = (key: string, value: unknown) => key === 'data' || (key === 'metadata' && isUserObject(value));
+  return Object.fromEntries(
+    Object.entries(json).map(([key, value]) => [key, isPayload(key, value) ? value : unfoldProtocol(value)]),
+  );
 }
 
 export function respellEvent(json: unknown): unknown {

@@ -1,3 +1,6 @@
+import { unfold } from '../../model/json/parse.js';
+import { RawJson } from '../../model/json/raw.js';
+import { LONG_STRING } from '../../model/json/scanner.js';
 import { isObject, type JsonObject, type JsonValue } from '../../model/json.js';
 import { isBase64 } from '../base64.js';
 import type { Reader } from '../codec.js';
@@ -34,18 +37,32 @@ export function count(json: unknown): number {
   return value;
 }
 
+/** A reader that hands on the raw JSON that `isRight`, and reads all else with `reader`. */
+function keepingRaw<T>(isRight: (raw: RawJson) => boolean, reader: (json: unknown) => T): Reader<T> {
+  const read = (json: unknown) => (json instanceof RawJson && isRight(json) ? (json as T) : reader(unfold(json)));
+  return Object.assign(read, { takesRaw: true as const });
+}
+
 /** Users' own JSON is handed on as it is, never walked. */
-export function userObject(json: unknown): JsonObject {
-  if (!isObject(json)) throw expected('an object', json);
-  return json as JsonObject;
-}
+export const userObject = keepingRaw(
+  ({ type }) => type === 'object',
+  (json) => {
+    if (!isObject(json)) throw expected('an object', json);
+    return json as JsonObject;
+  },
+);
 
-export function userValue(json: unknown): JsonValue {
-  return json as JsonValue;
-}
+export const userValue = keepingRaw(
+  () => true,
+  (json) => json as JsonValue,
+);
 
-/** Takes standard or URL-safe base64, padded or not, wrapped in lines or not. Gives the standard form. */
-export function base64(json: unknown): string {
+export const longText = keepingRaw(({ type, source }) => type === 'string' && source.length * 3 >= LONG_STRING, text);
+
+export const base64 = keepingRaw((raw) => raw.isBase64, toStandardBase64);
+
+/** Takes standard or URL-safe base64, padded or not, wrapped in lines or not. */
+function toStandardBase64(json: unknown): string {
   const given = text(json);
   if (isBase64(given)) return given;
   const bare = given

@@ -17,6 +17,7 @@ import { FieldError, list, object, required, type Spelling, shouldKeep } from '.
 import {
   base64,
   isRfc3339,
+  longText,
   nonEmpty,
   oneOf,
   text,
@@ -35,7 +36,7 @@ export function taskReaders(dialect: Dialect) {
   const metadata = userObject;
 
   const part = object<Part>(
-    { text, raw: base64, url: text, data: userValue, filename: nonEmpty, mediaType: nonEmpty, metadata },
+    { text: longText, raw: base64, url: text, data: userValue, filename: nonEmpty, mediaType: nonEmpty, metadata },
     keepUnknown,
     dialect.part ?? {},
     oneContent,

@@ -1,3 +1,4 @@
+import { fieldOf, isUserObject, mergeFields, withoutFields } from '../../model/json/fields.js';
 import { type Fields, isObject, type JsonObject } from '../../model/json.js';
 import { CARRY_KEY, type Translation } from '../codec.js';
 
@@ -7,20 +8,20 @@ import { CARRY_KEY, type Translation } from '../codec.js';
 /** `metadata` with `fields` added under the carry key. */
 export function carry(metadata: JsonObject | undefined, fields: Fields): JsonObject | undefined {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return given.length === 0 ? metadata : { ...metadata, [CARRY_KEY]: Object.fromEntries(given) as JsonObject };
+  return given.length === 0 ? metadata : mergeFields(metadata, { [CARRY_KEY]: Object.fromEntries(given) });
 }
 
 /** Removes what was carried in the holder's metadata, and returns it. */
 export function takeCarried(holder: { metadata?: JsonObject }): Fields | undefined {
-  const carried = holder.metadata?.[CARRY_KEY];
+  const carried = fieldOf(holder.metadata, CARRY_KEY);
   if (!isObject(carried)) return undefined;
   removeMetadata(holder, CARRY_KEY);
   return carried;
 }
 
 export function removeMetadata(holder: { metadata?: JsonObject }, key: string): void {
-  const { [key]: _, ...rest } = holder.metadata ?? {};
-  if (Object.keys(rest).length > 0) holder.metadata = rest;
+  const rest = withoutFields(holder.metadata, [key]);
+  if (rest) holder.metadata = rest;
   else delete holder.metadata;
 }
 
@@ -54,7 +55,7 @@ export function withKept(json: Fields, source: object, translation: Translation)
   }
   const merged = Object.entries(kept).map(([key, value]) => {
     const written = Object.hasOwn(json, key) ? json[key] : undefined;
-    return [key, isObject(written) && isObject(value) ? { ...written, ...value } : value];
+    return [key, isObject(written) && isUserObject(value) ? mergeFields(written, value) : value];
   });
   return { ...json, ...Object.fromEntries(merged) };
 }

@@ -1,4 +1,6 @@
-import { type Fields, isObject, type JsonObject, type JsonValue } from '../../model/json.js';
+import { fieldOf, isUserObject, mergeFields, onlyFieldOf } from '../../model/json/fields.js';
+import { RawJson } from '../../model/json/raw.js';
+import type { Fields, JsonObject, JsonValue } from '../../model/json.js';
 import type { Loss } from '../../model/loss.js';
 import type { Part } from '../../model/task.js';
 import { isBase64 } from '../base64.js';
@@ -68,7 +70,8 @@ export function hasAmbiguousFile(json: unknown): boolean {
   if (typeof json !== 'object' || json === null) return false;
   const { fileWithBytes, file_with_bytes: raw = fileWithBytes } = json as Fields;
   // Bytes in another spelling of base64 are not looked into.
-  if (typeof raw === 'string') return !isBase64(raw) || Boolean(innerBase64(raw));
+  if (typeof raw === 'string' || raw instanceof RawJson)
+    return !isBase64(String(raw)) || Boolean(innerBase64(String(raw)));
   return Object.values(json).some(hasAmbiguousFile);
 }
 
@@ -86,23 +89,25 @@ function checkKind(part: Part, kind: unknown, source: Fields, translation: Trans
 
 /** The proto nests data once more. Data that is not so nested is in 1.0's spelling. */
 function unnestData(part: Part): void {
-  const { data } = part;
-  if (isObject(data) && isObject(data.data) && Object.keys(data).length === 1) part.data = data.data as JsonObject;
+  const inner = onlyFieldOf(part.data, 'data');
+  if (isUserObject(inner)) part.data = inner;
 }
 
-function isBoxed({ data, metadata }: Part): boolean {
-  return metadata?.[BOXED] === true && isObject(data) && 'value' in data && Object.keys(data).length === 1;
+/** What is in the box, if the part is one. */
+function boxedIn({ data, metadata }: Part): unknown {
+  return data !== undefined && fieldOf(metadata, BOXED) === true ? onlyFieldOf(data, 'value') : undefined;
 }
 
 function restore(part: Part): void {
-  if (isBoxed(part)) {
-    part.data = (part.data as { value: JsonValue }).value;
+  const boxed = boxedIn(part);
+  if (boxed !== undefined) {
+    part.data = boxed as JsonValue;
     removeMetadata(part, BOXED);
   }
   const { filename, mediaType, [BOXED]: ownFlag } = takeCarried(part) ?? {};
   if (typeof filename === 'string') part.filename ??= filename;
   if (typeof mediaType === 'string') part.mediaType ??= mediaType;
-  if (ownFlag !== undefined) part.metadata = { ...part.metadata, [BOXED]: ownFlag as JsonValue };
+  if (ownFlag !== undefined) part.metadata = mergeFields(part.metadata, { [BOXED]: ownFlag });
 }
 
 /** The metadata of a text or data part, carrying the fields that 0.3 gives to files alone. */
@@ -111,10 +116,11 @@ function inlineMetadata({ metadata, filename, mediaType }: Part): JsonObject | u
 }
 
 function dataAndMetadata(part: Part): { data: JsonValue | undefined; metadata: JsonObject | undefined } {
-  if (isObject(part.data) && !isBoxed(part)) return { data: part.data, metadata: inlineMetadata(part) };
+  if (isUserObject(part.data) && boxedIn(part) === undefined)
+    return { data: part.data, metadata: inlineMetadata(part) };
   const { metadata, filename, mediaType } = part;
-  const carried = carry(metadata, { filename, mediaType, [BOXED]: metadata?.[BOXED] });
-  return { data: { value: part.data ?? null }, metadata: { ...carried, [BOXED]: true } };
+  const carried = carry(metadata, { filename, mediaType, [BOXED]: fieldOf(metadata, BOXED) });
+  return { data: { value: part.data ?? null }, metadata: mergeFields(carried, { [BOXED]: true }) };
 }
 
 export function writeJsonPart(part: Part, translation: Translation): Fields {

@@ -1,4 +1,4 @@
-import { isObject } from '../../model/json.js';
+import { isObject } from '../json.js';
 
 /** RFC 8785 canonical JSON: sorted keys and no white space. A bigint keeps its digits, which the RFC leaves open. */
 export function canonicalJson(value: unknown): string {

@@ -1,0 +1,27 @@
+import { A2aError } from '../errors.js';
+import { Scanner } from './scanner.js';
+import { encodeUtf8 } from './utf8.js';
+
+/** Throws if a double would not keep the digits of a number in `json`, such as 0.12345678901234567890. */
+export function requireExactNumbers(json: string): void {
+  new Scanner(encodeUtf8(json.replace(/^\uFEFF/, '')), { maxDepth: Infinity, onLongDecimal: refuseRounding }).scan(
+    false,
+  );
+}
+
+/** Integers need no such check, since they are kept as bigints if need be. */
+export function refuseRounding(literal: string, position: number): void {
+  if (!isRounded(literal)) return;
+  throw new A2aError(
+    'INVALID_PARAMS',
+    `The number at position ${position} has more digits than can be kept. Send it as text`,
+  );
+}
+
+export function isRounded(literal: string): boolean {
+  return significantDigits(literal) !== significantDigits(String(Number(literal)));
+}
+
+function significantDigits(literal: string): string {
+  return /[1-9](\d*[1-9])?/.exec(literal.replace(/\.|e.*/gi, ''))?.[0] ?? '';
+}
