@@ -1,4 +1,6 @@
 // Usage: npm run bench [-- suite ...]. QUICK=1 shortens the warm-ups, and PROFILE=dir saves CPU profiles.
+// In `gateway`, ROWS and SUBJECTS pick by parts of names, CALLER picks the caller's version, and ROUNDS sets how many:
+//   QUICK=1 ROWS='send|burst' SUBJECTS='go|bytes' CALLER=0.3 npm run bench -- gateway
 import { cpus } from 'node:os';
 
 // `soak` takes ten minutes, and runs only when it is named.

@@ -28,6 +28,7 @@ export function messageCall(
     expect = version === '0.3' && binding === 'JSONRPC' ? '"completed"' : 'STATE_COMPLETED',
     contextId,
     taskId,
+    dataJson,
     ...rest
   } = {},
 ) {
@@ -42,7 +43,9 @@ export function messageCall(
     binding === 'JSONRPC'
       ? { jsonrpc: '2.0', id: 1, method: METHODS[version][kind], params: { message } }
       : { message };
-  const bytes = Buffer.from(JSON.stringify(json).replace('"ID"', `"${'0'.repeat(36)}"`));
+  const text = JSON.stringify(json).replace('"ID"', `"${'0'.repeat(36)}"`);
+  // Data that would take seconds to build as objects comes as JSON, and takes the place of 'DATA'.
+  const bytes = Buffer.from(dataJson ? text.replace('"DATA"', () => dataJson) : text);
   const idAt = bytes.indexOf('0'.repeat(36));
   const body = () => {
     const copy = Buffer.from(bytes);

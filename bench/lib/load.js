@@ -55,6 +55,20 @@ export async function cpuPer(
   return median(costs);
 }
 
+/**
+ * The same for several `{ subject, operation }` by name. They take turns, a short round each, so that a busy spell on
+ * the machine falls on all of them.
+ */
+export async function cpuOfEach(entrants, { warmUpMs = 1500 * QUICK, ms = 500, rounds = 5, ...options } = {}) {
+  const turns = Object.entries(entrants).map(([name, entrant]) => ({ name, ...entrant, costs: [] }));
+  if (warmUpMs > 0) for (const { operation } of turns) await repeat(operation, { ...options, ms: warmUpMs });
+  for (let round = 0; round < Number(process.env.ROUNDS ?? rounds); round++) {
+    for (const { subject, operation, costs } of turns)
+      costs.push(await cpuPer(subject, operation, { ...options, warmUpMs: 0, ms, rounds: 1 }));
+  }
+  return Object.fromEntries(turns.map(({ name, costs }) => [name, median(costs)]));
+}
+
 /** The subject's memory for each open, idle stream, in KB. */
 export async function memoryPerStream(subject, call, count) {
   const openMany = async (total) => {

@@ -45,5 +45,11 @@ export async function using(starting, work) {
   }
 }
 
+/** Runs `work` on the processes that `launch` starts for `names`, by name, and stops them. */
+export function usingAll([name, ...rest], launch, work, started = {}) {
+  if (name === undefined) return work(started);
+  return using(launch(name), (subject) => usingAll(rest, launch, work, { ...started, [name]: subject }));
+}
+
 export const serve = (store, ...flags) =>
   start(CLI, 'serve', path('bench/subjects/echo.js'), '--store', store, '--port', 0, '--log-level', 'warn', ...flags);

@@ -1,24 +1,11 @@
-import { file, messageCall, rpcCall } from '../lib/calls.js';
+import { messageCall, rpcCall } from '../lib/calls.js';
+import { INPUTS } from '../lib/inputs.js';
 import { cpuPer, send } from '../lib/load.js';
 import { CLI, serve, start, using } from '../lib/processes.js';
 import { scratchFile } from '../lib/scratch.js';
 import { printTable } from '../lib/table.js';
 
-const times = (length, make) => Array.from({ length }, (_, index) => make(index));
-const nested = (depth) =>
-  depth === 0 ? { leaf: true } : { name: `level ${depth}`, siblings: times(20, String), child: nested(depth - 1) };
-
-const INPUTS = {
-  '1,000 parts': times(1000, (index) => ({ text: `Line ${index} of a transcript, with "quotes" in it.` })),
-  '10,000 parts': times(10_000, (index) => ({ text: `Line ${index} of a transcript, with "quotes" in it.` })),
-  'Data 100 deep': [{ data: nested(100) }],
-  '5,000 rows of data': [
-    { data: { rows: times(5000, (id) => ({ id, name: `item ${id}`, price: id / 4, tags: ['a', 'b'] })) } },
-  ],
-  '20,000 floats': [{ data: { vector: times(20_000, Math.sin) } }],
-  '1 MB of non-Latin text': [{ text: '協議の翻訳、Перевод протокола، ترجمة 🙂\n'.repeat(14_000) }],
-  '10 MB file': [file(10)],
-};
+const MESSAGES = Object.entries(INPUTS).map(([name, make]) => [name, make()]);
 const OPTIONS = { concurrency: 2, warmUpMs: 400, ms: 300, units: 1000 };
 
 /** A task of 200 turns, read whole. */
@@ -37,7 +24,7 @@ async function history(subject, version) {
 const measure = (starting, version, keepsTasks = true) =>
   using(starting, async (subject) => {
     const rows = keepsTasks ? { 'GetTask, 200 turns of history': await history(subject, version) } : {};
-    for (const [name, parts] of Object.entries(INPUTS)) {
+    for (const [name, parts] of MESSAGES) {
       const call = messageCall({ version }, 'send', parts, { minBytes: JSON.stringify(parts).length });
       rows[name] = await cpuPer(subject, () => send(subject.url, call), OPTIONS);
     }
@@ -47,7 +34,7 @@ const measure = (starting, version, keepsTasks = true) =>
 const calling = (name, agent) =>
   using(start('bench/subjects/client.js', name, agent.url), async (client) => {
     const rows = {};
-    for (const [input, parts] of Object.entries(INPUTS))
+    for (const [input, parts] of MESSAGES)
       for (const ms of [400, 900])
         rows[input] =
           (await client.ask({ kind: 'send', parts, expected: parts.length, ms, concurrency: 2 })).cost / 1000;
