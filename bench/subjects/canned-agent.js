@@ -24,7 +24,7 @@ function requestIn(body) {
   return { id: JSON.parse(id), method: 'send', params: { message } };
 }
 
-const { url } = await listen(async (request, response) => {
+const { url, server } = await listen(async (request, response) => {
   const json = (value) => response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(value));
   if (request.method === 'GET') {
     const where = isV1
@@ -78,4 +78,6 @@ const { url } = await listen(async (request, response) => {
   emit(wrap('statusUpdate', 'status-update', { ...ids, status: status('completed'), final: isV1 ? undefined : true }));
   response.end();
 });
+// A subject that is busy for seconds with a huge body must not come back to a closed connection.
+server.keepAliveTimeout = 600_000;
 console.log(url);
