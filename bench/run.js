@@ -1,6 +1,8 @@
 // Usage: npm run bench [-- suite ...]. QUICK=1 shortens the warm-ups, and PROFILE=dir saves CPU profiles.
 // In `gateway`, ROWS and SUBJECTS pick by parts of names, CALLER picks the caller's version, and ROUNDS sets how many:
 //   QUICK=1 ROWS='send|burst' SUBJECTS='go|bytes' CALLER=0.3 npm run bench -- gateway
+// `operations` takes the same, with PART in place of CALLER. There, SUBJECTS picks only among the stores and the shim:
+//   PART=hosting ROWS=grpc SUBJECTS=none npm run bench -- operations
 import { cpus } from 'node:os';
 
 // `soak` takes ten minutes, and runs only when it is named.
