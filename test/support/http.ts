@@ -34,7 +34,9 @@ export async function http(url, options) {
   const text = await readText(response);
   const { statusCode: status, headers } = response;
   const isStream = headers['content-type'] === 'text/event-stream';
-  const events = isStream ? [...text.matchAll(/(?<=^|\n)data: ([^\n]*)/g)].map(([, data]) => JSON.parse(data)) : undefined;
+  const events = isStream
+    ? [...text.matchAll(/(?<=^|\n)data: ([^\n]*)/g)].map(([, data]) => JSON.parse(data))
+    : undefined;
   return {
     status,
     headers,

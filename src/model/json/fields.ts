@@ -1,6 +1,6 @@
 import { type Fields, isObject, type JsonObject } from '../json.js';
 import { RawJson } from './raw.js';
-import { Scanner } from './scanner.js';
+import { scan } from './scanner.js';
 import { stringifyJson } from './stringify.js';
 import { decodeUtf8, encodeUtf8 } from './utf8.js';
 
@@ -32,10 +32,13 @@ export function withoutFields(holder: object | undefined, keys: string[]): JsonO
   }
   const { members, bytes } = find(holder, keys);
   if (members.length === 0) return /^\{\s*\}$/.test(holder.json) ? undefined : asObject(holder);
-  const starts = [0, ...members.map(({ next }) => next)];
-  const pieces = starts.map((start, index) => decodeUtf8(bytes.subarray(start, members[index]?.start)));
-  const inner = pieces.join('').slice(1, -1).trim();
-  return inner ? asObject(new RawJson(`{${inner.endsWith(',') ? inner.slice(0, -1) : inner}}`)) : undefined;
+  // Each run of members that stay lies between two that go, less the commas beside those.
+  const starts = [1, ...members.map(({ end }) => end)];
+  const runs = starts.map((start, index) => decodeUtf8(bytes.subarray(start, members[index]?.start ?? -1)).trim());
+  const inner = runs
+    .map((run) => run.slice(run.startsWith(',') ? 1 : 0, run.endsWith(',') ? -1 : undefined))
+    .filter(Boolean);
+  return inner.length > 0 ? asObject(new RawJson(`{${inner.join()}}`)) : undefined;
 }
 
 /** As `{ ...earlier, ...added }`. */
@@ -53,7 +56,7 @@ function asObject(raw: RawJson): JsonObject {
 
 /** The members that have one of `keys`, or all, and how many there are in all. A key is decoded only if it may match. */
 function find({ source }: RawJson, keys: string[] | undefined) {
-  const members: { key: string; value: RawJson; start: number; next: number }[] = [];
+  const members: { key: string; value: RawJson; start: number; end: number }[] = [];
   const [only] = keys?.length === 1 ? keys : [];
   const isAbsent = only && typeof source === 'string' && !source.includes(only) && !source.includes('\\');
   const bytes = isAbsent ? NO_BYTES : typeof source === 'string' ? encodeUtf8(source) : source;
@@ -61,14 +64,16 @@ function find({ source }: RawJson, keys: string[] | undefined) {
   if (isAbsent) return { members, count, bytes };
   const wanted = keys && new Set(keys);
   const hashes = new Set(keys?.map((key) => hashOf(encodeUtf8(key), 0, Infinity)));
-  new Scanner(bytes, { maxDepth: Infinity }).members((start, keyEnd, valueStart, end, next) => {
+  const onMember = (start: number, keyEnd: number, valueStart: number, end: number) => {
     count++;
     const hash = hashOf(bytes, start + 1, keyEnd - 1);
     if (wanted && hash !== ESCAPED && !hashes.has(hash)) return;
     const key: string = JSON.parse(decodeUtf8(bytes.subarray(start, keyEnd)));
-    if (wanted?.has(key) ?? true)
-      members.push({ key, value: new RawJson(bytes.subarray(valueStart, end)), start, next });
-  });
+    const spaced = bytes.subarray(valueStart, end);
+    const value = new RawJson(spaced.subarray(spaced.findIndex((byte) => byte > 32)));
+    if (wanted?.has(key) ?? true) members.push({ key, value, start, end });
+  };
+  scan(bytes, { maxDepth: Infinity, onMember }, false);
   return { members, count, bytes };
 }
 

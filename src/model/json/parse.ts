@@ -1,7 +1,7 @@
 import { limitsFrom } from '../limits.js';
 import { RawJson } from './raw.js';
 import type { ScanOptions, Span } from './scanner.js';
-import { Scanner } from './scanner.js';
+import { scan } from './scanner.js';
 import { decodeUtf8, encodeUtf8, notUtf8, withoutByteOrderMark } from './utf8.js';
 
 export interface ReadOptions extends ScanOptions {
@@ -31,7 +31,7 @@ export function readJson(source: string | Uint8Array, options: ReadOptions): unk
   const { keepsRaw, rawFields } = options;
   let spans: Span[];
   try {
-    spans = new Scanner(bytes, options).scan(keepsRaw !== undefined);
+    spans = scan(bytes, options, keepsRaw !== undefined);
   } catch (error) {
     // Text in another encoding is better called that than bad grammar.
     if ((error as { code?: string }).code === 'PARSE_ERROR') decodeUtf8(bytes);
