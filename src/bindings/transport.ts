@@ -1,6 +1,6 @@
 import type { Call, CallContext, Handler, OperationCall } from '../model/call.js';
 import type { HeaderMap } from '../model/headers.js';
-import type { ReadOptions } from '../model/json/parse.js';
+import type { ReadOptions } from '../model/json/reader.js';
 import type { Limits } from '../model/limits.js';
 import type { Loss } from '../model/loss.js';
 import type { Binding } from '../model/operations.js';

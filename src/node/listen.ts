@@ -72,7 +72,11 @@ export async function listen(
       grpc: grpc && { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress },
       metrics: admin?.metrics,
     });
-    server.on('request', (request, response) => void router.handle(new NodeExchange(request, response)));
+    server.on('request', (request, response) => {
+      const exchange = new NodeExchange(request, response);
+      exchange.ownsResponse = true;
+      router.handle(exchange);
+    });
     grpc?.serve(router, urlOn);
     admin?.serve(router);
   } catch (error) {

@@ -2,7 +2,7 @@ import { A2aError } from '../model/errors.js';
 import type { TaskIds } from '../model/events.js';
 import { currentTimestamp } from '../model/events.js';
 import { RawJson } from '../model/json/raw.js';
-import { LONG_STRING } from '../model/json/scanner.js';
+import { LONG_STRING } from '../model/json/reader.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { type Fields, isObject } from '../model/json.js';
 import type { StreamResponse } from '../model/task.js';

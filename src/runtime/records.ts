@@ -1,9 +1,17 @@
-import { parseStored } from '../model/json/parse.js';
+import { readJson } from '../model/json/parse.js';
+import type { ReadOptions } from '../model/json/reader.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse, Task } from '../model/task.js';
 import type { LogPage, TaskStore } from '../stores/store.js';
 
 // Between the model's objects and the text that a store keeps.
+
+/** What is stored is the model's own JSON, so no reader goes over it. */
+const STORED: ReadOptions = {
+  maxDepth: Infinity,
+  keepsRaw: () => true,
+  rawFields: new Set(['data', 'metadata', 'text', 'raw']),
+};
 
 export const ANSWER_PREFIX = 'answer-';
 
@@ -28,7 +36,7 @@ export async function loadRecord(store: TaskStore, id: string): Promise<TaskReco
   const stored = await store.load(id);
   if (!stored) return undefined;
   const { scope, count, snapshot, log, isReply } = stored;
-  const task = parseStored(snapshot) as Task;
+  const task = readJson(snapshot, STORED) as Task;
   if (log.length === 0) return { task, scope, count, isReply };
   const reducer = reducerOf(task);
   for (const events of log) for (const event of parseEvents(events)) reducer.apply(event);
@@ -43,5 +51,5 @@ export function eventsAfter({ count, entries }: LogPage, after: number): StreamR
 }
 
 function parseEvents(json: string): StreamResponse[] {
-  return parseStored(json) as StreamResponse[];
+  return readJson(json, STORED) as StreamResponse[];
 }

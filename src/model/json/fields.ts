@@ -1,6 +1,6 @@
 import { type Fields, isObject, type JsonObject } from '../json.js';
 import { RawJson } from './raw.js';
-import { scan } from './scanner.js';
+import { Scanner } from './scanner.js';
 import { stringifyJson } from './stringify.js';
 import { decodeUtf8, encodeUtf8 } from './utf8.js';
 
@@ -64,26 +64,27 @@ function find({ source }: RawJson, keys: string[] | undefined) {
   if (isAbsent) return { members, count, bytes };
   const wanted = keys && new Set(keys);
   const hashes = new Set(keys?.map((key) => hashOf(encodeUtf8(key), 0, Infinity)));
-  const onMember = (start: number, keyEnd: number, valueStart: number, end: number) => {
-    count++;
-    const hash = hashOf(bytes, start + 1, keyEnd - 1);
-    if (wanted && hash !== ESCAPED && !hashes.has(hash)) return;
-    const key: string = JSON.parse(decodeUtf8(bytes.subarray(start, keyEnd)));
-    const spaced = bytes.subarray(valueStart, end);
-    const value = new RawJson(spaced.subarray(spaced.findIndex((byte) => byte > 32)));
-    if (wanted?.has(key) ?? true) members.push({ key, value, start, end });
-  };
-  scan(bytes, { maxDepth: Infinity, onMember }, false);
+  const scanner = new Scanner(bytes, { maxDepth: Infinity });
+  for (let start = scanner.endOfSpace(1); bytes[start] === 34; count++) {
+    const keyEnd = scanner.endOfString(start);
+    const isEscaped = scanner.escape > start;
+    const valueStart = scanner.endOfColon(keyEnd);
+    const end = scanner.endOfValue(valueStart, 0);
+    if (!wanted || isEscaped || hashes.has(hashOf(bytes, start + 1, keyEnd - 1))) {
+      const key: string = JSON.parse(decodeUtf8(bytes.subarray(start, keyEnd)));
+      if (wanted?.has(key) ?? true)
+        members.push({ key, value: new RawJson(bytes.subarray(valueStart, end)), start, end });
+    }
+    start = scanner.endOfSpace(scanner.endOfSpace(end) + 1);
+  }
   return { members, count, bytes };
 }
 
 const NO_BYTES = new Uint8Array();
-const ESCAPED = -1;
 
 function hashOf(bytes: Uint8Array, start: number, end: number): number {
   let hash = 0;
   for (let at = start; at < Math.min(end, bytes.length); at++) {
-    if (bytes[at] === 92) return ESCAPED;
     hash = (hash * 31 + (bytes[at] as number)) & 0xffffff;
   }
   return hash;

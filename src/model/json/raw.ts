@@ -1,7 +1,14 @@
 import type { JsonValue } from '../json.js';
-import { parseJson } from './parse.js';
-import type { Span } from './scanner.js';
+import { readJson } from './parse.js';
 import { decodeUtf8 } from './utf8.js';
+
+/** What was noticed while it was checked. */
+interface Traits {
+  hasLineBreak?: boolean;
+  hasBigInteger?: boolean;
+  /** It is a string of standard, padded base64. */
+  isBase64?: boolean;
+}
 
 /**
  * A user's value as it was written: valid JSON, on one line. Inside a server, one may stand in any `data` or
@@ -9,28 +16,28 @@ import { decodeUtf8 } from './utf8.js';
  * `fields.ts` looks into one that is an object. One that is a string can be used as that string.
  */
 export class RawJson {
-  readonly #source: string | Uint8Array;
-  readonly #traits: Partial<Span>;
+  #source: string | Uint8Array;
+  #hasLineBreak: boolean;
+  readonly #traits: Traits;
   #json: string | undefined;
   #string: string | undefined;
 
-  constructor(source: string | Uint8Array, traits: Partial<Span> = {}) {
-    // Valid JSON can have a line break only as white space.
-    this.#source = !traits.hasLineBreak
-      ? source
-      : typeof source === 'string'
-        ? source.replace(/[\r\n]\s*/g, '')
-        : source.map((byte) => (byte === 10 || byte === 13 ? 32 : byte));
+  constructor(source: string | Uint8Array, traits: Traits = {}) {
+    this.#source = source;
+    this.#hasLineBreak = traits.hasLineBreak === true;
     this.#traits = traits;
   }
 
   /** Its JSON, as bytes if it is large and came as bytes. */
   get source(): string | Uint8Array {
+    if (this.#hasLineBreak) this.#source = onOneLine(this.#source);
+    this.#hasLineBreak = false;
     return this.#source;
   }
 
   get json(): string {
-    this.#json ??= typeof this.#source === 'string' ? this.#source : decodeUtf8(this.#source);
+    const { source } = this;
+    this.#json ??= typeof source === 'string' ? source : decodeUtf8(source);
     return this.#json;
   }
 
@@ -47,10 +54,9 @@ export class RawJson {
   /** A fresh copy of the value. */
   value(): JsonValue {
     if (this.type === 'string') return this.toString();
-    const { json } = this;
-    if (this.#traits.hasBigInteger === false) return JSON.parse(json);
-    if (this.type !== 'other') return parseJson(this.#source, Infinity) as JsonValue;
-    return /^-?\d+$/.test(json) && !Number.isSafeInteger(Number(json)) ? BigInt(json) : JSON.parse(json);
+    const mayHaveBigInteger = this.#traits.hasBigInteger ?? /(^|[^\d.])\d{16}/.test(this.json);
+    if (!mayHaveBigInteger) return JSON.parse(this.json);
+    return readJson(this.#source, { maxDepth: Infinity, buildsAll: true }) as JsonValue;
   }
 
   toJSON(): JsonValue {
@@ -74,6 +80,14 @@ export class RawJson {
 
 // The methods of a string work on anything that has `toString`.
 Object.setPrototypeOf(RawJson.prototype, String.prototype);
+
+/** Valid JSON can have a line break only as white space. */
+function onOneLine(source: string | Uint8Array): string | Uint8Array {
+  if (typeof source === 'string') return source.replace(/[\r\n]\s*/g, '');
+  const copy = new Uint8Array(source);
+  for (let at = 0; at < copy.length; at++) if ((copy[at] as number) < 32) copy[at] = 32;
+  return copy;
+}
 
 /** Roughly how long a text or a payload is, with no need to decode it. */
 export function sizeOf(value: unknown): number | undefined {

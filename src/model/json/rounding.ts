@@ -1,10 +1,13 @@
 import { A2aError } from '../errors.js';
-import { scan } from './scanner.js';
-import { encodeUtf8 } from './utf8.js';
+import { Scanner } from './scanner.js';
+import { encodeUtf8, withoutByteOrderMark } from './utf8.js';
 
 /** Throws if a double would not keep the digits of a number in `json`, such as 0.12345678901234567890. */
 export function requireExactNumbers(json: string): void {
-  scan(encodeUtf8(json.replace(/^\uFEFF/, '')), { maxDepth: Infinity, onLongDecimal: refuseRounding }, false);
+  new Scanner(withoutByteOrderMark(encodeUtf8(json)), { maxDepth: Infinity, onLongDecimal: refuseRounding }).endOfValue(
+    0,
+    0,
+  );
 }
 
 /** Integers need no such check, since they are kept as bigints if need be. */

@@ -10,6 +10,13 @@ export function isDigit(byte: number): boolean {
   return byte >= 48 && byte <= 57;
 }
 
+/** For a byte that must be white space. */
+export function isLineBreak(bytes: Uint8Array, at: number): boolean {
+  if (bytes[at] === 32 || bytes[at] === 9) return false;
+  if (bytes[at] === 10 || bytes[at] === 13) return true;
+  throw invalidAt(at);
+}
+
 export function endOfDigits(bytes: Uint8Array, start: number): number {
   let at = start;
   while (at < bytes.length && isDigit(bytes[at] as number)) at++;
@@ -72,10 +79,4 @@ function pairsOf(letters: number[]): Uint8Array {
   const pairs = new Uint8Array(2 ** 16);
   for (const first of letters) for (const second of letters) pairs[(first << 8) | second] = 1;
   return pairs;
-}
-
-/** Tells the protocol's keys apart by their length and their first and last four bytes. `start` is at the quote. */
-export function hashOfKey(view: DataView, start: number, end: number): number {
-  if (end - start < 5) return 0;
-  return (Math.imul(view.getInt32(start + 1), 0x01000193) ^ Math.imul(view.getInt32(end - 5), 31) ^ (end - start)) >> 2;
 }

@@ -38,6 +38,9 @@ export class NodeExchange implements HttpExchange, TextSink {
   readonly signal: AbortSignal;
   /** The two kinds of response agree on all that is used, though their types do not. */
   private readonly response: ServerResponse;
+  /** Set where no middleware can be watching the response, so a stream's chunks may go straight to the socket. */
+  ownsResponse = false;
+  #socket: Socket | undefined;
   #drained: Promise<void> | undefined;
 
   constructor(
@@ -106,19 +109,27 @@ export class NodeExchange implements HttpExchange, TextSink {
     socket?.cork();
     response.writeHead(200, headers).flushHeaders();
     process.nextTick(() => response.writableEnded || socket?.uncork());
+    if (this.ownsResponse && response.chunkedEncoding) this.#socket = socket ?? undefined;
     return this;
   }
 
   write(text: string | Uint8Array): Promise<void> | undefined {
     const { response } = this;
-    if (response.write(text) || response.destroyed || this.signal.reason === CALLER_LEFT) return undefined;
+    const socket = this.#socket;
+    // The response would make four writes of a chunk, and join them again a tick later.
+    const hasRoom =
+      socket?.writable && typeof text === 'string'
+        ? socket.write(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`)
+        : response.write(text);
+    if (hasRoom || response.destroyed || this.signal.reason === CALLER_LEFT) return undefined;
     this.#drained ??= new Promise((resolve) => {
+      const writer = socket ?? response;
       const done = () => {
-        response.off('drain', done).off('close', done);
+        writer.off('drain', done).off('close', done);
         this.#drained = undefined;
         resolve();
       };
-      response.on('drain', done).on('close', done);
+      writer.on('drain', done).on('close', done);
     });
     return this.#drained;
   }

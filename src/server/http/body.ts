@@ -1,7 +1,8 @@
 import { A2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader } from '../../model/headers.js';
-import { type ReadOptions, readJson } from '../../model/json/parse.js';
+import { readJson } from '../../model/json/parse.js';
+import type { ReadOptions } from '../../model/json/reader.js';
 import { stringifyJson } from '../../model/json/stringify.js';
 import type { RequestBody } from './exchange.js';
 

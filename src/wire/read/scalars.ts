@@ -1,6 +1,6 @@
 import { unfold } from '../../model/json/parse.js';
 import { RawJson } from '../../model/json/raw.js';
-import { LONG_STRING } from '../../model/json/scanner.js';
+import { LONG_STRING } from '../../model/json/reader.js';
 import { isObject, type JsonObject, type JsonValue } from '../../model/json.js';
 import { isBase64 } from '../base64.js';
 import type { Reader } from '../codec.js';
