@@ -135,8 +135,8 @@ export function trimHistory(task: Task, historyLength: number | undefined): Task
 
 /** The text of a message or an artifact, its parts joined by `separator`. */
 export function textOf({ parts }: { parts: Part[] }, separator = '\n'): string {
-  return parts
-    .filter(({ text }) => text !== undefined)
-    .map(({ text }) => text)
-    .join(separator);
+  let joined: string | undefined;
+  for (const { text } of parts)
+    if (text !== undefined) joined = joined === undefined ? `${text}` : joined + separator + text;
+  return joined ?? '';
 }

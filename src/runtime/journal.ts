@@ -1,7 +1,7 @@
 import type { Deferred } from '../model/async.js';
 import { deferred } from '../model/async.js';
 import { millisecondsOf } from '../model/events.js';
-import { stringifyJson } from '../model/json/stringify.js';
+import { joinPieces, stringifyJson, toPieces } from '../model/json/stringify.js';
 import type { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse } from '../model/task.js';
 import type { ServerPlatform } from '../server/index.js';
@@ -28,6 +28,8 @@ export class Journal {
   /** What the next save should take along. */
   extras: { messageKey?: string; webhook?: Webhook } | undefined;
   isReply = false;
+  /** The task as the latest save wrote it. Not if it has long payloads, which are quicker to send as they are. */
+  snapshot: string | undefined;
   #unsaved: StreamResponse[] = [];
   #unsavedChars = 0;
   #isSaving = false;
@@ -142,6 +144,9 @@ export class Journal {
     this.#unsaved = [];
     this.#unsavedChars = 0;
     this.extras = undefined;
+    const pieces = withSnapshot ? toPieces(task) : undefined;
+    const snapshot = pieces && joinPieces(pieces);
+    this.snapshot = pieces?.length === 1 ? snapshot : undefined;
     return {
       id,
       agent,
@@ -151,7 +156,7 @@ export class Journal {
       count: events.length,
       // Until a task is first saved, only its sender can be following it, and that one is handed the events.
       events: this.saved === 0 && !webhook ? undefined : stringifyJson(events),
-      snapshot: withSnapshot ? stringifyJson(task) : undefined,
+      snapshot,
       state: task.status.state,
       updatedAt: millisecondsOf(task.status.timestamp),
       isRunning: !this.#isClosed,

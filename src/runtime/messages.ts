@@ -4,6 +4,7 @@ import { A2aError, taskNotFound } from '../model/errors.js';
 import type { Listener } from '../model/event-stream.js';
 import { withTaskIds } from '../model/events.js';
 import { canonicalJson } from '../model/json/canonical.js';
+import { noteWritten } from '../model/json/written.js';
 import { copyJson } from '../model/json.js';
 import {
   endsStream,
@@ -66,7 +67,7 @@ export class MessageHandler {
     accepted.run();
     await following;
     if (turn.reply) return { message: turn.reply };
-    if (turn.journal.saved === turn.lastEvent) return { task: turn.task };
+    if (turn.journal.saved === turn.lastEvent) return { task: noteWritten(turn.task, turn.journal.snapshot) };
     const record = await this.#load(turn.ids.taskId);
     // An agent that asked for credentials may have gone on already. A sender that waits is never told "working".
     if (heard && !isSettled(record.task.status.state)) record.task.status = heard;

@@ -30,6 +30,8 @@ export interface TaskRecord {
   /** How many events the task has had. */
   count: number;
   isReply: boolean;
+  /** The task's JSON, if no event has come since it was written. */
+  snapshot?: string;
 }
 
 export async function loadRecord(store: TaskStore, id: string): Promise<TaskRecord | undefined> {
@@ -37,7 +39,7 @@ export async function loadRecord(store: TaskStore, id: string): Promise<TaskReco
   if (!stored) return undefined;
   const { scope, count, snapshot, log, isReply } = stored;
   const task = readJson(snapshot, STORED) as Task;
-  if (log.length === 0) return { task, scope, count, isReply };
+  if (log.length === 0) return { task, scope, count, isReply, snapshot };
   const reducer = reducerOf(task);
   for (const events of log) for (const event of parseEvents(events)) reducer.apply(event);
   return { task: reducer.task, scope, count, isReply };

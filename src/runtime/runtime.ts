@@ -3,6 +3,7 @@ import type { Handler, Interceptor, OperationCall } from '../model/call.js';
 import { methodNotFound } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import { A2aError, nothingToSubscribeTo } from '../model/errors.js';
+import { noteWritten } from '../model/json/written.js';
 import type { Task } from '../model/task.js';
 import { isTerminal } from '../model/task.js';
 import { Ownership } from '../pipeline/ownership.js';
@@ -66,7 +67,8 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   const messages = new MessageHandler(agent, rules, tasks, ownership, scopeOf, webhooks);
 
   async function getTask(call: OperationCall<'getTask' | 'cancelTask'>): Promise<Task> {
-    return (await ownership.load(call.request.id, call)).task;
+    const { task, snapshot } = await ownership.load(call.request.id, call);
+    return noteWritten(task, snapshot);
   }
 
   function listTasks(call: OperationCall<'listTasks'>) {

@@ -9,6 +9,7 @@ import { toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { VERSION_HEADER } from '../../model/headers.js';
 import { stringifyInPieces, stringifyJson } from '../../model/json/stringify.js';
+import { withWrittenTask } from '../../model/json/written.js';
 import { isStreaming } from '../../model/operations.js';
 import { clientFormOf } from '../../peers/client-forms.js';
 import type { CallHead } from '../../pipeline/compose.js';
@@ -123,7 +124,12 @@ export class HttpCall {
 
   readonly #writeResult = (result: unknown) => {
     if (this.#events) this.#events.end();
-    else this.exchange.respond(200, this.#headers('application/json'), stringifyInPieces(this.inbound.wrap(result)));
+    else
+      this.exchange.respond(
+        200,
+        this.#headers('application/json'),
+        stringifyInPieces(this.inbound.wrap(withWrittenTask(result))),
+      );
   };
 
   #fail(error: A2aError): void {
