@@ -26,6 +26,7 @@ export interface ClientPlatform {
   httpClient: HttpClient;
   grpcTransport?: TransportFactory;
   readFile?(path: string | URL): Promise<Uint8Array>;
+  readCardFile?(path: string | URL): Promise<unknown>;
   /** Set for a relay, which passes users' payloads on as they were written. */
   keepsRaw?: ReadOptions['keepsRaw'];
 }

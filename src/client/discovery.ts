@@ -8,7 +8,7 @@ import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
-import { startOf } from '../model/json/parse.js';
+import { parseJson, startOf } from '../model/json/parse.js';
 import { isObject } from '../model/json.js';
 import { type Limits, limitsFrom } from '../model/limits.js';
 import { VERTEX_CARD_PATH } from '../peers/vertex.js';
@@ -16,9 +16,8 @@ import { invalidCard } from '../wire/card/interfaces.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
 import { readError } from '../wire/errors.js';
 import { UNSTATED_VERSION, VERSIONS } from '../wire/versions.js';
-import { parseCard, readCardFile } from './card-file.js';
 import { OriginPolicy } from './origins.js';
-import type { TrustedKeys } from './verification.js';
+import type { CardVerifier, TrustedKeys } from './verification.js';
 
 /** An agent's URL, its card's URL, the path of a card file, or a card of any version. */
 export type CardSource = string | URL | object;
@@ -74,9 +73,10 @@ export async function discover(
   platform: ClientPlatform,
 ): Promise<Discovery> {
   const found = await findCard(source, options, withFetchOption(platform, options));
-  if (!options.trustedKeys) return found;
-  const { verifyCard } = await import('./verification.js');
-  return { ...found, ...(await verifyCard(found, options.trustedKeys, platform, options.endpoint)) };
+  const { trustedKeys: keys } = options;
+  if (!keys) return found;
+  const verify = typeof keys === 'function' ? keys : (await import('#signatures')).withVerifier(keys);
+  return { ...found, ...(await (verify as CardVerifier)(found, platform, options.endpoint)) };
 }
 
 async function findCard(source: CardSource, options: DiscoveryOptions, platform: ClientPlatform): Promise<Discovery> {
@@ -174,4 +174,17 @@ async function fetchCard(
     cardUrl,
     server: getHeader(headers, 'server'),
   };
+}
+
+export function parseCard(bytes: Uint8Array, maxDepth?: number): unknown {
+  try {
+    return parseJson(bytes, maxDepth);
+  } catch (error) {
+    throw invalidCard((error as Error).message);
+  }
+}
+
+function readCardFile(path: string | URL, platform: ClientPlatform): Promise<unknown> {
+  if (platform.readCardFile) return platform.readCardFile(path);
+  throw invalidCard('this runtime cannot read a file, and a URL must start with http:// or https://');
 }

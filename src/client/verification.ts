@@ -12,13 +12,21 @@ import { isSignedBy } from './jws.js';
 /** A JWKS or one JWK, or the URL or file of either. A key that a card itself points to is never trusted. */
 export type TrustedKeys = string | URL | object;
 
+/** @internal */
+export type CardVerifier = (
+  found: FoundCard,
+  platform: ClientPlatform,
+  endpoint: string | undefined,
+) => Promise<CardReading>;
+type FoundCard = CardReading & { json: unknown; cardUrl?: URL };
+
 const MAX_SIGNATURES = 64;
 const KEYS_TIMEOUT_MS = 5000;
 const MAX_KEYS_BYTES = 2 ** 20;
 
 /** The card as far as a trusted key vouches for it. It throws if none does. */
 export async function verifyCard(
-  { json, card, cardUrl }: CardReading & { json: unknown; cardUrl?: URL },
+  { json, card, cardUrl }: FoundCard,
   trusted: TrustedKeys,
   platform: ClientPlatform,
   endpoint?: string,

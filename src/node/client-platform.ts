@@ -1,5 +1,6 @@
 import type { ClientPlatform, TransportFactory } from '../bindings/transport.js';
 import type { Handler } from '../model/call.js';
+import { readCardFile } from './card-file.js';
 import { undiciClient } from './http/client.js';
 import '#bundle-support';
 import { readFile } from 'node:fs/promises';
@@ -16,4 +17,4 @@ const grpcTransport: TransportFactory = (wire, options) => {
   };
 };
 
-export const NODE_CLIENT_PLATFORM: ClientPlatform = { httpClient: undiciClient, grpcTransport, readFile };
+export const NODE_CLIENT_PLATFORM: ClientPlatform = { httpClient: undiciClient, grpcTransport, readFile, readCardFile };

@@ -9,8 +9,10 @@ import { jsSdk } from './js-sdk.js';
 import type { AgentClues, CallerClues, ChunkReading, ErrorForm, Peer, PeerTraits, SenderClues } from './peer.js';
 import { pythonSdk } from './python-sdk.js';
 
-/** Every SDK and framework that needs care of its own. If clues point to several, the later one's traits win. */
-const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2, javaSdk, adk, agentFramework];
+/** The frameworks whose clients read chunks in a way of their own. */
+const CHUNK_READERS: readonly Peer[] = [adk, agentFramework];
+/** Every SDK that needs care of its own. If clues point to several, the later one's traits win. */
+const PEERS: readonly Peer[] = [jsSdk, pythonSdk, goSdk03, goSdk2, javaSdk];
 
 /** `base64Twice` is the user's setting, which outranks the clues. */
 export function callerTraits(clues: CallerClues, base64Twice: boolean | undefined): PeerTraits {
@@ -53,7 +55,10 @@ export function cardFieldsFor(card: AgentCard, clues: CallerClues): { fields: Fi
 }
 
 export function chunkReadingOf(clues: SenderClues): ChunkReading | undefined {
-  return PEERS.reduce<ChunkReading | undefined>((found, peer) => found ?? peer.chunkReading?.(clues), undefined);
+  return CHUNK_READERS.reduce<ChunkReading | undefined>(
+    (found, peer) => found ?? peer.chunkReading?.(clues),
+    undefined,
+  );
 }
 
 /** The error with the code that its text means, if it is one of the known wordings. */

@@ -43,17 +43,17 @@ export interface ProtocolVersion {
     served(card: AgentCard): Fields;
     /** The card in this version's shape alone. */
     pure(card: AgentCard): Fields;
-    /** What this version's signers and verifiers make of a card's JSON, fullest first. */
-    signedForms(json: Fields): Fields[];
   };
   /** Makes an agent of this version behave as the model expects. */
   agentAdapter?: Interceptor;
 }
 
-/** How a server of one version words its errors, what it offers over gRPC, and how it behaves. */
+/** How a server of one version words its errors, signs its card, what it offers over gRPC, and how it behaves. */
 export interface ServingRules {
   writeErrorData(error: A2aError): JsonValue | undefined;
   writeRestError(error: A2aError): { status: number; body: unknown };
+  /** What this version's signers and verifiers make of a card's JSON, fullest first. */
+  signedForms(json: Fields): Fields[];
   grpcService: GrpcService;
   /** Where its statuses differ from the model's. */
   grpcStatuses?: Partial<Record<ErrorCode, string>>;

@@ -2,6 +2,7 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, inject, test } from 'vitest';
 import { startStockAgent } from '../peers/index.js';
+import { base10 } from '../support/cards.ts';
 import { scratchFolder, startProcess } from '../support/cli.ts';
 import { webhook } from '../support/hosting.ts';
 import { install, run } from '../support/install.ts';
@@ -54,6 +55,22 @@ test('all of the client entry is at most 125,000 bytes in a browser', async () =
   const script = await bundle("export * from 'a2a-interop/client';", { minify: true });
   expect(script).toContain('as RemoteA2aAgent');
   expect(Buffer.byteLength(script)).toBeLessThanOrEqual(125_000);
+});
+
+test.each([
+  ['a browser', [], 'keys', /withVerifier\(keys\)/],
+  ['a browser', [], 'withVerifier(keys)', /it is not signed/],
+  ['Workers', ['workerd', 'worker', 'browser'], 'keys', /it is not signed/],
+])('bundled for %s (%j), an unsigned card is refused with trustedKeys as %s', async (_, conditions, given, message) => {
+  const script = await bundle(
+    `import { connect } from 'a2a-interop/client';
+     import { withVerifier } from 'a2a-interop/signatures';
+     const keys = { keys: [] };
+     export const open = (card) => connect(card, { trustedKeys: ${given} });`,
+    { conditions },
+  );
+  const { open } = await import(`data:text/javascript;base64,${Buffer.from(script).toString('base64')}`);
+  await expect(open(base10)).rejects.toThrow(message);
 });
 
 test.each([

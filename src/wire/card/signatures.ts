@@ -2,6 +2,7 @@ import { omit, withoutEmptyValues } from '../../model/fields.js';
 import { canonicalJson } from '../../model/json/canonical.js';
 import type { Fields } from '../../model/json.js';
 import { escapeLikePython } from '../../peers/python-sdk.js';
+import { servingOf } from '../serving.js';
 import { VERSIONS } from '../versions.js';
 
 // No two SDKs sign the same bytes of a card.
@@ -13,7 +14,7 @@ export function signedPayloads(json: Fields): Map<string, Fields> {
   const forms = [
     unsigned,
     (withoutEmptyValues(unsigned) ?? {}) as Fields,
-    ...VERSIONS.flatMap(({ card }) => card.signedForms(unsigned)),
+    ...VERSIONS.flatMap((version) => servingOf(version).signedForms(unsigned)),
   ];
   const payloads = new Map<string, Fields>();
   for (const form of forms) {

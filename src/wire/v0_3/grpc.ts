@@ -1,7 +1,5 @@
 import { ROLES, TASK_STATES } from '../../model/task.js';
-import { type GrpcService, inOrder } from '../protobuf.js';
-import { SHARED_MESSAGES } from '../task-messages.js';
-import { CARD_MESSAGES } from './card-messages.js';
+import { type GrpcService, inOrder, SHARED_MESSAGES, SKILL_FIELDS } from '../protobuf.js';
 import { PROTO_CANCELED } from './names.js';
 
 // Beyond the published proto, this has what some SDKs added: a part's metadata, a file's name,
@@ -32,7 +30,6 @@ export const grpcService: GrpcService = {
   },
   messages: {
     ...SHARED_MESSAGES,
-    ...CARD_MESSAGES,
     Part: inOrder({ text: 'string?', file: 'FilePart', data: 'DataPart', metadata: 'Struct' }),
     FilePart: inOrder({ fileWithUri: 'string?', fileWithBytes: 'bytes?', mimeType: 'string', name: 'string' }),
     DataPart: inOrder({ data: 'Struct' }),
@@ -91,5 +88,29 @@ export const grpcService: GrpcService = {
     ListTasksResponse: inOrder({ tasks: 'Task[]', nextPageToken: 'string', totalSize: 'int32' }),
     CreatePushConfigRequest: inOrder({ parent: 'string', configId: 'string', config: 'TaskPushNotificationConfig' }),
     ListPushConfigsRequest: inOrder({ parent: 'string', pageSize: 'int32', pageToken: 'string' }),
+
+    AgentCard: inOrder({
+      name: 'string',
+      description: 'string',
+      url: 'string',
+      provider: 'AgentProvider',
+      version: 'string',
+      documentationUrl: 'string',
+      capabilities: 'AgentCapabilities',
+      securitySchemes: 'map<SecurityScheme>',
+      security: 'SecurityRequirement[]',
+      defaultInputModes: 'string[]',
+      defaultOutputModes: 'string[]',
+      skills: 'AgentSkill[]',
+      supportsAuthenticatedExtendedCard: 'bool',
+      preferredTransport: 'string',
+      additionalInterfaces: 'AgentInterface[]',
+      protocolVersion: 'string',
+      signatures: 'AgentCardSignature[]',
+      iconUrl: 'string',
+    }),
+    AgentInterface: inOrder({ url: 'string', transport: 'string' }),
+    AgentCapabilities: inOrder({ streaming: 'bool', pushNotifications: 'bool', extensions: 'AgentExtension[]' }),
+    AgentSkill: inOrder({ ...SKILL_FIELDS, security: 'SecurityRequirement[]' }),
   },
 };

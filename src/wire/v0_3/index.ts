@@ -1,9 +1,7 @@
-import { signedFormOfPython03 } from '../../peers/python-sdk.js';
 import { SHARED_ROUTES } from '../routes.js';
 import type { ProtocolVersion, RestRoute } from '../version.js';
 import { agentAdapter } from './agents.js';
 import { writeCard03 } from './card.js';
-import { CARD_MESSAGES } from './card-messages.js';
 import { jsonCodec } from './json.js';
 import { protoCodec } from './proto.js';
 import { spellings } from './spellings.js';
@@ -16,10 +14,6 @@ const ROUTE_CHANGES: Partial<Record<RestRoute['operation'], Partial<RestRoute>>>
   // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/client/transports/rest_transport.ts#L92-L103
   createTaskPushNotificationConfig: { secondBody: (wrapped) => wrapped.config },
 };
-
-function fieldsOf(message: string): string[] {
-  return Object.keys(CARD_MESSAGES[message] ?? {});
-}
 
 export const v0_3: ProtocolVersion = {
   id: '0.3',
@@ -59,7 +53,6 @@ export const v0_3: ProtocolVersion = {
   card: {
     served: (card) => writeCard03(card, 'hybrid'),
     pure: (card) => writeCard03(card, 'pure'),
-    signedForms: (json) => [signedFormOfPython03(json, fieldsOf)],
   },
   agentAdapter,
 };

@@ -1,4 +1,5 @@
 import { type A2aError, ERROR_KINDS, type ErrorCode } from '../../model/errors.js';
+import { signedFormOfPython03 } from '../../peers/python-sdk.js';
 import { detailsToData } from '../error-details.js';
 import type { ServingRules } from '../version.js';
 import { callerAdapter } from './callers.js';
@@ -24,6 +25,7 @@ function writeErrorBody(error: A2aError) {
 export const serving03: ServingRules = {
   writeErrorData: detailsToData,
   writeRestError: writeErrorBody,
+  signedForms: (json) => [signedFormOfPython03(json, (message) => Object.keys(grpcService.messages[message] ?? {}))],
   grpcService,
   grpcStatuses: { PUSH_NOTIFICATION_NOT_SUPPORTED: 'UNIMPLEMENTED', UNSUPPORTED_OPERATION: 'UNIMPLEMENTED' },
   callerAdapter,

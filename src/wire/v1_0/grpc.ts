@@ -1,7 +1,5 @@
 import { ROLES, TASK_STATES } from '../../model/task.js';
-import { type GrpcService, inOrder } from '../protobuf.js';
-import { SHARED_MESSAGES } from '../task-messages.js';
-import { CARD_MESSAGES } from './card-messages.js';
+import { type GrpcService, inOrder, SHARED_MESSAGES, SKILL_FIELDS } from '../protobuf.js';
 
 export const grpcService: GrpcService = {
   name: 'lf.a2a.v1.A2AService',
@@ -25,7 +23,6 @@ export const grpcService: GrpcService = {
   enums: { Role: ROLES, TaskState: TASK_STATES },
   messages: {
     ...SHARED_MESSAGES,
-    ...CARD_MESSAGES,
     Part: inOrder({
       text: 'string?',
       raw: 'bytes?',
@@ -93,5 +90,30 @@ export const grpcService: GrpcService = {
     PushConfigRequest: inOrder({ tenant: 'string', taskId: 'string', id: 'string' }),
     ListPushConfigsRequest: inOrder({ taskId: 'string', pageSize: 'int32', pageToken: 'string', tenant: 'string' }),
     CardRequest: inOrder({ tenant: 'string' }),
+
+    AgentCard: inOrder({
+      name: 'string',
+      description: 'string',
+      supportedInterfaces: 'AgentInterface[]',
+      provider: 'AgentProvider',
+      version: 'string',
+      documentationUrl: 'string?',
+      capabilities: 'AgentCapabilities',
+      securitySchemes: 'map<SecurityScheme>',
+      securityRequirements: 'SecurityRequirement[]',
+      defaultInputModes: 'string[]',
+      defaultOutputModes: 'string[]',
+      skills: 'AgentSkill[]',
+      signatures: 'AgentCardSignature[]',
+      iconUrl: 'string?',
+    }),
+    AgentInterface: inOrder({ url: 'string', protocolBinding: 'string', tenant: 'string', protocolVersion: 'string' }),
+    AgentCapabilities: inOrder({
+      streaming: 'bool?',
+      pushNotifications: 'bool?',
+      extensions: 'AgentExtension[]',
+      extendedAgentCard: 'bool?',
+    }),
+    AgentSkill: inOrder({ ...SKILL_FIELDS, securityRequirements: 'SecurityRequirement[]' }),
   },
 };

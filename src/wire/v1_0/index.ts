@@ -6,7 +6,6 @@ import type { Dialect } from '../read/dialect.js';
 import { createReaders } from '../read/readers.js';
 import { SHARED_ROUTES } from '../routes.js';
 import type { ProtocolVersion, RestRoute } from '../version.js';
-import { signedForms } from './signed-forms.js';
 
 const ROUTES: readonly RestRoute[] = [
   ...SHARED_ROUTES,
@@ -42,7 +41,7 @@ export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): P
     jsonRpc: { codec, methods: methods as Record<Operation, string> },
     rest: { codec, routes: ROUTES.flatMap(withTenantRoute) },
     grpc: { codec },
-    card: { served: writeCard10, pure: writeCard10, signedForms },
+    card: { served: writeCard10, pure: writeCard10 },
   };
 }
 

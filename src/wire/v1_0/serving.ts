@@ -3,8 +3,9 @@ import { namedDetails } from '../error-details.js';
 import { statusDetails } from '../errors.js';
 import type { ServingRules } from '../version.js';
 import { grpcService } from './grpc.js';
+import { signedForms } from './signed-forms.js';
 
-export const serving10: ServingRules = { writeErrorData, writeRestError: writeStatusBody, grpcService };
+export const serving10: ServingRules = { writeErrorData, writeRestError: writeStatusBody, signedForms, grpcService };
 
 /** The code alone names an error that is the agent's own. */
 function writeErrorData(error: A2aError) {

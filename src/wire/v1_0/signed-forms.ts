@@ -1,7 +1,7 @@
 import { mapItems, mapValues, omit, withoutEmptyValues } from '../../model/fields.js';
 import { type Fields, isObject } from '../../model/json.js';
 import { readLeakedOneof, signedFormOfJsSdk } from '../../peers/js-sdk.js';
-import { CARD_MESSAGES } from './card-messages.js';
+import { grpcService } from './grpc.js';
 
 /** The lists that stay even when they are empty, because the proto requires them. */
 const REQUIRED_LISTS = ['skills', 'tags', 'defaultInputModes', 'defaultOutputModes'];
@@ -20,7 +20,7 @@ export function signedForms(json: Fields): Fields[] {
 
 /** What is left of `json` after parsing it as a message and writing it again. */
 function asMessage(json: unknown, name: string): unknown {
-  const fields = CARD_MESSAGES[name];
+  const fields = grpcService.messages[name];
   if (!fields || !isObject(json)) return json;
   const choice = Object.values(json).map(readLeakedOneof).find(Boolean);
   const given = choice && (name === 'SecurityScheme' || name === 'OAuthFlows') ? choice : json;

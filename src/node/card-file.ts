@@ -1,10 +1,9 @@
-import type { ClientPlatform } from '../bindings/transport.js';
+import { readFile } from 'node:fs/promises';
+import { parseCard } from '../client/discovery.js';
 import type { A2aError } from '../model/errors.js';
-import { parseJson } from '../model/json/parse.js';
 import { invalidCard } from '../wire/card/interfaces.js';
 
-export async function readCardFile(path: string | URL, { readFile }: ClientPlatform): Promise<unknown> {
-  if (!readFile) throw invalidCard('this runtime cannot read a file, and a URL must start with http:// or https://');
+export async function readCardFile(path: string | URL): Promise<unknown> {
   const bytes = await readFile(path).catch(({ code }: { code?: string }) => {
     throw invalidCard(
       code === 'ENOENT'
@@ -31,12 +30,4 @@ function explainSyntax(text: string): A2aError | undefined {
     return invalidCard(`Invalid JSON: ${reason}. JSON allows no comments, trailing commas or code fences`);
   }
   return undefined;
-}
-
-export function parseCard(bytes: Uint8Array, maxDepth?: number): unknown {
-  try {
-    return parseJson(bytes, maxDepth);
-  } catch (error) {
-    throw invalidCard((error as Error).message);
-  }
 }
