@@ -1,14 +1,15 @@
 import type { Timer } from '../model/async.js';
 import { setBackgroundTimeout, sleep } from '../model/async.js';
 import type { CallContext, WaitUntil } from '../model/call.js';
+import { taskNotFound } from '../model/errors.js';
 import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import type { Logger } from '../model/log.js';
-import { isSettled, type StreamResponse, type TaskState } from '../model/task.js';
+import { isSettled, isTerminal, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 import type { ServerPlatform } from '../server/index.js';
 import { toStoreKey } from '../stores/keys.js';
-import type { TaskKeys, TaskStore } from '../stores/store.js';
-import { loadRecord, type TaskRecord } from './records.js';
+import type { TaskChange, TaskKeys, TaskStore } from '../stores/store.js';
+import { loadRecord, reducerOf, type TaskRecord } from './records.js';
 import { openRequestLifetime } from './request-lifetime.js';
 import { type NumberedListener, Subscriber } from './subscriber.js';
 import type { Turn, TurnHost } from './turn.js';
@@ -90,29 +91,53 @@ export class ActiveTasks implements TurnHost {
     });
   }
 
-  /** Ends a task from outside its turn, wherever that runs. False if the task is no longer as expected. */
-  async interrupt(
-    { task, scope, count }: TaskRecord,
+  /** Resolves with the task as cancelled, or with nothing if it had already finished. */
+  async cancel(record: TaskRecord, waitUntil: WaitUntil | undefined): Promise<Task | undefined> {
+    const { task, count } = record;
+    if (isTerminal(task.status.state)) return undefined;
+    // Most often the task is still as it was read, so it need not be read again.
+    const event = await this.#interrupt(record, count, 'TASK_STATE_CANCELED', { waitUntil });
+    if (event) {
+      const reducer = reducerOf(task);
+      reducer.apply(event);
+      return reducer.task;
+    }
+    if (!(await this.#interrupt(record, 'unfinished', 'TASK_STATE_CANCELED', { waitUntil }))) return undefined;
+    const latest = await loadRecord(this.store, task.id);
+    if (!latest) throw taskNotFound();
+    return latest.task;
+  }
+
+  /** Ends a task from outside its turn, wherever that runs, and gives the event. Nothing if `after` no longer holds. */
+  async #interrupt(
+    { task, scope }: TaskRecord,
+    after: TaskChange['after'],
     state: TaskState,
     { reason, waitUntil }: { reason?: string; waitUntil?: WaitUntil },
-  ): Promise<boolean> {
+  ): Promise<StreamResponse | undefined> {
     const { id: taskId, contextId = '' } = task;
     const update = makeStatusUpdate({ taskId, contextId }, state, reason);
+    const event = { statusUpdate: update };
+    // V8 is slow to add keys to the result of a spread.
+    const { id, agent, context } = this.keysOf(taskId, scope, contextId);
     const isSaved = await this.store.save({
-      ...this.keysOf(taskId, scope, contextId),
-      after: state === 'TASK_STATE_CANCELED' ? 'unfinished' : count,
+      id,
+      agent,
+      scope,
+      context,
+      after,
       count: 1,
-      events: stringifyJson([{ statusUpdate: update }]),
+      events: stringifyJson([event]),
       state,
       updatedAt: millisecondsOf(update.status.timestamp),
       isRunning: false,
     });
-    if (!isSaved) return false;
+    if (!isSaved) return undefined;
     this.#active.get(taskId)?.turn?.journal.lose();
     this.#changedElsewhere(taskId);
     const delivering = this.dispatcher.notify(taskId);
     waitUntil?.(delivering);
-    return true;
+    return event;
   }
 
   onSaved(turn: Turn, events: StreamResponse[], after: number): void {
@@ -189,7 +214,7 @@ export class ActiveTasks implements TurnHost {
       status: { state, timestamp },
     } = record.task;
     if (!isSettled(state)) {
-      await this.interrupt(record, 'TASK_STATE_FAILED', {
+      await this.#interrupt(record, count, 'TASK_STATE_FAILED', {
         reason: this.#lost.has(id) ? 'The task could not be saved' : SERVER_STOPPED,
       });
       return;

@@ -18,9 +18,10 @@ import {
 } from '../model/task.js';
 import { contextMismatch } from '../pipeline/message-rules.js';
 import type { Ownership } from '../pipeline/ownership.js';
+import type { StoredTask } from '../stores/store.js';
 import type { ActiveTasks } from './active-tasks.js';
 import type { InputRules } from './input-rules.js';
-import { loadRecord, type TaskRecord } from './records.js';
+import { loadRecord, type TaskRecord, toRecord } from './records.js';
 import { canOutliveRequest } from './request-lifetime.js';
 import type { NumberedListener } from './subscriber.js';
 import { Turn } from './turn.js';
@@ -36,7 +37,7 @@ export class MessageHandler {
     private readonly agent: Agent,
     private readonly rules: InputRules,
     private readonly tasks: ActiveTasks,
-    private readonly ownership: Ownership<TaskRecord>,
+    private readonly ownership: Ownership<StoredTask>,
     private readonly scopeOf: (call: OperationCall) => string,
     private readonly webhooks: WebhookRegistry,
   ) {}
@@ -128,7 +129,8 @@ export class MessageHandler {
         return { retried: await this.#load(retriedId) };
       }
 
-      const earlier = message.taskId === undefined ? undefined : await this.ownership.load(message.taskId, call);
+      const earlier =
+        message.taskId === undefined ? undefined : toRecord(await this.ownership.load(message.taskId, call));
       const refusal = earlier && whyNotContinue(earlier.task, message);
       // The task may have moved on just now because this very message arrived twice.
       if (refusal && messageKey && (await this.tasks.store.findByMessage(messageKey))) continue;

@@ -2,7 +2,7 @@ import { readJson } from '../model/json/parse.js';
 import type { ReadOptions } from '../model/json/reader.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse, Task } from '../model/task.js';
-import type { LogPage, TaskStore } from '../stores/store.js';
+import type { LogPage, StoredTask, TaskStore } from '../stores/store.js';
 
 // Between the model's objects and the text that a store keeps.
 
@@ -36,8 +36,10 @@ export interface TaskRecord {
 
 export async function loadRecord(store: TaskStore, id: string): Promise<TaskRecord | undefined> {
   const stored = await store.load(id);
-  if (!stored) return undefined;
-  const { scope, count, snapshot, log, isReply } = stored;
+  return stored && toRecord(stored);
+}
+
+export function toRecord({ scope, count, snapshot, log, isReply }: StoredTask): TaskRecord {
   const task = readJson(snapshot, STORED) as Task;
   if (log.length === 0) return { task, scope, count, isReply, snapshot };
   const reducer = reducerOf(task);

@@ -16,7 +16,7 @@ import { ActiveTasks } from './active-tasks.js';
 import { HostedCard } from './card.js';
 import { InputRules } from './input-rules.js';
 import { MessageHandler, untilStreamEnds } from './messages.js';
-import { loadRecord } from './records.js';
+import { loadRecord, toRecord } from './records.js';
 import { canOutliveRequest } from './request-lifetime.js';
 import { WebhookDispatcher } from './webhooks/dispatcher.js';
 import { WebhookRegistry } from './webhooks/registry.js';
@@ -60,14 +60,14 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   const scopes = scopesOf(id, platform.hashLongText);
   const scopeOf = ({ caller, request }: OperationCall) => scopes(caller, request.tenant);
   const ownership = new Ownership(async (taskId, call) => {
-    const record = TASK_ID.test(taskId) ? await loadRecord(store, taskId) : undefined;
-    return record?.scope === scopeOf(call) && !record.isReply ? record : undefined;
+    const stored = TASK_ID.test(taskId) ? await store.load(taskId) : undefined;
+    return stored?.scope === scopeOf(call) && !stored.isReply ? stored : undefined;
   });
   const webhooks = new WebhookRegistry(tasks, ownership);
   const messages = new MessageHandler(agent, rules, tasks, ownership, scopeOf, webhooks);
 
-  async function getTask(call: OperationCall<'getTask' | 'cancelTask'>): Promise<Task> {
-    const { task, snapshot } = await ownership.load(call.request.id, call);
+  async function getTask(call: OperationCall<'getTask'>): Promise<Task> {
+    const { task, snapshot } = toRecord(await ownership.load(call.request.id, call));
     return noteWritten(task, snapshot);
   }
 
@@ -77,14 +77,14 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   }
 
   async function cancelTask(call: OperationCall<'cancelTask'>): Promise<Task> {
-    const record = await ownership.load(call.request.id, call);
-    if (!(await tasks.interrupt(record, 'TASK_STATE_CANCELED', { waitUntil: call.incoming?.waitUntil })))
-      throw new A2aError('TASK_NOT_CANCELABLE', 'The task has already finished');
-    return getTask(call);
+    const record = toRecord(await ownership.load(call.request.id, call));
+    const task = await tasks.cancel(record, call.incoming?.waitUntil);
+    if (!task) throw new A2aError('TASK_NOT_CANCELABLE', 'The task has already finished');
+    return task;
   }
 
   async function subscribeToTask(call: OperationCall<'subscribeToTask'>): Promise<void> {
-    const { task, count } = await ownership.load(call.request.id, call);
+    const { task, count } = toRecord(await ownership.load(call.request.id, call));
     if (isTerminal(task.status.state)) throw nothingToSubscribeTo();
     return call.onEvent({ task }) === 'stop'
       ? undefined

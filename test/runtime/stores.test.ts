@@ -64,6 +64,30 @@ describe.each(STORES)('on the $name store', ({ open, skip }) => {
     expect(streamedText(await reading)).toBe(numbers(5000));
   });
 
+  test.each([
+    [
+      'has gone on',
+      inputRequired('More?'),
+      { status: { state: 'TASK_STATE_CANCELED' }, artifacts: [{ name: 'late' }] },
+    ],
+    ['has finished', undefined, { code: 'TASK_NOT_CANCELABLE' }],
+  ])('a cancel sees that its task %s since it was read', async (_, ending, expected) => {
+    const store = await open();
+    const { remote } = await host(
+      async function* ({ task }) {
+        if (!task) return yield inputRequired('And?');
+        yield artifact('text', { name: 'late' });
+        if (ending) yield ending;
+      },
+      { store },
+    );
+    const { task } = await remote.sendMessage(ask('go'));
+    const stale = await store.load(task.id);
+    await remote.sendMessage(ask('on', { taskId: task.id }));
+    vi.spyOn(store, 'load').mockResolvedValueOnce(stale);
+    expect(await remote.cancelTask({ id: task.id }).catch((error) => error)).toMatchObject(expected);
+  });
+
   test('cancelling aborts the signal, answers whoever waits, and keeps what came before', async () => {
     let run;
     const { remote } = await hosting(async function* (context) {

@@ -82,7 +82,6 @@ export class WebhookDispatcher {
   }
 
   async #catchUp(key: WebhookKey, job: DeliveryJob): Promise<void> {
-    const { signal } = job.controller;
     let failures = 0;
     let queue: Payload[] = [];
     let version = '';
@@ -95,6 +94,8 @@ export class WebhookDispatcher {
       if (!payload) return;
       job.dueAt = Date.now() + STEP_MS;
 
+      // Node makes a signal when it is first asked for, at a cost that a job with nothing to post need not pay.
+      const { signal } = job.controller;
       const { ok, status } = await this.sender.post(
         { config: webhook.config, version: requireVersion(version) },
         payload.event,

@@ -4,10 +4,9 @@ import type { ListPushConfigsResponse, TaskPushNotificationConfig } from '../../
 import type { Ownership } from '../../pipeline/ownership.js';
 import { INLINE_CONFIG_PATH } from '../../pipeline/webhooks/interceptor.js';
 import { toStoreKey } from '../../stores/keys.js';
-import type { Webhook } from '../../stores/store.js';
+import type { StoredTask, Webhook } from '../../stores/store.js';
 import { MODEL_VERSION } from '../../wire/versions.js';
 import type { ActiveTasks } from '../active-tasks.js';
-import type { TaskRecord } from '../records.js';
 
 const MAX_WEBHOOKS = 32;
 const MAX_ID_CHARS = 256;
@@ -16,7 +15,7 @@ const MAX_ID_CHARS = 256;
 export class WebhookRegistry {
   constructor(
     private readonly tasks: ActiveTasks,
-    private readonly ownership: Ownership<TaskRecord>,
+    private readonly ownership: Ownership<StoredTask>,
   ) {}
 
   /** A webhook for the events after number `delivered`. */
@@ -46,10 +45,11 @@ export class WebhookRegistry {
   }
 
   async create(call: OperationCall<'createTaskPushNotificationConfig'>): Promise<TaskPushNotificationConfig> {
-    const { task, count } = await this.ownership.load(call.request.taskId, call);
-    const webhook = await this.prepare(call.request, task.id, count, call);
-    await this.tasks.store.putWebhook(task.id, webhook);
-    this.tasks.watchForWebhooks(task.id, call.incoming?.waitUntil);
+    const { taskId } = call.request;
+    const { count } = await this.ownership.load(taskId, call);
+    const webhook = await this.prepare(call.request, taskId, count, call);
+    await this.tasks.store.putWebhook(taskId, webhook);
+    this.tasks.watchForWebhooks(taskId, call.incoming?.waitUntil);
     return webhook.config;
   }
 
@@ -71,12 +71,13 @@ export class WebhookRegistry {
   }
 
   async delete(call: OperationCall<'deleteTaskPushNotificationConfig'>): Promise<void> {
-    const { task } = await this.ownership.load(call.request.taskId, call);
-    await this.tasks.store.deleteWebhook({ taskId: task.id, id: toStoreKey(call.request.id) });
+    const { taskId, id } = call.request;
+    await this.ownership.load(taskId, call);
+    await this.tasks.store.deleteWebhook({ taskId, id: toStoreKey(id) });
   }
 
   async #configsOf(taskId: string, call: OperationCall): Promise<TaskPushNotificationConfig[]> {
-    const { task } = await this.ownership.load(taskId, call);
-    return (await this.tasks.store.webhooks(task.id)).map(({ config }) => config);
+    await this.ownership.load(taskId, call);
+    return (await this.tasks.store.webhooks(taskId)).map(({ config }) => config);
   }
 }
