@@ -54,8 +54,8 @@ export async function listen(
     sockets.add(socket);
     socket.once('close', () => sockets.delete(socket));
   });
-  const urlOn = (hostname: string) =>
-    `${tls ? 'https' : 'http'}://${hostname}:${(server.address() as AddressInfo).port}`;
+  let boundPort = port;
+  const urlOn = (hostname: string) => `${tls ? 'https' : 'http'}://${hostname}:${boundPort}`;
 
   let grpc: GrpcListener | undefined;
   let admin: AdminListener | undefined;
@@ -65,6 +65,7 @@ export async function listen(
     if (grpcPort !== undefined) grpc = await (await import('./grpc/server.js')).listenGrpc(host, grpcPort, tls);
     // HTTP opens last, and gets its router in the same turn of the event loop. The other ports hold what comes early.
     await once(server.listen({ host, port, backlog: 4096 }), 'listening');
+    boundPort = (server.address() as AddressInfo).port;
     agents = createAgents(urlOn(reachableAt(host)));
     const router = new Router(agents, {
       ...base,

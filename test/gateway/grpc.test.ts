@@ -117,6 +117,30 @@ test("a deadline or a cancel frees the agent's connection", async () => {
   await vi.waitFor(() => expect(calls.map(({ response }) => response.closed)).toEqual([true, true]));
 });
 
+test('a call that is given up leaves the others on its connection alone, and those after it', async () => {
+  const held = [];
+  const { stub } = await frontedOnGrpc((answer) => void held.push(answer));
+  const client = stub(service10);
+  const begin = async (options) => {
+    const { length } = held;
+    const ended = call(client, 'sendMessage', hello(), {}, options);
+    await vi.waitFor(() => expect(held).toHaveLength(length + 1));
+    const answer = held[length];
+    const finish = async () => {
+      answer.result({ task: task10() });
+      expect((await ended).payload.value.id).toBe('t');
+    };
+    return { ended, answer, finish };
+  };
+  await (await begin({ deadline: Date.now() + 900 })).finish();
+  const beside = await begin();
+  const late = await begin({ deadline: Date.now() + 1000 });
+  expect((await late.ended).code).toBe(status.DEADLINE_EXCEEDED);
+  await vi.waitFor(() => expect(late.answer.response.closed).toBe(true));
+  await (await begin()).finish();
+  await beside.finish();
+});
+
 test('a caller that does not read holds the agent back', async () => {
   let sent = 0;
   const { stub } = await frontedOnGrpc(async (answer) => {

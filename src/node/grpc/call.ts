@@ -10,7 +10,7 @@ import { refuseCall } from '../../server/endpoint.js';
 import type { Router } from '../../server/http/router.js';
 import { errorFormOf, readStatedVersion } from '../../server/negotiation.js';
 import { MODEL_VERSION, requireVersion, VERSIONS } from '../../wire/versions.js';
-import type { GrpcStream } from './framing.js';
+import { type GrpcStream, PREFIX_BYTES } from './framing.js';
 import { methodOf } from './methods.js';
 import { writeStatus } from './status.js';
 
@@ -41,7 +41,7 @@ export async function serveGrpcCall(
     );
   const { settings } = router;
   const { version, operation, proto } = method;
-  const encode = (json: unknown) => proto.encode(method.response, json, settings.counters.recordLoss);
+  const encode = (json: unknown) => proto.encode(method.response, json, settings.counters.recordLoss, PREFIX_BYTES);
   stream.replyHeaders[VERSION_HEADER] = version.id;
 
   let agentPath = '';

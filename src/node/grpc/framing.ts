@@ -11,8 +11,10 @@ import { DETAILS_KEY, type GrpcStatus } from './status.js';
 // The serving side of gRPC's framing, straight on node:http2. Through @grpc/grpc-js a call costs half as much again.
 
 /** A flag for compression, then the length. */
-const PREFIX_BYTES = 5;
+export const PREFIX_BYTES = 5;
 const UNIT_MS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1, u: 1e-3, n: 1e-6 };
+/** gRPC has no use for a date. Node spreads these and then sets `endStream`, which is slow unless it is there. */
+const WITH_TRAILERS = { waitForTrailers: true, sendDate: false, endStream: false };
 
 /** The caller's deadline, in milliseconds from now. */
 export function readGrpcTimeout(headers: HeaderMap): number | undefined {
@@ -20,20 +22,19 @@ export function readGrpcTimeout(headers: HeaderMap): number | undefined {
   return amount === undefined ? undefined : Math.min(Number(amount) * (UNIT_MS[unit] ?? 0), 2 ** 31 - 1);
 }
 
-/** One call: a message in, and any number out. */
+/** One call: a message in, and any number out. Each one out comes with `PREFIX_BYTES` of room before it. */
 export class GrpcStream {
   /** What to send with the first message. */
-  readonly replyHeaders: HeaderMap = {
-    ':status': '200',
-    'content-type': 'application/grpc',
-    'grpc-accept-encoding': 'identity,gzip',
-  };
+  readonly replyHeaders: HeaderMap = { ':status': '200', 'content-type': 'application/grpc' };
   #room: Deferred | undefined;
 
   constructor(
     private readonly stream: ServerHttp2Stream,
     private readonly headers: HeaderMap,
-  ) {}
+  ) {
+    // gRPC asks for this only in answer to a caller that compresses.
+    if (headers['grpc-encoding']) this.replyHeaders['grpc-accept-encoding'] = 'identity,gzip';
+  }
 
   read(maxBytes: number): Promise<Buffer> {
     const { stream } = this;
@@ -63,14 +64,20 @@ export class GrpcStream {
           ),
         );
       });
-      stream.once('aborted', () => reject(CALLER_LEFT));
+      stream.on('aborted', () => reject(CALLER_LEFT));
     });
   }
 
   /** A promise means that the caller is behind. */
   write(message: Buffer): Promise<void> | undefined {
     const { stream } = this;
-    if (!this.#open() || stream.write(toFrame(message))) return undefined;
+    if (!this.#open()) return undefined;
+    // Events that come together go out together.
+    if (stream.writableCorked === 0) {
+      stream.cork();
+      process.nextTick(() => stream.uncork());
+    }
+    if (stream.write(toFrame(message))) return undefined;
     if (!this.#room) {
       const room = deferred();
       const done = () => {
@@ -98,7 +105,7 @@ export class GrpcStream {
     if (failure && !stream.headersSent && !stream.destroyed && !stream.closed) {
       stream.respond({ ...this.replyHeaders, ...trailers }, { endStream: true });
     } else if (this.#open()) {
-      stream.once('wantTrailers', () => stream.sendTrailers(trailers));
+      stream.on('wantTrailers', () => stream.sendTrailers(trailers));
       stream.end(message && toFrame(message));
     }
   }
@@ -106,15 +113,13 @@ export class GrpcStream {
   #open(): boolean {
     const { stream } = this;
     if (stream.destroyed || stream.closed || stream.writableEnded) return false;
-    if (!stream.headersSent) stream.respond(this.replyHeaders, { waitForTrailers: true });
+    if (!stream.headersSent) stream.respond(this.replyHeaders, WITH_TRAILERS);
     return true;
   }
 }
 
-function toFrame(message: Buffer): Buffer {
-  const frame = Buffer.allocUnsafe(PREFIX_BYTES + message.length);
+function toFrame(frame: Buffer): Buffer {
   frame[0] = 0;
-  frame.writeUInt32BE(message.length, 1);
-  message.copy(frame, PREFIX_BYTES);
+  frame.writeUInt32BE(frame.length - PREFIX_BYTES, 1);
   return frame;
 }

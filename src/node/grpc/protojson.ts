@@ -15,16 +15,25 @@ import {
   writeField,
 } from './well-known.js';
 
+const MAX_SPARE_BYTES = 64 * 1024;
+
 /** Protobuf bytes to their JSON form and back, in one pass, for the messages of one schema. */
 export class ProtoJson {
   readonly #types = new Map<string, ProtoType>(Object.entries(WELL_KNOWN));
+  /** A new writer copies its buffer several times as it grows. One that failed, or grew large, is not kept. */
+  #spareWriter: protobuf.Writer | undefined;
 
   constructor(private readonly schema: ProtoSchema) {}
 
-  encode(message: string, json: unknown, onLoss?: (loss: Loss) => void): Buffer {
-    const writer = protobuf.Writer.create();
+  /** The bytes begin after `headroom` others, which the caller must fill. */
+  encode(message: string, json: unknown, onLoss?: (loss: Loss) => void, headroom = 0): Buffer {
+    const writer = this.#spareWriter ?? protobuf.Writer.create();
+    this.#spareWriter = undefined;
     this.#typeOf(message).write(json === undefined ? {} : json, writer, { onLoss, depthLeft: 0 });
-    return writer.finish() as Buffer;
+    const bytes = Buffer.allocUnsafe(headroom + writer.pos);
+    writer.finishInto(bytes, headroom);
+    if (bytes.length <= MAX_SPARE_BYTES) this.#spareWriter = writer.reset();
+    return bytes;
   }
 
   decode(message: string, bytes: Uint8Array, maxDepth: number): Fields {

@@ -22,6 +22,7 @@ export interface GrpcListener {
 const DEADLINE_PASSED = new A2aError('TIMEOUT', "The call's deadline has passed");
 /** In megabytes. Node's default resets streams on a connection that is relaying a few large files. */
 const SESSION_MEMORY = 1024;
+const MAX_SPARES = 64;
 
 /** Serves every version's gRPC service on one port. */
 export async function listenGrpc(host: string, port: number, tls: ListenOptions['tls']): Promise<GrpcListener> {
@@ -30,19 +31,22 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
   const ready = deferred();
   let served: GrpcServing | undefined;
 
-  async function accept(stream: ServerHttp2Stream, headers: HeaderMap): Promise<void> {
-    const controller = new AbortController();
+  async function accept(stream: ServerHttp2Stream, headers: HeaderMap, spares: AbortController[]): Promise<void> {
+    const controller = spares.pop() ?? newController();
+    let isOver = false;
     const timeoutMs = readGrpcTimeout(headers);
     const deadline =
       timeoutMs === undefined ? undefined : setTimeout(() => controller.abort(DEADLINE_PASSED), timeoutMs);
     open.add(controller);
-    stream.on('close', () => open.has(controller) && controller.abort(CALLER_LEFT));
+    stream.on('close', () => isOver || controller.abort(CALLER_LEFT));
     try {
       if (!served) await ready.promise;
       await serveGrpcCall(served as GrpcServing, new GrpcStream(stream, headers), headers, controller.signal);
     } finally {
+      isOver = true;
       open.delete(controller);
       clearTimeout(deadline);
+      if (!controller.signal.aborted && spares.length < MAX_SPARES) spares.push(controller);
     }
   }
 
@@ -57,14 +61,16 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
   server.on('session', (session) => {
     sessions.add(session);
     session.once('close', () => sessions.delete(session));
-  });
-  server.on('stream', (stream: ServerHttp2Stream, headers: HeaderMap) => {
-    // A stream that fails also closes, which is what ends its call.
-    stream.on('error', () => {});
-    // A web page cannot send this type across origins without asking.
-    if (getHeader(headers, 'content-type')?.startsWith('application/grpc'))
-      accept(stream, headers).catch(() => stream.destroy());
-    else if (!stream.destroyed) stream.respond({ ':status': 415 }, { endStream: true });
+    // A signal is costly to make. As on HTTP/1.1, one that was not aborted serves the connection's next call.
+    const spares: AbortController[] = [];
+    session.on('stream', (stream: ServerHttp2Stream, headers: HeaderMap) => {
+      // A stream that fails also closes, which is what ends its call.
+      stream.on('error', () => {});
+      // A web page cannot send this type across origins without asking.
+      if (getHeader(headers, 'content-type')?.startsWith('application/grpc'))
+        accept(stream, headers, spares).catch(() => stream.destroy());
+      else if (!stream.destroyed) stream.respond({ ':status': 415 }, { endStream: true });
+    });
   });
   await once(server.listen({ host, port }), 'listening');
 
@@ -87,4 +93,11 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
       for (const timer of timers) clearTimeout(timer);
     },
   };
+}
+
+function newController(): AbortController {
+  const controller = new AbortController();
+  // If its listeners came and went to none, the signal would rebuild its table of them on each call.
+  controller.signal.addEventListener('abort', () => {});
+  return controller;
 }

@@ -11,11 +11,13 @@ export function withServerInterfaces(
   { versions, grpc }: ServerSettings,
 ): AgentCard {
   const { signatures: _, ...unsigned } = card;
-  const supportedInterfaces = versions.flatMap((version) =>
-    BINDING_NAMES.flatMap((protocolBinding) => {
+  const supportedInterfaces: AgentCard['supportedInterfaces'] = [];
+  for (const version of versions) {
+    for (const protocolBinding of BINDING_NAMES) {
       const address = SERVED_BINDINGS[protocolBinding].advertise({ url, path: agentPath, grpc }, version);
-      return address ? [{ ...address, protocolBinding, protocolVersion: version.id }] : [];
-    }),
-  );
-  return { ...unsigned, supportedInterfaces };
+      if (address)
+        supportedInterfaces.push(Object.assign({}, address, { protocolBinding, protocolVersion: version.id }));
+    }
+  }
+  return Object.assign(unsigned, { supportedInterfaces });
 }
