@@ -36,13 +36,14 @@ export async function costOfServing(servers, serves, webhookUrl) {
     return entrants;
   };
 
+  // Twice the usual, as each wire has code of its own to compile.
   for (const row of rows) {
     for (const { operation } of Object.values(await entrantsOf(row)))
-      await repeat(operation, { concurrency, ms: WARM_UP_MS / rows.length });
+      await repeat(operation, { concurrency, ms: (2 * WARM_UP_MS) / rows.length });
   }
   const results = Object.fromEntries(Object.keys(servers).map((server) => [server, {}]));
   for (const row of rows) {
-    const costs = await cpuOfEach(await entrantsOf(row), { concurrency, warmUpMs: 50, ms: 120, rounds: 3 });
+    const costs = await cpuOfEach(await entrantsOf(row), { concurrency, warmUpMs: 50, ms: 25, turns: 6, rounds: 3 });
     for (const [server, cost] of Object.entries(costs)) results[server][rowOf(row.name, row.wire)] = cost;
   }
   return results;

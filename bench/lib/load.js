@@ -56,17 +56,22 @@ export async function cpuPer(
 }
 
 /**
- * The same for several `{ subject, operation }` by name. They take turns, a short round each, so that a busy spell on
- * the machine falls on all of them.
+ * The same for several `{ subject, operation }` by name. In each round they take `turns` turns of `ms` each, so that a
+ * busy spell on the machine falls on all of them. What one does between its turns, such as collecting garbage, counts.
  */
-export async function cpuOfEach(entrants, { warmUpMs = 1500 * QUICK, ms = 500, rounds = 5, ...options } = {}) {
-  const turns = Object.entries(entrants).map(([name, entrant]) => ({ name, ...entrant, costs: [] }));
-  if (warmUpMs > 0) for (const { operation } of turns) await repeat(operation, { ...options, ms: warmUpMs });
+export async function cpuOfEach(
+  entrants,
+  { concurrency, warmUpMs = 1500 * QUICK, ms = 125, turns = 4, rounds = 5, units = 1 } = {},
+) {
+  const all = Object.entries(entrants).map(([name, entrant]) => ({ name, ...entrant, costs: [] }));
+  if (warmUpMs > 0) for (const { operation } of all) await repeat(operation, { ms: warmUpMs, concurrency });
   for (let round = 0; round < Number(process.env.ROUNDS ?? rounds); round++) {
-    for (const { subject, operation, costs } of turns)
-      costs.push(await cpuPer(subject, operation, { ...options, warmUpMs: 0, ms, rounds: 1 }));
+    for (const each of all) Object.assign(each, { before: await each.subject.cpu(), count: 0 });
+    for (let turn = 0; turn < turns; turn++)
+      for (const each of all) each.count += (await repeat(each.operation, { ms, concurrency })).length;
+    for (const { subject, before, count, costs } of all) costs.push(((await subject.cpu()) - before) / count / units);
   }
-  return Object.fromEntries(turns.map(({ name, costs }) => [name, median(costs)]));
+  return Object.fromEntries(all.map(({ name, costs }) => [name, median(costs)]));
 }
 
 /** The subject's memory for each open, idle stream, in KB. */

@@ -60,7 +60,10 @@ const uploading = (dataJson) => (version) => {
   return async (url) => ok(Number(artifactOf(await send(url, call))[0]) > HUGE_BYTES, 'The body was cut short');
 };
 
-const large = (name) => [`${name} (ms)`, () => ({ caller: echoing(INPUTS[name]()), concurrency: 2, units: 1000 })];
+const large = (name) => [
+  `${name} (ms)`,
+  () => ({ caller: echoing(INPUTS[name]()), concurrency: 2, units: 1000, ms: 400, turns: 1 }),
+];
 const huge = ([name, make]) => [
   `${name} (ms)`,
   () => ({
@@ -70,6 +73,7 @@ const huge = ([name, make]) => [
     units: 1000,
     warmUpMs: 0,
     ms: 0,
+    turns: 1,
     rounds: 3,
   }),
 ];
@@ -81,6 +85,7 @@ const ROWS = {
     concurrency: 50,
     units: 102,
     warmUpMs: 3000,
+    turns: 1,
   }),
   ...Object.fromEntries(['5,000 rows of data', '1 MB of non-Latin text', '1 MB file', '10 MB file'].map(large)),
   ...Object.fromEntries(Object.entries(HUGE_DATA).map(huge)),
