@@ -8,7 +8,7 @@ import type { Logger } from '../model/log.js';
 import { isSettled, isTerminal, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 import type { ServerPlatform } from '../server/index.js';
 import { toStoreKey } from '../stores/keys.js';
-import type { TaskChange, TaskKeys, TaskStore } from '../stores/store.js';
+import type { TaskChange, TaskKeys, TaskStore, WebhookKey } from '../stores/store.js';
 import { loadRecord, reducerOf, type TaskRecord } from './records.js';
 import { openRequestLifetime } from './request-lifetime.js';
 import { type NumberedListener, Subscriber } from './subscriber.js';
@@ -161,10 +161,11 @@ export class ActiveTasks implements TurnHost {
   }
 
   /** A webhook has been added to the task, so its turn must tell the dispatcher of each save. */
-  watchForWebhooks(taskId: string, waitUntil: WaitUntil | undefined): void {
-    const turn = this.#active.get(taskId)?.turn;
+  watchForWebhook(key: WebhookKey, waitUntil: WaitUntil | undefined): void {
+    const turn = this.#active.get(key.taskId)?.turn;
     if (turn) turn.mayNotify = true;
-    const delivering = this.dispatcher.notify(taskId);
+    // The task may have had events while it was being added.
+    const delivering = this.dispatcher.deliver(key);
     waitUntil?.(delivering);
   }
 

@@ -49,7 +49,7 @@ export class WebhookRegistry {
     const { count } = await this.ownership.load(taskId, call);
     const webhook = await this.prepare(call.request, taskId, count, call);
     await this.tasks.store.putWebhook(taskId, webhook);
-    this.tasks.watchForWebhooks(taskId, call.incoming?.waitUntil);
+    this.tasks.watchForWebhook({ taskId, id: webhook.id }, call.incoming?.waitUntil);
     return webhook.config;
   }
 
