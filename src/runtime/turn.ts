@@ -47,6 +47,8 @@ export class Turn implements JournalListener {
   readonly #reducer: TaskReducer;
   readonly #isFollowUp: boolean;
   #controller: AbortController | undefined;
+  /** Why the agent must stop, once it must. */
+  #abortReason: string | undefined;
   #hold: Timer | undefined;
   #isOver = false;
   #hasOutput = false;
@@ -84,7 +86,10 @@ export class Turn implements JournalListener {
 
   /** Made on demand, since most agents never look. */
   get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
+    if (!this.#controller) {
+      this.#controller = new AbortController();
+      if (this.#abortReason) this.#abort(this.#abortReason);
+    }
     return this.#controller.signal;
   }
 
@@ -201,7 +206,7 @@ export class Turn implements JournalListener {
     const { log } = this.host;
     const { taskId } = this.ids;
     if (error instanceof InvalidOutput) log.error({ taskId }, `the agent yielded an invalid event: ${error.message}`);
-    else if (!this.#controller?.signal.aborted) logException(log, error, { taskId }, 'the agent threw');
+    else if (!this.#abortReason) logException(log, error, { taskId }, 'the agent threw');
     this.stop('The agent failed');
   }
 
@@ -229,10 +234,8 @@ export class Turn implements JournalListener {
   }
 
   #abort(reason: string): void {
-    this.lifetime.run(() => {
-      this.#controller ??= new AbortController();
-      this.#controller.abort(new DOMException(reason, 'AbortError'));
-    });
+    this.#abortReason ??= reason;
+    if (this.#controller) this.lifetime.run(() => this.#controller?.abort(new DOMException(reason, 'AbortError')));
   }
 }
 
