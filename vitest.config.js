@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
@@ -22,6 +23,8 @@ export default defineConfig({
         },
       },
     ],
+    // The tests wait for sockets and timers as much as they compute.
+    maxWorkers: availableParallelism() + 1,
     // Generous, because many tests start real processes. No test asserts a speed.
     testTimeout: 30_000,
     hookTimeout: 60_000,

@@ -46,7 +46,9 @@ export function endOfPlainText(view: DataView, start: number): number {
   let at = start;
   for (const last = view.byteLength - 4; at <= last; at += 4) {
     const word = view.getInt32(at, true);
-    const borrows = (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
+    const quotes = ((word ^ 0x22222222) - 0x01010101) | 0;
+    const backslashes = ((word ^ 0x5c5c5c5c) - 0x01010101) | 0;
+    const borrows = (word - 0x20202020) | 0 | quotes | backslashes;
     const found = borrows & ~word & (0x80808080 | 0);
     if (found !== 0) return at + ((31 - Math.clz32(found & -found)) >> 3);
   }
@@ -65,14 +67,24 @@ export function endOfBase64(view: DataView, start: number): number {
   base64Pairs ??= pairsOf([...Array(128).keys()].filter((code) => /[A-Za-z\d+/]/.test(String.fromCharCode(code))));
   const pairs = base64Pairs;
   let at = start;
+  // Sixteen bytes a round take less than half as long as four.
+  for (const last = view.byteLength - 16; at <= last; at += 16) {
+    const half = isGroup(pairs, view.getInt32(at, true)) & isGroup(pairs, view.getInt32(at + 4, true));
+    if ((half & isGroup(pairs, view.getInt32(at + 8, true)) & isGroup(pairs, view.getInt32(at + 12, true))) === 0)
+      break;
+  }
   for (const last = view.byteLength - 4; at <= last; at += 4) {
     const word = view.getInt32(at, true);
-    if (((pairs[word & 0xffff] as number) & (pairs[word >>> 16] as number)) === 1) continue;
+    if (isGroup(pairs, word) === 1) continue;
     const third = (word >>> 16) & 0xff;
     const isPadded = pairs[word & 0xffff] === 1 && word >>> 24 === 61 && (third === 61 || pairs[third * 0x101] === 1);
     return isPadded ? at + 4 : at;
   }
   return at;
+}
+
+function isGroup(pairs: Uint8Array, word: number): number {
+  return (pairs[word & 0xffff] as number) & (pairs[word >>> 16] as number);
 }
 
 function pairsOf(letters: number[]): Uint8Array {

@@ -7,7 +7,7 @@ import { isReadAsEvents } from '../../bindings/http/request.js';
 import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
-import { toNodeBody } from './body.js';
+import { byteLengthOf } from './body.js';
 
 /** How long a stream that has said its last may take to close, which keeps the connection for the next call. */
 const CLOSE_WAIT_MS = 1000;
@@ -59,8 +59,9 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
       origin,
       path,
       method,
-      headers,
-      body: body && toNodeBody(body),
+      headers: typeof body === 'object' ? { ...headers, 'content-length': String(byteLengthOf(body)) } : headers,
+      // Its types leave out the iterable that it takes: https://undici.nodejs.org/#/docs/api/Dispatcher?id=parameter-dispatchoptions
+      body: body as string | undefined,
       headersTimeout: timeoutMs,
       bodyTimeout: onEvent && !isUnary ? 0 : timeoutMs,
     };
