@@ -150,8 +150,8 @@ test.each(Object.entries(QUIRKS))('verdicts on an agent with %s', async (_, quir
 
 test("verdicts on an agent that is slower than Python's patience", async () => {
   const quirk = {
-    send: (call, { result }) => setTimeout(call.result, 5500, result),
-    stream: (call, { events }) => setTimeout(call.stream, 5500, events),
+    send: (call, { result }) => setTimeout(call.result, 7000, result),
+    stream: (call, { events }) => setTimeout(call.stream, 7000, events),
   };
   const { url } = await quirkyAgent(quirk);
   const [report, managed] = await Promise.all([check(new URL(url), { send: true }), managedAt(url, quirk)]);
