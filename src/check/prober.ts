@@ -141,7 +141,7 @@ export class Prober {
       },
       body,
       timeoutMs,
-      maxBytes: limits.maxBodyBytes,
+      maxBytes: limits.maxAnswerBytes,
       checkOrigin,
     };
   }

@@ -6,6 +6,7 @@ import type { Listening, ListenOptions } from '../node/listen.js';
 import type { ServerOptions } from '../server/settings.js';
 import { UsageError } from './flags/parsers.js';
 import type { ServingFlags } from './flags/serving.js';
+import { blameTask } from './serve/containment.js';
 
 /** Starts a server, prints its URL, and drains it on SIGTERM or SIGINT. A second signal ends the process at once. */
 export async function runServer(
@@ -42,10 +43,16 @@ export async function runServer(
     log.info({}, 'stopped');
     process.exit(0);
   };
-  // An agent's stray promise must not take every other caller's task down with it.
+  // An agent's stray promise or timer must not take every other caller's task down with it.
   process.on('unhandledRejection', (error) =>
     logException(log, error, {}, 'a promise was rejected with nobody waiting'),
   );
+  process.on(
+    'uncaughtException',
+    (error) => blameTask(error) || logException(log, error, {}, 'nothing caught an exception'),
+  );
+  // With nobody left to read the log, reporting that would fail again, without end.
+  process.stderr.on('error', () => {});
   process.on('SIGTERM', stop).on('SIGINT', stop);
   log.info(
     { url: server.url, grpcPort: server.grpcPort, adminUrl: server.adminUrl, publicUrl: flags.publicUrl },
@@ -61,7 +68,11 @@ function toServerOptions(flags: ServingFlags, log: Logger): ServerOptions & { lo
     trustProxy,
     versions,
     maxBodyBytes,
+    maxAnswerBytes: flags.maxAnswerBytes,
     maxDepth,
+    maxValues: flags.maxValues,
+    maxInFlightBytes: flags.maxInFlightBytes,
+    maxRunningTasks: flags.maxRunningTasks,
     callersBase64Twice,
     signingKey: signKey && readFileSync(signKey, 'utf8'),
     heartbeatMs: flags.heartbeat || undefined,
@@ -74,5 +85,15 @@ function toListenOptions(flags: ServingFlags): ListenOptions {
   const { host, port, grpcPort, grpcPublicAddress, adminPort, adminHost, tlsCert, tlsKey } = flags;
   if (!tlsCert !== !tlsKey) throw new UsageError('--tls-cert and --tls-key go together');
   const tls = tlsCert && tlsKey ? { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) } : undefined;
-  return { host, port, grpcPort, grpcPublicAddress, adminPort, adminHost, tls, drainMs: flags.drain };
+  return {
+    host,
+    port,
+    grpcPort,
+    grpcPublicAddress,
+    adminPort,
+    adminHost,
+    tls,
+    drainMs: flags.drain,
+    drainNoticeMs: flags.drainNotice ?? 1000,
+  };
 }

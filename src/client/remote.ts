@@ -15,11 +15,11 @@ import type { OpenWire, WireSet } from './wire-set.js';
 export function repairedAgent(
   wires: WireSet,
   card: AgentCard,
-  { maxBodyBytes, waitMs }: Limits & { waitMs: number | undefined },
+  { maxAnswerBytes, waitMs }: Limits & { waitMs: number | undefined },
 ): Next {
   const canStream = card.capabilities.streaming === true;
   return withInterceptors(
-    [fillGaps(canStream, waitMs, maxBodyBytes), repairAnswers(maxBodyBytes)],
+    [fillGaps(canStream, waitMs, maxAnswerBytes), repairAnswers(maxAnswerBytes)],
     remoteHandler(wires),
   );
 }

@@ -1,3 +1,4 @@
+import type { Reservation } from './budget.js';
 import type { Caller } from './caller.js';
 import { A2aError } from './errors.js';
 import type { Listener } from './event-stream.js';
@@ -67,6 +68,8 @@ export interface Incoming {
   /** The address at which this caller reaches the agent. */
   publicUrl(): string;
   waitUntil?: WaitUntil;
+  /** The call's share of the server's memory. */
+  reservation: Reservation;
   /** Headers to add to the answer, until it has begun. */
   answerHeaders: HeaderMap;
   /** On a gateway, takes the headers of each answer that the agent gives for this call, failing ones too. */

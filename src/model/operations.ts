@@ -63,3 +63,8 @@ export const OPERATION_NAMES = Object.keys(OPERATIONS) as Operation[];
 export function isStreaming(operation: Operation | 'extensionMethod' | undefined): operation is StreamOperation {
   return operation !== undefined && operation !== 'extensionMethod' && OPERATIONS[operation].streams === true;
 }
+
+/** Whether the call sets an agent to work, so that making it again would repeat that. An agent's own method may. */
+export function runsTask(operation: Operation | 'extensionMethod' | undefined): boolean {
+  return operation === 'sendMessage' || operation === 'sendStreamingMessage' || operation === 'extensionMethod';
+}

@@ -1,4 +1,5 @@
 import type { ServerPlatform } from '../server/platform.js';
+import { processBudget } from './budget.js';
 import { undiciWebhookClient } from './webhook-client.js';
 import '#bundle-support';
 import { isUtf8 } from 'node:buffer';
@@ -6,6 +7,7 @@ import { createHash, createPrivateKey, type JsonWebKey } from 'node:crypto';
 
 export const NODE_SERVER_PLATFORM: ServerPlatform = {
   webhookClient: undiciWebhookClient,
+  budget: processBudget,
   toPrivateJwk: (key) =>
     createPrivateKey(typeof key === 'string' ? key : { key: key as JsonWebKey, format: 'jwk' }).export({
       format: 'jwk',

@@ -1,3 +1,4 @@
+import { isBusy } from '../model/budget.js';
 import type { A2aError } from '../model/errors.js';
 import { CALLER_LEFT, hasCode, toA2aError } from '../model/errors.js';
 import type { Logger } from '../model/log.js';
@@ -32,6 +33,7 @@ export function explainFailure(
   const error = toA2aError(signal?.aborted ? signal.reason : failure);
   if (signal?.aborted || error === CALLER_LEFT) return error;
   if (error !== failure) logException(log, failure, fields, 'a call failed unexpectedly');
+  else if (isBusy(error)) log.warn(fields, error.message);
   else if (hasCode(error, 'INVALID_AGENT_RESPONSE', 'TIMEOUT', 'STREAM_CUT', 'UNAVAILABLE'))
     log.warn({ ...fields, code: error.code }, 'the agent failed a call');
   return error;

@@ -1,5 +1,6 @@
 import type { Timer } from '../model/async.js';
 import { setBackgroundTimeout, sleep } from '../model/async.js';
+import { busy } from '../model/budget.js';
 import type { CallContext, WaitUntil } from '../model/call.js';
 import { taskNotFound } from '../model/errors.js';
 import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
@@ -32,6 +33,7 @@ export class ActiveTasks implements TurnHost {
   readonly #stopWatching: () => void;
   #sweepTimer: Timer | undefined;
   #sweptAt = 0;
+  #isFinishing = false;
   #isClosed = false;
 
   constructor(
@@ -50,7 +52,14 @@ export class ActiveTasks implements TurnHost {
     return { id, agent: this.agent, scope, context: toStoreKey(contextId) };
   }
 
+  /** Refuses a message that would start one turn too many, before anything is saved. */
+  requireRoom(call: CallContext): void {
+    if (this.#isFinishing) throw busy('it is shutting down');
+    call.incoming?.reservation.requireRoomForTask();
+  }
+
   begin(turn: Turn, call: CallContext): void {
+    turn.reserve(call.incoming?.reservation);
     turn.lifetime = openRequestLifetime(this.platform, call.incoming?.waitUntil);
     const activity = this.#activityOf(turn.ids.taskId);
     // A turn that was waiting for credentials gives way to the message that brings them.
@@ -149,7 +158,7 @@ export class ActiveTasks implements TurnHost {
   onEnd(turn: Turn, wasLost: boolean, error?: unknown): void {
     const { taskId } = turn.ids;
     const activity = this.#active.get(taskId);
-    turn.lifetime.release();
+    turn.release();
     if (activity?.turn !== turn) return;
     activity.turn = undefined;
     if (wasLost) this.#lost.add(taskId);
@@ -192,15 +201,30 @@ export class ActiveTasks implements TurnHost {
     if (waitUntil && Date.now() - this.#sweptAt >= SWEEP_MS) waitUntil(this.sweep(waitUntil).catch(() => {}));
   }
 
-  /** Lets turns run until `deadline`, then fails those that are left. */
-  async close(deadline: number): Promise<void> {
+  /** Lets turns run until `deadline`, then fails those that are left and begins no more. Resolves with whether it failed any. */
+  async finish(deadline: number): Promise<boolean> {
+    if (this.#isFinishing) return false;
     const turns = () => [...this.#active.values()].flatMap(({ turn }) => turn ?? []);
     const settle = async (until: number) => {
       while ((turns().length > 0 || this.dispatcher.isSending) && Date.now() < until) await sleep(10);
     };
     await settle(deadline);
-    for (const turn of turns()) turn.stop(SERVER_STOPPED);
+    this.#isFinishing = true;
+    const left = turns().filter(({ lastEvent }) => lastEvent === undefined);
+    for (const turn of left) {
+      // A task that waits for credentials can go on with the next message, on any server.
+      if (turn.task.status.state === 'TASK_STATE_AUTH_REQUIRED') turn.suspend(SERVER_STOPPED);
+      else {
+        this.log.warn({ taskId: turn.ids.taskId }, 'a task outlasted the drain, and is failed');
+        turn.stop(SERVER_STOPPED);
+      }
+    }
     await settle(Date.now() + 1000);
+    return left.length > 0;
+  }
+
+  async close(deadline: number): Promise<void> {
+    await this.finish(deadline);
     this.#isClosed = true;
     clearTimeout(this.#sweepTimer);
     this.#stopWatching();

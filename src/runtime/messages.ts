@@ -136,6 +136,7 @@ export class MessageHandler {
       if (refusal && messageKey && (await this.tasks.store.findByMessage(messageKey))) continue;
       if (refusal) throw refusal;
 
+      this.tasks.requireRoom(call);
       const taskId = earlier?.task.id ?? crypto.randomUUID();
       const contextId = earlier?.task.contextId ?? message.contextId ?? crypto.randomUUID();
       const turn = new Turn(
@@ -149,10 +150,10 @@ export class MessageHandler {
       turn.mayNotify ||= webhook !== undefined;
       if (messageKey && !(await turn.journal.claim())) continue;
 
+      const runContext = new TurnContext(turn, call, forAgent, extensions, earlier?.task);
       this.tasks.begin(turn, call);
       call.onReply?.({ extensions });
-      const runContext = new TurnContext(turn, call, forAgent, extensions, earlier?.task);
-      return { turn, run: () => void turn.run(this.agent, runContext) };
+      return { turn, run: () => turn.run(this.agent, runContext) };
     }
   }
 

@@ -157,6 +157,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
         () => true,
         () => false,
       ),
+    finishTasks: (deadline) => tasks.finish(deadline),
     close: (deadline) => tasks.close(deadline),
   };
 }

@@ -1,7 +1,9 @@
 import type { Agent, RunContext } from '../model/agent.js';
 import type { Timer } from '../model/async.js';
+import type { Reservation } from '../model/budget.js';
 import type { TaskIds } from '../model/events.js';
 import { makeStatusUpdate } from '../model/events.js';
+import { sizeOf } from '../model/json/raw.js';
 import { type Logger, logException } from '../model/log.js';
 import { sizeOfParts } from '../model/parts.js';
 import type { TaskReducer } from '../model/reducer.js';
@@ -13,6 +15,7 @@ import { InvalidOutput, toEvent } from './outputs.js';
 import { ANSWER_PREFIX, reducerOf } from './records.js';
 import type { RequestLifetime } from './request-lifetime.js';
 import { UNLIMITED_LIFETIME } from './request-lifetime.js';
+import { OutOfMemory, TurnMemory } from './turn-memory.js';
 
 /** How long a new task is held back, in case the agent's whole answer is a lone message. */
 const HOLD_MS = 50;
@@ -45,6 +48,7 @@ export class Turn implements JournalListener {
   /** The request that the turn runs in, from when it begins. */
   lifetime: RequestLifetime = UNLIMITED_LIFETIME;
   readonly #reducer: TaskReducer;
+  #memory: TurnMemory | undefined;
   readonly #isFollowUp: boolean;
   #controller: AbortController | undefined;
   /** Why the agent must stop, once it must. */
@@ -93,8 +97,34 @@ export class Turn implements JournalListener {
     return this.#controller.signal;
   }
 
-  /** It never rejects: whatever the agent does becomes the task's state. */
-  async run(agent: Agent, context: RunContext): Promise<void> {
+  /** From now until `release`, the turn counts against the server's budget. */
+  reserve(reservation: Reservation | undefined): void {
+    this.#memory = reservation && new TurnMemory(reservation);
+  }
+
+  release(): void {
+    this.lifetime.release();
+    this.#memory?.release();
+    this.#memory = undefined;
+  }
+
+  /** Whatever the agent does becomes the task's state. */
+  run(agent: Agent, context: RunContext): void {
+    this.#contain(() => this.#run(agent, context));
+  }
+
+  #contain(work: () => void): void {
+    const { platform } = this.host;
+    if (platform.contain) platform.contain(work, (error) => this.#crash(error));
+    else work();
+  }
+
+  #crash(error: unknown): void {
+    logException(this.host.log, error, { taskId: this.ids.taskId }, 'the agent threw where nothing could catch it');
+    if (!this.#isOver) this.stop('The agent failed');
+  }
+
+  async #run(agent: Agent, context: RunContext): Promise<void> {
     this.#hold = setTimeout(Turn.#release, HOLD_MS, this);
     let outputs: ReturnType<typeof iteratorOf>;
     try {
@@ -124,6 +154,12 @@ export class Turn implements JournalListener {
     this.#abort(reason);
   }
 
+  /** Ends a turn that has paused its task, and leaves the task so. */
+  suspend(reason: string): void {
+    this.#finish();
+    this.#abort(reason);
+  }
+
   onSaved(events: StreamResponse[], after: number): void {
     this.host.onSaved(this, events, after);
     if (this.journal.saved === this.lastEvent) this.host.onEnd(this, false);
@@ -146,6 +182,8 @@ export class Turn implements JournalListener {
   #take(output: unknown): Promise<void> | undefined {
     if (output === '') return undefined;
     const event = typeof output === 'string' ? this.#chunk(output) : toEvent(output, this.ids, this.#lastArtifactId);
+    const size = typeof output === 'string' ? output.length : sizeOfEvent(event);
+    this.#memory?.add(event, size);
     if (event.message) return this.#answerWith(event.message);
 
     const state = event.statusUpdate?.status.state;
@@ -153,7 +191,7 @@ export class Turn implements JournalListener {
     if (state !== undefined && endsStream(state)) this.#markLastChunk();
     this.#hasOutput = true;
     this.#lastArtifactId = event.artifactUpdate?.artifact.artifactId ?? this.#lastArtifactId;
-    this.journal.note(event, typeof output === 'string' ? output.length : charsOf(event));
+    this.journal.note(event, size);
     return state !== undefined && endsStream(state) ? this.#seal() : this.journal.saveSoon();
   }
 
@@ -205,6 +243,11 @@ export class Turn implements JournalListener {
   #fail(error: unknown): void {
     const { log } = this.host;
     const { taskId } = this.ids;
+    if (error instanceof OutOfMemory) {
+      log.error({ taskId }, "a task's output did not fit in the memory for calls in flight, so it is failed");
+      this.stop('The server has no memory left for what the agent made');
+      return;
+    }
     if (error instanceof InvalidOutput) log.error({ taskId }, `the agent yielded an invalid event: ${error.message}`);
     else if (!this.#abortReason) logException(log, error, { taskId }, 'the agent threw');
     this.stop('The agent failed');
@@ -235,7 +278,9 @@ export class Turn implements JournalListener {
 
   #abort(reason: string): void {
     this.#abortReason ??= reason;
-    if (this.#controller) this.lifetime.run(() => this.#controller?.abort(new DOMException(reason, 'AbortError')));
+    const abort = () => this.#controller?.abort(new DOMException(reason, 'AbortError'));
+    // The signal's listeners are the agent's code too.
+    if (this.#controller) this.lifetime.run(() => this.#contain(abort));
   }
 }
 
@@ -245,6 +290,7 @@ function iteratorOf(result: unknown): AsyncIterator<unknown> | Iterator<unknown>
   return iterable[Symbol.asyncIterator]?.() ?? iterable[Symbol.iterator]?.();
 }
 
-function charsOf({ artifactUpdate, statusUpdate }: StreamResponse): number {
-  return sizeOfParts((artifactUpdate?.artifact ?? statusUpdate?.status.message)?.parts ?? []);
+function sizeOfEvent({ artifactUpdate, statusUpdate, message }: StreamResponse): number {
+  const content = artifactUpdate?.artifact ?? statusUpdate?.status.message ?? message;
+  return sizeOfParts(content?.parts ?? []) + (sizeOf(content?.metadata) ?? 0);
 }

@@ -66,13 +66,14 @@ export class Endpoint {
     readonly settings: ServerSettings,
   ) {
     const { authenticate, takesRaw } = agent;
+    const users = [...settings.interceptors, ...(agent.interceptors ?? [])];
     this.reading = {
       maxDepth: settings.limits.maxDepth,
-      maxValues: takesRaw && MAX_PROTOCOL_VALUES,
+      maxProtocolValues: takesRaw && MAX_PROTOCOL_VALUES,
+      maxValues: agent.relays && users.length === 0 ? undefined : settings.limits.maxValues,
       onLongDecimal: agent.exactNumbers ? refuseRounding : undefined,
       keepsRaw: takesRaw && settings.platform.isUtf8,
     };
-    const users = [...settings.interceptors, ...(agent.interceptors ?? [])];
     // These come before the request is read, so that a stranger costs no checking and learns nothing from it.
     this.handle = compose<WireCall>(
       [
@@ -87,7 +88,7 @@ export class Endpoint {
       [
         extendedCard(path, settings),
         javaCallers,
-        chunkForms(settings.limits.maxBodyBytes),
+        chunkForms(settings.limits.maxAnswerBytes),
         agent.prepare,
         ...(takesRaw ? withPlainPayloads(users) : users),
         agent.admit,

@@ -1,9 +1,12 @@
 import type { JWK } from 'jose';
+import type { Budget } from '../model/budget.js';
 import type { WebhookClient } from '../pipeline/webhooks/sender.js';
 
 /** What a server needs of the runtime that it is on. */
 export interface ServerPlatform {
   webhookClient: WebhookClient;
+  /** What all the servers of this process share. */
+  budget(): Budget;
   /** Checks a private key, as PEM or a JWK, and gives its JWK. Where it is absent, PEM cannot be read. */
   toPrivateJwk?(key: string | object): JWK;
   /** Gives what `sha256` gives, as fast as the platform can, for text that may be long. */
@@ -11,6 +14,8 @@ export interface ServerPlatform {
   isUtf8(bytes: Uint8Array): boolean;
   /** Runs `work` in a later turn of the event loop. */
   setImmediate(work: () => void): void;
+  /** Runs an agent's code so that an exception which nothing catches can be traced to its task, and given to `onCrash`. */
+  contain?(work: () => void, onCrash: (error: unknown) => void): void;
   /** As on Workers: timers and signals belong to the request that made them, and nothing runs between requests. */
   endsWithRequest: boolean;
 }

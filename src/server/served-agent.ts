@@ -42,6 +42,8 @@ export interface ServedAgent {
   exactNumbers?: boolean;
   /** Whether the agent can take calls now. Default: it can. */
   isReady?(): Promise<boolean>;
+  /** Lets the tasks that run here go on until `deadline`, and begins no more. Resolves with whether it had to fail any. */
+  finishTasks?(deadline: number): Promise<boolean>;
   /** Ends the agent's own work, giving it until `deadline` (as `Date.now` counts) to finish. */
   close?(deadline: number): Promise<void>;
 }

@@ -1,4 +1,5 @@
 import type { GrpcAddress } from '../bindings/binding.js';
+import { Budget } from '../model/budget.js';
 import type { Interceptor } from '../model/call.js';
 import type { Limits } from '../model/limits.js';
 import { limitsFrom } from '../model/limits.js';
@@ -15,6 +16,10 @@ import { Counters } from './counters.js';
 import type { ServerPlatform } from './platform.js';
 
 export interface ServerOptions extends Partial<Limits> {
+  /** The most bytes that calls and running tasks may hold in all. Default: an eighth of the heap's limit, for the whole process. */
+  maxInFlightBytes?: number;
+  /** The most tasks that may run at once. Default: one for each 128 KiB of the heap's limit, for the whole process. */
+  maxRunningTasks?: number;
   /** The address at which callers reach this server, for its card. Default: taken from each request. */
   publicUrl?: string;
   /** Believe `Forwarded` and `X-Forwarded-*`. Set it only behind a proxy that overwrites them. Default false. */
@@ -43,6 +48,9 @@ export interface ServerSettings {
   readonly heartbeatMs: number;
   readonly callersBase64Twice: boolean | undefined;
   readonly limits: Limits;
+  readonly budget: Budget;
+  /** `maxBodyBytes`, or less if the budget could never take that. */
+  readonly maxRequestBytes: number;
   /** Newest first. */
   readonly versions: readonly ProtocolVersion[];
   readonly signer: CardSigner | undefined;
@@ -62,13 +70,17 @@ export function resolveSettings(options: ServerOptions, platform: ServerPlatform
   const { publicUrl, signingKey, log = consoleLogger } = options;
   const wanted = options.versions?.map((id) => requireVersion(id)) ?? VERSIONS;
   if (wanted.length === 0) throw new TypeError('At least one version must be served');
+  const limits = limitsFrom(options);
+  const budget = budgetFrom(options, platform.budget());
   return {
     platform,
     publicUrl: publicUrl === undefined ? undefined : checkPublicUrl(publicUrl),
     trustProxy: options.trustProxy ?? false,
     heartbeatMs: options.heartbeatMs ?? PYTHON_READ_TIMEOUT_MS - 1000,
     callersBase64Twice: options.callersBase64Twice,
-    limits: limitsFrom(options),
+    limits,
+    budget,
+    maxRequestBytes: Math.min(limits.maxBodyBytes, budget.maxRequestBytes),
     versions: VERSIONS.filter((version) => wanted.includes(version)),
     signer: signingKey ? new CardSigner(signingKey, platform) : undefined,
     webhookSender: new WebhookSender(platform.webhookClient, options.allowWebhookHosts),
@@ -76,6 +88,11 @@ export function resolveSettings(options: ServerOptions, platform: ServerPlatform
     log,
     counters: new Counters(log),
   };
+}
+
+function budgetFrom({ maxInFlightBytes, maxRunningTasks }: ServerOptions, shared: Budget): Budget {
+  if (maxInFlightBytes === undefined && maxRunningTasks === undefined) return shared;
+  return new Budget(maxInFlightBytes ?? shared.maxBytes, maxRunningTasks ?? shared.maxTasks);
 }
 
 export function checkPublicUrl(publicUrl: string): string {

@@ -1,7 +1,13 @@
+import { Budget } from '../model/budget.js';
 import { sha256 } from '../model/hash.js';
 import { toHeaderPairs } from '../model/headers.js';
 import { decodeUtf8 } from '../model/json/utf8.js';
 import type { ServerPlatform } from './platform.js';
+
+// A runtime that is not known to outlive its requests is taken not to, which is safe on both kinds.
+const endsWithRequest = !('Deno' in globalThis || 'Bun' in globalThis);
+/** The web's APIs do not tell the heap's limit. A request that the runtime may end unannounced would never give its share back. */
+const budget = endsWithRequest ? new Budget(Infinity, Infinity) : new Budget(256 * 2 ** 20, 16_384);
 
 /** For any runtime that has the web's APIs, and no more. It cannot resolve names, and so cannot check a webhook's. */
 export const WEB_SERVER_PLATFORM: ServerPlatform = {
@@ -19,10 +25,10 @@ export const WEB_SERVER_PLATFORM: ServerPlatform = {
       return response.status;
     },
   },
+  budget: () => budget,
   hashLongText: sha256,
   // This throws if they are not.
   isUtf8: (bytes) => decodeUtf8(bytes) !== undefined,
   setImmediate: (work) => void setTimeout(work),
-  // A runtime that is not known to outlive its requests is taken not to, which is safe on both kinds.
-  endsWithRequest: !('Deno' in globalThis || 'Bun' in globalThis),
+  endsWithRequest,
 };

@@ -1,6 +1,7 @@
-import { A2aError } from '../../model/errors.js';
+import { A2aError, namingTask } from '../../model/errors.js';
 import { startOf } from '../../model/json/parse.js';
 import { concatBytes, withoutByteOrderMark } from '../../model/json/utf8.js';
+import { TaskIdFinder } from './task-id.js';
 
 type OnEvent = (data: Uint8Array, name: string | undefined) => void;
 
@@ -32,6 +33,11 @@ export class EventReader {
     private readonly maxBytes: number,
     private readonly onEvent: OnEvent,
   ) {}
+
+  /** The bytes of an event that is not yet whole. */
+  get heldBytes(): number {
+    return this.#partialBytes + this.#dataBytes;
+  }
 
   write(chunk: Uint8Array): void {
     let start = this.#endedOnCr && chunk[0] === LF ? 1 : 0;
@@ -96,7 +102,7 @@ export class EventReader {
   }
 
   #add(line: Uint8Array): void {
-    this.#requireRoom(line.length);
+    this.#requireRoom(line.length, line);
     if (this.#data.length > 0) this.#data.push(LINE_BREAK);
     this.#data.push(line);
     // A line costs memory even if it is empty.
@@ -113,12 +119,12 @@ export class EventReader {
     this.onEvent(concatBytes(data), name);
   }
 
-  #requireRoom(bytes: number): void {
-    if (this.#dataBytes + bytes > this.maxBytes)
-      throw new A2aError(
-        'INVALID_AGENT_RESPONSE',
-        `An event from the agent is past the limit of ${this.maxBytes} bytes`,
-      );
+  #requireRoom(bytes: number, line?: Uint8Array): void {
+    if (this.#dataBytes + bytes <= this.maxBytes) return;
+    const finder = new TaskIdFinder();
+    for (const piece of [...this.#data, ...(line ? [line] : this.#partial)]) finder.write(piece);
+    const message = `An event from the agent is past the limit of ${this.maxBytes} bytes`;
+    throw namingTask(new A2aError('INVALID_AGENT_RESPONSE', message), finder.id);
   }
 }
 

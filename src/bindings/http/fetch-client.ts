@@ -3,12 +3,14 @@ import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { toHeaderPairs } from '../../model/headers.js';
+import { concatBytes } from '../../model/json/utf8.js';
 import type { ClientPlatform } from '../transport.js';
-import { answerTimedOut, answerTooLarge, networkError, unsendableRequest } from './errors.js';
+import { AnswerBody } from './answer-body.js';
+import { answerTimedOut, networkError, unsendableRequest } from './errors.js';
 import { EventReader } from './event-reader.js';
 import type { HttpClient, HttpRequest, HttpResponse } from './request.js';
 import { isReadAsEvents } from './request.js';
-import { chunksOf, readBytes, toWebBody } from './web-streams.js';
+import { chunksOf, toWebBody } from './web-streams.js';
 
 /** The part of `fetch` that is used. */
 export type Fetch = (url: string, init: RequestInit) => Response | Promise<Response>;
@@ -41,13 +43,7 @@ export function fetchClient(given?: Fetch): HttpClient {
       if (ok) request.onAccepted?.(headers, stopped.resolve);
       if (ok && onEvent && !request.isUnary) clearTimeout(timer);
       isStream = ok && isReadAsEvents(request, headers);
-      if (!isStream || !onEvent)
-        return {
-          status,
-          headers,
-          request,
-          body: await readBytes(response.body, maxBytes, answerTooLarge).catch(explain),
-        };
+      if (!isStream || !onEvent) return { status, headers, request, body: await readBody(response, request, explain) };
       const reading = readEvents(chunksOf(response.body), maxBytes, onEvent, controller.signal, explain);
       await Promise.race([reading, stopped.promise]);
       return { status, headers, request, body: undefined };
@@ -76,6 +72,17 @@ function toInit({ method, headers, body }: HttpRequest, signal: AbortSignal): Re
   // A browser names itself, and a page that says otherwise needs the agent's leave.
   if ('location' in globalThis && 'isSecureContext' in globalThis) checked.delete('user-agent');
   return { method, headers: checked, body: body && toWebBody(body), signal, redirect: 'manual' };
+}
+
+async function readBody(response: Response, request: HttpRequest, explain: (error: unknown) => never) {
+  const body = new AnswerBody(request);
+  const gather = async () => {
+    for await (const chunk of chunksOf(response.body)) body.add(chunk);
+    return concatBytes(body.take());
+  };
+  return gather()
+    .catch(explain)
+    .catch((error) => Promise.reject(body.explain(error)));
 }
 
 async function readEvents(

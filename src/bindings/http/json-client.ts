@@ -1,13 +1,14 @@
 import type { CallContext, CallOptions } from '../../model/call.js';
-import { A2aError } from '../../model/errors.js';
+import { A2aError, namingTask } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../../model/headers.js';
 import { MAX_PROTOCOL_VALUES, parseIfJson, readJson, startOf } from '../../model/json/parse.js';
 import type { ReadOptions } from '../../model/json/reader.js';
-import { stringifyInPieces } from '../../model/json/stringify.js';
+import { sizeOfBody, stringifyInPieces } from '../../model/json/stringify.js';
 import { copyJson } from '../../model/json.js';
-import type { Operation } from '../../model/operations.js';
+import { ANSWER_FACTOR } from '../../model/limits.js';
+import { type Operation, runsTask } from '../../model/operations.js';
 import { joinSession } from '../../peers/agentcore.js';
 import { readError } from '../../wire/errors.js';
 import { adviceHeaders, readExtensions, writeExtensions } from '../headers.js';
@@ -15,6 +16,7 @@ import { type TransportOptions, timeoutFor, type Wire } from '../transport.js';
 import { BARE_JSON, EventReader } from './event-reader.js';
 import { type HttpRequest, isEventStream, sendHttpRequest } from './request.js';
 import { EVENT_STREAM } from './sse.js';
+import { TaskIdFinder } from './task-id.js';
 
 /**
  * What may come before an event's JSON: a second `data:`, from framing it twice, or VoltAgent's record separator.
@@ -54,7 +56,10 @@ export class JsonHttpClient {
       platform: { keepsRaw },
       limits,
     } = options;
-    this.#reading = { maxDepth: limits.maxDepth, maxValues: keepsRaw && MAX_PROTOCOL_VALUES, keepsRaw };
+    const { maxDepth } = limits;
+    this.#reading = keepsRaw
+      ? { maxDepth, maxProtocolValues: MAX_PROTOCOL_VALUES, keepsRaw }
+      : { maxDepth, maxValues: limits.maxValues * ANSWER_FACTOR };
     this.#headers = {
       'user-agent': USER_AGENT,
       ...lowerCaseNames(options.headers),
@@ -78,6 +83,7 @@ export class JsonHttpClient {
       loneEvent = data;
       return 'stop';
     };
+    const text = body === undefined ? undefined : stringifyInPieces(body);
     const answer = await sendHttpRequest(platform.httpClient, {
       origin: this.url.origin,
       path:
@@ -90,10 +96,13 @@ export class JsonHttpClient {
         body !== undefined,
         onEvent && (operation ? EVENT_STREAM : `application/json, ${EVENT_STREAM}`),
       ),
-      body: body === undefined ? undefined : stringifyInPieces(body),
+      body: text,
       signal: context.signal,
       timeoutMs: timeoutFor(operation ?? 'extensionMethod', this.options),
-      maxBytes: limits.maxBodyBytes,
+      // A task has the message in its history, and may have it again as its result.
+      maxBytes: limits.maxAnswerBytes + 2 * sizeOfBody(text ?? ''),
+      reservation: context.incoming?.reservation,
+      runsTask: runsTask(operation ?? 'extensionMethod'),
       checkOrigin,
       expectsEvents: onEvent && operation !== undefined,
       isUnary: !onEvent,
@@ -177,9 +186,10 @@ export class JsonHttpClient {
       return readJson(bytes, this.#reading);
     } catch (error) {
       const isHtml = /^\s*</.test(startOf(bytes));
-      throw new A2aError(
-        'INVALID_AGENT_RESPONSE',
-        `The agent's answer cannot be read: ${isHtml ? 'it is HTML, not JSON' : (error as Error).message}`,
+      const reason = isHtml ? 'it is HTML, not JSON' : (error as Error).message;
+      throw namingTask(
+        new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer cannot be read: ${reason}`),
+        new TaskIdFinder().write(bytes).id,
       );
     }
   };

@@ -1,3 +1,4 @@
+import type { Reservation } from '../../model/budget.js';
 import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
@@ -15,6 +16,10 @@ export interface HttpRequest {
   signal?: AbortSignal;
   timeoutMs: number;
   maxBytes: number;
+  /** On a server, the share of its memory that the answer counts against. */
+  reservation?: Reservation;
+  /** The request sets an agent to work. */
+  runsTask?: boolean;
   /** Throws if a redirect may not be followed. */
   checkOrigin(url: URL): void;
   /** Called once the status is known to be a success. `stop` ends a stream as an event's listener can. */

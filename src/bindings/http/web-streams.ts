@@ -12,22 +12,6 @@ export async function* chunksOf(body: ReadableStream<Uint8Array> | null): AsyncG
   }
 }
 
-/** The whole of a body. It throws `refusal` once that passes `maxBytes`. */
-export async function readBytes(
-  body: ReadableStream<Uint8Array> | null,
-  maxBytes: number,
-  refusal: (maxBytes: number) => Error,
-): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
-  let length = 0;
-  for await (const chunk of chunksOf(body)) {
-    length += chunk.length;
-    if (length > maxBytes) throw refusal(maxBytes);
-    chunks.push(chunk);
-  }
-  return concatBytes(chunks);
-}
-
 export function toWebBody(body: TextBody): string | Uint8Array {
   if (typeof body === 'string') return body;
   return concatBytes(body.map((piece) => (typeof piece === 'string' ? encodeUtf8(piece) : piece)));

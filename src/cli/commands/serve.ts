@@ -9,6 +9,7 @@ import {
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
 import { storeFlag, storeFrom } from '../flags/store.js';
 import { runServer } from '../run-server.js';
+import { contain } from '../serve/containment.js';
 
 export function addServeCommand(program: Command): void {
   const command = program
@@ -42,7 +43,7 @@ async function serve(target: string, flags: ServeFlags): Promise<void> {
   requireProtection(flags, builtIn !== undefined || modules.every(({ authenticate }) => authenticate));
 
   await runServer(flags, async (options, where) => {
-    const settings = resolveSettings(options, NODE_SERVER_PLATFORM);
+    const settings = resolveSettings(options, { ...NODE_SERVER_PLATFORM, contain });
     const runtimes = modules.map(({ name, file, agent, authenticate: own }) => {
       // A module's own hook may be stricter than the server's keys, so they are no way around it.
       const authenticate = own ?? builtIn;

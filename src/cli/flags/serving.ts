@@ -13,7 +13,11 @@ export interface ServingFlags {
   publicUrl?: string;
   trustProxy?: boolean;
   maxBodyBytes?: number;
+  maxAnswerBytes?: number;
   maxDepth?: number;
+  maxValues?: number;
+  maxInFlightBytes?: number;
+  maxRunningTasks?: number;
   callersBase64Twice?: boolean;
   allowWebhookHost?: string[];
   tlsCert?: string;
@@ -21,6 +25,7 @@ export interface ServingFlags {
   signKey?: string;
   heartbeat?: number;
   drain?: number;
+  drainNotice?: number;
   logLevel: string;
 }
 
@@ -42,12 +47,29 @@ export function addServingFlags(command: Command): Command {
     ),
     flag('--trust-proxy', 'take that address from Forwarded and X-Forwarded-* headers'),
     flag('--allow-webhook-host <host>', 'a loopback or private host that webhooks may be on').argParser(repeatable()),
-    flag('--max-body-bytes <number>', 'limit on a body or an event (default: 32 MiB)').argParser(
-      wholeNumber(1, 500 * 2 ** 20),
+    flag('--max-body-bytes <number>', 'limit on a request (default: 32 MiB)').argParser(wholeNumber(1, 500 * 2 ** 20)),
+    flag(
+      '--max-answer-bytes <number>',
+      "limit on an agent's answer or event (default: --max-body-bytes if set, else 128 MiB)",
+    ).argParser(wholeNumber(1, 500 * 2 ** 20)),
+    flag('--max-values <number>', 'limit on the JSON values built from a request (default: 2000000)').argParser(
+      wholeNumber(100, 2 ** 31),
     ),
+    flag(
+      '--max-in-flight-bytes <number>',
+      "limit on what all calls hold (default: an eighth of the heap's limit)",
+    ).argParser(wholeNumber(2 ** 16, 2 ** 40)),
+    flag(
+      '--max-running-tasks <number>',
+      'limit on hosted tasks at once (default: one for each 128 KiB of heap)',
+    ).argParser(wholeNumber(1, 2 ** 31)),
     flag('--max-depth <number>', 'limit on JSON nesting (default: 128)').argParser(wholeNumber(8, 1000)),
     flag('--heartbeat <seconds>', 'silence after which a stream gets a comment (default: 4)').argParser(seconds),
     flag('--drain <seconds>', 'how long calls may go on after SIGTERM (default: 20)').argParser(seconds),
+    flag(
+      '--drain-notice <seconds>',
+      'how long to go on listening after SIGTERM, with /readyz at 503 (default: 1)',
+    ).argParser(seconds),
     flag(
       '--callers-base64-twice <true|false>',
       'whether 0.3 callers encode files twice (default: by their SDK)',

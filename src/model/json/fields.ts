@@ -1,4 +1,5 @@
 import { type Fields, isObject, type JsonObject } from '../json.js';
+import { MAX_PROTOCOL_VALUES, readJson } from './parse.js';
 import { RawJson } from './raw.js';
 import { Scanner } from './scanner.js';
 import { stringifyJson } from './stringify.js';
@@ -13,7 +14,9 @@ export function isUserObject(value: unknown): value is JsonObject {
 /** A field's plain value. */
 export function fieldOf(holder: object | undefined, key: string): unknown {
   const found = holder instanceof RawJson ? find(holder, [key]).members.at(-1)?.value : (holder as Fields)?.[key];
-  return found instanceof RawJson ? found.value() : found;
+  return found instanceof RawJson
+    ? readJson(found.source, { maxDepth: Infinity, maxValues: MAX_PROTOCOL_VALUES })
+    : found;
 }
 
 /** The value of an object that has this field and no other. */

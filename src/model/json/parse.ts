@@ -16,10 +16,16 @@ export function parseJson(source: string | Uint8Array, maxDepth = limitsFrom().m
   return readJson(source, { maxDepth });
 }
 
-export function readJson(source: string | Uint8Array, options: ReadOptions): unknown {
+/** Told how many values a text had that take memory. */
+export type OnValues = (values: number) => void;
+
+export function readJson(source: string | Uint8Array, options: ReadOptions, onValues?: OnValues): unknown {
   const bytes = typeof source === 'string' ? encodeUtf8(source) : withoutByteOrderMark(source);
   try {
-    return new JsonReader(bytes, options).read();
+    const reader = new JsonReader(bytes, options);
+    const value = reader.read();
+    onValues?.(reader.builtValues);
+    return value;
   } catch (error) {
     // Text in another encoding is better called that than bad grammar.
     if (hasCode(error, 'PARSE_ERROR')) decodeUtf8(bytes);
@@ -29,7 +35,7 @@ export function readJson(source: string | Uint8Array, options: ReadOptions): unk
 
 export function parseIfJson(body: string | Uint8Array | undefined): unknown {
   try {
-    return body && parseJson(body);
+    return body && readJson(body, limitsFrom());
   } catch {
     return undefined;
   }
@@ -44,6 +50,6 @@ export function startOf(body: Uint8Array): string {
 export function unfold(json: unknown): unknown {
   if (!(json instanceof RawJson)) return json;
   return json.type === 'object' || json.type === 'array'
-    ? readJson(json.source, { maxDepth: Infinity, maxValues: MAX_PROTOCOL_VALUES, keepsRaw: () => true })
+    ? readJson(json.source, { maxDepth: Infinity, maxProtocolValues: MAX_PROTOCOL_VALUES, keepsRaw: () => true })
     : json.value();
 }

@@ -1,5 +1,6 @@
 import { A2aError } from '../errors.js';
 import type { Fields } from '../json.js';
+import { tooManyValues } from '../limits.js';
 import type { Key } from './keys.js';
 import { keyAt } from './keys.js';
 import { RawJson } from './raw.js';
@@ -10,6 +11,8 @@ import { decodeUtf8, notUtf8 } from './utf8.js';
 
 export interface ReadOptions extends ScanOptions {
   /** The most values to build outside payloads. */
+  maxProtocolValues?: number;
+  /** The most values in all. Set it wherever payloads are built, now or later. */
   maxValues?: number;
   /**
    * Leaves as `RawJson` all that is not the protocol's, and long strings. What is large then stays as bytes, which this
@@ -42,10 +45,17 @@ export class JsonReader extends Scanner {
   #windowStart = 0;
   #windowEnd = 0;
 
+  /** How many values have been built, or will be. */
+  get builtValues(): number {
+    return this.#values + (this.options.maxValues === undefined ? 0 : this.scanned);
+  }
+
   read(): unknown {
     const value = this.#value(this.endOfSpace(0), 0, undefined);
     const end = this.endOfSpace(this.#at);
     if (end < this.bytes.length) throw invalidAt(end);
+    const { maxValues = Infinity } = this.options;
+    if (this.builtValues > maxValues) throw tooManyValues(maxValues);
     return value;
   }
 
@@ -56,9 +66,8 @@ export class JsonReader extends Scanner {
 
   /** `key` is absent for a list's item. */
   #value(start: number, depth: number, key: Key | undefined): unknown {
-    const { maxValues = Infinity, buildsAll } = this.options;
-    if (++this.#values > maxValues)
-      throw new A2aError('TOO_LARGE', `The JSON is past the limit of ${maxValues} values`);
+    const { maxValues = Infinity, maxProtocolValues = maxValues, buildsAll } = this.options;
+    if (++this.#values > maxProtocolValues) throw tooManyValues(maxProtocolValues);
     const byte = this.bytes[start] as number;
     if (byte === 34) return this.#string(start, key);
     if (byte === 123 || byte === 91) {
@@ -132,7 +141,8 @@ export class JsonReader extends Scanner {
   }
 
   #payload(start: number, end: number, key: Key | undefined, isBase64 = false): unknown {
-    const { keepsRaw, rawFields } = this.options;
+    const { keepsRaw, rawFields, maxValues = Infinity } = this.options;
+    if (this.#values + this.scanned > maxValues) throw tooManyValues(maxValues);
     const bytes = end - start >= LARGE_BYTES ? this.bytes.subarray(start, end) : undefined;
     if (bytes && !isBase64 && keepsRaw?.(bytes) === false) throw notUtf8();
     const traits = { hasLineBreak: this.lineBreak > start, hasBigInteger: this.bigInteger >= start, isBase64 };

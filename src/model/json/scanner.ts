@@ -17,6 +17,8 @@ const MAX_DIGITS = 1000;
  */
 export class Scanner {
   readonly view: DataView;
+  /** How many values `endOfValue` has passed. */
+  scanned = 0;
   // Where each of these was last seen.
   lineBreak = -1;
   bigInteger = -1;
@@ -40,7 +42,7 @@ export class Scanner {
     /** For each open container, the byte that closes the one around it. */
     const closers: number[] = within ? [0] : [];
     let closer = within;
-    for (let at = start; ; ) {
+    for (let at = start, values = 1; ; values++) {
       at = this.endOfSpace(at);
       if (closer === 125) at = this.endOfColon(this.endOfString(at));
       const byte = bytes[at] as number;
@@ -56,7 +58,10 @@ export class Scanner {
       }
       // After a value come the ends of any containers, and then a comma.
       for (;;) {
-        if (closer === 0) return at;
+        if (closer === 0) {
+          this.scanned += values;
+          return at;
+        }
         at = this.endOfSpace(at);
         if (bytes[at++] === 44) break;
         if (bytes[at - 1] !== closer) throw invalidAt(at - 1);

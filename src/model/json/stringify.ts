@@ -21,6 +21,11 @@ export function stringifyInPieces(value: unknown): TextBody {
     : pieces.map((piece) => (piece instanceof RawJson ? piece.source : piece));
 }
 
+/** In characters or bytes, whichever each piece is in. */
+export function sizeOfBody(body: TextBody): number {
+  return typeof body === 'string' ? body.length : body.reduce((size, piece) => size + piece.length, 0);
+}
+
 /** Whether there is anything in it that `JSON.stringify` would get wrong, or be slow at. */
 function needsCare(value: unknown): boolean {
   if (typeof value === 'string') return value.length >= LONG_PIECE;

@@ -122,6 +122,8 @@ function withDefaults(agent: GatewayAgent, shared: GatewayOptions): GatewayAgent
     trustedKeys: agent.trustedKeys ?? shared.trustedKeys,
     timeoutMs: agent.timeoutMs ?? shared.timeoutMs,
     maxBodyBytes: agent.maxBodyBytes ?? shared.maxBodyBytes,
+    maxAnswerBytes: agent.maxAnswerBytes ?? shared.maxAnswerBytes,
+    maxValues: agent.maxValues ?? shared.maxValues,
     maxDepth: agent.maxDepth ?? shared.maxDepth,
     base64Twice: agent.base64Twice ?? shared.base64Twice,
     fetch: agent.fetch ?? shared.fetch,

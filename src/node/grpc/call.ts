@@ -1,4 +1,5 @@
 import { writeExtensions } from '../../bindings/headers.js';
+import { Reservation } from '../../model/budget.js';
 import { A2aError, toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, VERSION_HEADER } from '../../model/headers.js';
@@ -44,6 +45,7 @@ export async function serveGrpcCall(
   const encode = (json: unknown) => proto.encode(method.response, json, settings.counters.recordLoss, PREFIX_BYTES);
   stream.replyHeaders[VERSION_HEADER] = version.id;
 
+  const reservation = new Reservation(settings.budget);
   let agentPath = '';
   let handling: Promise<unknown>;
   try {
@@ -78,6 +80,7 @@ export async function serveGrpcCall(
         untranslatable: undefined,
         publicUrl,
         waitUntil: undefined,
+        reservation,
         answerHeaders: stream.replyHeaders,
         onAgentHeaders: undefined,
       },
@@ -100,6 +103,8 @@ export async function serveGrpcCall(
     const status = writeStatus(error, version);
     const prefix = errorFormOf(version.grpc.codec, headers)?.grpcPrefix(error) ?? '';
     stream.end(undefined, { ...status, text: prefix + status.text });
+  } finally {
+    reservation.release();
   }
 }
 

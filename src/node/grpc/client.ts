@@ -64,7 +64,7 @@ export class GrpcTransport {
     private readonly wire: Wire,
     private readonly options: TransportOptions,
   ) {
-    this.#client = channelTo(new URL(wire.url), options.limits.maxBodyBytes);
+    this.#client = channelTo(new URL(wire.url), options.limits.maxAnswerBytes);
     const { base64Twice } = options;
     if (!codecOfWire(wire).variesByPeer || base64Twice !== undefined) this.#traits = { base64Twice };
   }

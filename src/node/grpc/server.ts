@@ -6,17 +6,16 @@ import { A2aError, CALLER_LEFT } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader } from '../../model/headers.js';
 import type { Router } from '../../server/http/router.js';
+import type { DrainingListener } from '../drain.js';
 import type { ListenOptions } from '../listen.js';
 import type { GrpcServing } from './call.js';
 import { serveGrpcCall } from './call.js';
 import { GrpcStream, readGrpcTimeout } from './framing.js';
 
-export interface GrpcListener {
+export interface GrpcListener extends DrainingListener {
   port: number;
   /** Calls wait until this is called. `httpUrl` gives the HTTP address on a host name, for the extended card. */
   serve(router: Router, httpUrl: (hostname: string) => string): void;
-  /** Takes no more calls, and ends those still open after `drainMs` with `reason`. */
-  close(drainMs: number, reason: A2aError): Promise<void>;
 }
 
 const DEADLINE_PASSED = new A2aError('TIMEOUT', "The call's deadline has passed");
@@ -80,17 +79,22 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
       served = { router, httpUrl };
       ready.resolve();
     },
-    async close(drainMs, reason) {
-      const closed = Promise.all([...sessions].map((session) => once(session, 'close').catch(() => {})));
-      const abortAll = () => [...open].map((controller) => controller.abort(reason));
-      const timers = [
-        setTimeout(abortAll, drainMs),
-        setTimeout(() => [...sessions].map((session) => session.destroy()), drainMs + 1000),
-      ];
+    get isBusy() {
+      return sessions.size > 0;
+    },
+    async stopListening() {
       server.close();
       for (const session of sessions) session.close();
-      await closed;
-      for (const timer of timers) clearTimeout(timer);
+    },
+    // A session that has been told to go away closes by itself after its last call.
+    closeIdle() {},
+    abort(reason) {
+      for (const controller of open) controller.abort(reason);
+      return open.size;
+    },
+    destroy() {
+      server.close();
+      for (const session of sessions) session.destroy();
     },
   };
 }

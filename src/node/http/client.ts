@@ -1,6 +1,7 @@
 import type { Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
-import { answerTooLarge, networkError } from '../../bindings/http/errors.js';
+import { AnswerBody } from '../../bindings/http/answer-body.js';
+import { networkError } from '../../bindings/http/errors.js';
 import { EventReader } from '../../bindings/http/event-reader.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../../bindings/http/request.js';
 import { isReadAsEvents } from '../../bindings/http/request.js';
@@ -36,9 +37,10 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   #controller: Dispatcher.DispatchController | undefined;
   #status = 0;
   #headers: HeaderMap = {};
-  #chunks: Buffer[] = [];
-  #bytes = 0;
+  #body: AnswerBody | undefined;
   #events: EventReader | undefined;
+  /** How much of an unfinished event the server's budget has been told of. */
+  #reserved = 0;
   /** Set if the agent compresses its answer, which it was not asked to. */
   #decompressor: Transform | undefined;
   #hasData = false;
@@ -115,7 +117,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   #take(chunk: Buffer): void {
     if (this.#isSettled) return;
     try {
-      if (this.#events) this.#events.write(chunk);
+      if (this.#events) this.#readEvents(this.#events, chunk);
       else this.#collect(chunk);
     } catch (error) {
       this.#fail(error);
@@ -138,10 +140,20 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   }
 
   #collect(chunk: Buffer): void {
-    const { maxBytes } = this.request;
-    this.#bytes += chunk.length;
-    if (this.#bytes > maxBytes) throw answerTooLarge(maxBytes);
-    this.#chunks.push(chunk);
+    this.#body ??= new AnswerBody(this.request);
+    this.#body.add(chunk);
+  }
+
+  #readEvents(events: EventReader, chunk: Buffer): void {
+    // An event that this chunk ends is counted by whoever writes it out.
+    this.#reserve(0);
+    events.write(chunk);
+    if (!this.#isSettled) this.#reserve(events.heldBytes);
+  }
+
+  #reserve(bytes: number): void {
+    if (bytes !== this.#reserved) this.request.reservation?.addAnswer(bytes - this.#reserved, bytes > 0);
+    this.#reserved = bytes;
   }
 
   #obey(flow: Flow): void {
@@ -160,21 +172,23 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   }
 
   #succeed(): void {
-    if (!this.#settle()) return;
-    const [first] = this.#chunks;
-    const body = this.#events ? undefined : first?.length === this.#bytes ? first : Buffer.concat(this.#chunks);
+    if (this.#isSettled) return;
+    const chunks = this.#body?.take() ?? [];
+    this.#settle();
+    const body = this.#events ? undefined : chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
     this.resolve({ status: this.#status, headers: this.#headers, body, request: this.request });
   }
 
   #fail(error: unknown): void {
     if (!this.#settle()) return;
-    this.reject(error);
+    this.reject(this.#body ? this.#body.explain(error) : error);
     this.#controller?.abort(new Error('The call failed'));
   }
 
   #settle(): boolean {
     if (this.#isSettled) return false;
     this.#isSettled = true;
+    this.#reserve(0);
     this.#decompressor?.destroy();
     this.request.signal?.removeEventListener('abort', this);
     return true;

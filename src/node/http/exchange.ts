@@ -3,13 +3,19 @@ import type { Http2ServerRequest, Http2ServerResponse } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
+import { type Budget, type Reservation, UNCOUNTED_BYTES } from '../../model/budget.js';
 import type { WaitUntil } from '../../model/call.js';
-import { CALLER_LEFT } from '../../model/errors.js';
+import { A2aError, CALLER_LEFT } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import type { TextBody } from '../../model/json/stringify.js';
 import { tooLarge } from '../../model/limits.js';
+import { admitBody } from '../../server/http/body.js';
 import type { HttpExchange, RequestBody, TextSink } from '../../server/http/exchange.js';
 import { byteLengthOf } from './body.js';
+
+/** While memory is short, a transfer that has been still for this long gives way. */
+export const STALL_MS = 10_000;
+export const UPLOAD_STALLED = new A2aError('TIMEOUT', "The request's body stopped coming", { httpStatus: 408 });
 
 const controllers = new WeakMap<Socket, AbortController>();
 
@@ -65,21 +71,31 @@ export class NodeExchange implements HttpExchange, TextSink {
     process.nextTick(work, argument);
   }
 
-  readBody(maxBytes: number): Promise<RequestBody> {
+  // The rest of a refused body is read and dropped. Closing instead would lose the answer at most clients.
+  readBody(maxBytes: number, reservation: Reservation): Promise<RequestBody> {
     const request: Readable = this.native;
-    // The rest of a refused body is read and dropped. Closing instead would lose the answer at most clients.
-    if (Number(this.headers['content-length']) > maxBytes) return Promise.reject(tooLarge(maxBytes));
-    if (request.readableEnded) return Promise.resolve(alreadyRead(this.native.body));
-
     return new Promise((resolve, reject) => {
+      const expected = admitBody(this.headers, maxBytes, reservation);
+      if (request.readableEnded) {
+        reservation.hold(expected);
+        return resolve(alreadyRead(this.native.body));
+      }
       let chunks: Buffer[] = [];
-      let bytes = 0;
+      let stall: NodeJS.Timeout | undefined;
+      const onStall = () => (reservation.budget.isShort ? finish(UPLOAD_STALLED) : stall?.refresh());
       const onData = (chunk: Buffer) => {
-        bytes += chunk.length;
-        if (bytes <= maxBytes) chunks.push(chunk);
-        else finish(tooLarge(maxBytes));
+        const bytes = reservation.held + chunk.length;
+        try {
+          if (bytes > maxBytes) throw tooLarge(maxBytes);
+          reservation.hold(bytes, expected);
+        } catch (error) {
+          return finish(error);
+        }
+        chunks.push(chunk);
+        if (bytes > UNCOUNTED_BYTES && bytes !== expected) stall = stall?.refresh() ?? setTimeout(onStall, STALL_MS);
       };
       const finish = (error?: unknown) => {
+        clearTimeout(stall);
         request.off('data', onData).off('end', finish).off('error', onError);
         if (error) reject(error);
         else resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
@@ -87,6 +103,37 @@ export class NodeExchange implements HttpExchange, TextSink {
       };
       const onError = () => finish(CALLER_LEFT);
       request.on('data', onData).on('end', finish).on('error', onError);
+    });
+  }
+
+  whenSent(budget: Budget, done: () => void): void {
+    const { response } = this;
+    const isEnding = response.writableEnded && !response.writableFinished && this.signal.reason !== CALLER_LEFT;
+    const sent = isEnding ? this.#ended() : this.#drained;
+    if (!sent) {
+      done();
+      return;
+    }
+    // A socket's time-out does not fire while a long write makes progress.
+    const onStall = () => (budget.isShort ? response.destroy() : response.setTimeout(STALL_MS));
+    response.setTimeout(STALL_MS).on('timeout', onStall);
+    sent.then(() => {
+      response.off('timeout', onStall);
+      if (!response.writableEnded) response.setTimeout(0);
+      done();
+    });
+  }
+
+  /** A response that waits behind another on its connection is not told when that closes. */
+  #ended(): Promise<void> {
+    const { socket } = this.native;
+    return new Promise((resolve) => {
+      const done = () => {
+        socket.off('close', done);
+        resolve();
+      };
+      socket.on('close', done);
+      this.response.once('close', done);
     });
   }
 
@@ -126,10 +173,12 @@ export class NodeExchange implements HttpExchange, TextSink {
       const writer = socket ?? response;
       const done = () => {
         writer.off('drain', done).off('close', done);
+        response.off('finish', done);
         this.#drained = undefined;
         resolve();
       };
       writer.on('drain', done).on('close', done);
+      response.on('finish', done);
     });
     return this.#drained;
   }

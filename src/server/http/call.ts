@@ -3,14 +3,15 @@ import type { InboundRequest } from '../../bindings/http/inbound.js';
 import { EVENT_STREAM, errorFrame } from '../../bindings/http/sse.js';
 import { codecOfWire } from '../../bindings/index.js';
 import { JsonRpcRequest } from '../../bindings/jsonrpc/server.js';
+import { BYTES_PER_VALUE, Reservation } from '../../model/budget.js';
 import type { Reply } from '../../model/call.js';
 import type { A2aError } from '../../model/errors.js';
 import { toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { VERSION_HEADER } from '../../model/headers.js';
-import { stringifyInPieces, stringifyJson } from '../../model/json/stringify.js';
+import { sizeOfBody, stringifyInPieces, stringifyJson, type TextBody } from '../../model/json/stringify.js';
 import { withWrittenTask } from '../../model/json/written.js';
-import { isStreaming } from '../../model/operations.js';
+import { isStreaming, runsTask } from '../../model/operations.js';
 import { clientFormOf } from '../../peers/client-forms.js';
 import type { CallHead } from '../../pipeline/compose.js';
 import type { ProtocolVersion } from '../../wire/version.js';
@@ -20,7 +21,7 @@ import { refuseCall } from '../endpoint.js';
 import { errorFormOf, nearestVersion, negotiate, readStatedVersion } from '../negotiation.js';
 import { checkHost, publicUrlOf } from './address.js';
 import { parseBody } from './body.js';
-import { EventWriter } from './event-writer.js';
+import { BATCH_CHARS, EventWriter } from './event-writer.js';
 import type { HttpExchange, RequestBody } from './exchange.js';
 
 /** How long an accepted stream may hold back its headers, in case its first event is an error. */
@@ -35,6 +36,7 @@ export class HttpCall {
   #activated: readonly string[] | undefined;
   readonly #answerHeaders: HeaderMap = {};
   #events: EventWriter | undefined;
+  readonly #reservation: Reservation;
 
   constructor(
     private readonly exchange: HttpExchange,
@@ -43,6 +45,7 @@ export class HttpCall {
     private readonly path: string,
     private readonly query: string,
   ) {
+    this.#reservation = new Reservation(endpoint.settings.budget);
     this.#stated = readStatedVersion(exchange.headers, query);
     this.#version = nearestVersion(this.#stated, inbound.impliedVersion);
   }
@@ -55,7 +58,7 @@ export class HttpCall {
       checkHost(exchange.headers, settings);
       const hasBody = exchange.method !== 'GET' && exchange.method !== 'HEAD';
       handling = endpoint.handle(
-        this.#decode(hasBody ? await exchange.readBody(settings.limits.maxBodyBytes) : undefined),
+        this.#decode(hasBody ? await exchange.readBody(settings.maxRequestBytes, this.#reservation) : undefined),
       );
     } catch (failure) {
       handling = refuseCall(settings, endpoint.path, this.#head(), failure);
@@ -64,6 +67,8 @@ export class HttpCall {
       await handling;
     } catch (error) {
       this.#fail(toA2aError(error));
+    } finally {
+      this.#reservation.release();
     }
   }
 
@@ -71,7 +76,12 @@ export class HttpCall {
   #decode(body: RequestBody | undefined): WireCall {
     const { exchange, endpoint } = this;
     const { headers, signal, native, waitUntil } = exchange;
-    const json = body && parseBody(body, headers, endpoint.reading);
+    const reservation = this.#reservation;
+    const json =
+      body &&
+      parseBody(body, headers, endpoint.reading, (values) =>
+        reservation.hold(reservation.held + values * BYTES_PER_VALUE),
+      );
     const form = exchange.method === 'POST' ? clientFormOf(this.path, json, this.#stated) : undefined;
     if (form) this.inbound = new JsonRpcRequest(form);
     const { inbound } = this;
@@ -98,6 +108,7 @@ export class HttpCall {
         untranslatable: undefined,
         publicUrl: this.#publicUrl,
         waitUntil,
+        reservation,
         answerHeaders: this.#answerHeaders,
         onAgentHeaders: undefined,
       },
@@ -117,20 +128,41 @@ export class HttpCall {
 
   readonly #onReply = ({ extensions }: Reply) => {
     this.#activated = extensions;
+    this.#reservation.isOwed = runsTask(this.#operation);
     this.#events?.openWithin(FIRST_EVENT_WAIT_MS);
   };
 
-  readonly #writeEvent = (event: unknown) => this.#stream().send(this.inbound.wrap(event));
+  readonly #writeEvent = (event: unknown) => {
+    const body = stringifyInPieces(this.inbound.wrap(event));
+    const size = this.#reserve(body);
+    const flow = this.#stream().send(body);
+    if (size > 0) this.#releaseWhenSent(size);
+    return flow;
+  };
 
   readonly #writeResult = (result: unknown) => {
-    if (this.#events) this.#events.end();
-    else
-      this.exchange.respond(
-        200,
-        this.#headers('application/json'),
-        stringifyInPieces(this.inbound.wrap(withWrittenTask(result))),
-      );
+    if (this.#events) return this.#events.end();
+    const body = stringifyInPieces(this.inbound.wrap(withWrittenTask(result)));
+    const size = this.#reserve(body);
+    try {
+      this.exchange.respond(200, this.#headers('application/json'), body);
+    } finally {
+      if (size > 0) this.#releaseWhenSent(size);
+    }
   };
+
+  /** Counts what is too large for the socket to take at once, and gives its size. A message's answer is never refused here. */
+  #reserve(body: TextBody): number {
+    const size = sizeOfBody(body);
+    if (size <= BATCH_CHARS) return 0;
+    this.#reservation.addAnswer(size, !this.#reservation.isOwed);
+    return size;
+  }
+
+  #releaseWhenSent(size: number): void {
+    const reservation = this.#reservation;
+    this.exchange.whenSent(reservation.budget, () => reservation.addAnswer(-size, false));
+  }
 
   #fail(error: A2aError): void {
     const { binding, streamsErrors } = this.inbound;

@@ -1,11 +1,11 @@
 import { DATA_FIELD, dataFrame, END_OF_EVENT, HEARTBEAT } from '../../bindings/http/sse.js';
 import type { Timer } from '../../model/async.js';
 import type { HeaderMap } from '../../model/headers.js';
-import { stringifyInPieces } from '../../model/json/stringify.js';
+import type { TextBody } from '../../model/json/stringify.js';
 import type { HttpExchange, TextSink } from './exchange.js';
 
 /** Past this much text, write at once, so that a burst feels backpressure. */
-const BATCH_CHARS = 64 * 1024;
+export const BATCH_CHARS = 64 * 1024;
 
 /** Writes an SSE answer: the frames of one tick in one write, and a comment whenever the stream has been silent. */
 export class EventWriter {
@@ -35,8 +35,7 @@ export class EventWriter {
     if (!this.isOpen && !this.#isEnded) this.#opening ??= setTimeout(() => this.#write(HEARTBEAT), delayMs);
   }
 
-  send(json: unknown): Promise<void> | undefined {
-    const body = stringifyInPieces(json);
+  send(body: TextBody): Promise<void> | undefined {
     if (typeof body === 'string') return this.#write(dataFrame(body));
     for (const piece of [DATA_FIELD, ...body, END_OF_EVENT]) {
       if (typeof piece === 'string') this.#write(piece);

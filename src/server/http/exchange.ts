@@ -1,3 +1,4 @@
+import type { Budget, Reservation } from '../../model/budget.js';
 import type { WaitUntil } from '../../model/call.js';
 import type { HeaderMap } from '../../model/headers.js';
 import type { TextBody } from '../../model/json/stringify.js';
@@ -16,9 +17,12 @@ export interface HttpExchange {
   /** The framework's own request. */
   readonly native: unknown;
   readonly waitUntil?: WaitUntil;
-  readBody(maxBytes: number): Promise<RequestBody>;
+  /** It holds the body's bytes in `reservation` as they come. */
+  readBody(maxBytes: number, reservation: Reservation): Promise<RequestBody>;
   respond(status: number, headers: HeaderMap, body?: TextBody): void;
   respondWithStream(headers: HeaderMap): TextSink;
+  /** Calls `done` once what has been written has left the process. While `budget` is short, a caller that does not read is dropped. */
+  whenSent(budget: Budget, done: () => void): void;
   /** Runs `work` as late as it can before the next I/O, so that writes share a packet. */
   defer<T>(work: (argument: T) => void, argument: T): void;
 }

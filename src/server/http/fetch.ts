@@ -1,13 +1,15 @@
-import { readBytes, toWebBody } from '../../bindings/http/web-streams.js';
+import { chunksOf, toWebBody } from '../../bindings/http/web-streams.js';
 import type { Deferred } from '../../model/async.js';
 import { deferred } from '../../model/async.js';
+import type { Budget, Reservation } from '../../model/budget.js';
 import type { WaitUntil } from '../../model/call.js';
 import { CALLER_LEFT } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { toHeaderPairs } from '../../model/headers.js';
 import type { TextBody } from '../../model/json/stringify.js';
-import { encodeUtf8 } from '../../model/json/utf8.js';
+import { concatBytes, encodeUtf8 } from '../../model/json/utf8.js';
 import { tooLarge } from '../../model/limits.js';
+import { admitBody } from './body.js';
 import type { HttpExchange, TextSink } from './exchange.js';
 import { withoutPrefix } from './paths.js';
 
@@ -21,6 +23,7 @@ export class FetchExchange implements HttpExchange {
   readonly url: string;
   readonly response: Promise<Response>;
   readonly #controller = new AbortController();
+  #room: Deferred | undefined;
   #resolve!: (response: Response) => void;
 
   constructor(
@@ -43,9 +46,21 @@ export class FetchExchange implements HttpExchange {
     return this.#controller.signal;
   }
 
-  async readBody(maxBytes: number): Promise<Uint8Array> {
-    if (Number(this.headers['content-length']) > maxBytes) throw tooLarge(maxBytes);
-    return readBytes(this.native.body, maxBytes, tooLarge);
+  async readBody(maxBytes: number, reservation: Reservation): Promise<Uint8Array> {
+    const expected = admitBody(this.headers, maxBytes, reservation);
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of chunksOf(this.native.body)) {
+      if (reservation.held + chunk.length > maxBytes) throw tooLarge(maxBytes);
+      reservation.hold(reservation.held + chunk.length, expected);
+      chunks.push(chunk);
+    }
+    return concatBytes(chunks);
+  }
+
+  /** The runtime takes a whole answer over, and does not tell when it is sent. */
+  whenSent(_budget: Budget, done: () => void): void {
+    if (this.#room) this.#room.promise.then(done);
+    else done();
   }
 
   respond(status: number, headers: HeaderMap, body?: TextBody | ReadableStream): void {
@@ -61,11 +76,10 @@ export class FetchExchange implements HttpExchange {
 
   respondWithStream(headers: HeaderMap): TextSink {
     let stream!: ReadableStreamDefaultController<Uint8Array>;
-    let room: Deferred | undefined;
     let isCancelled = false;
     const makeRoom = () => {
-      room?.resolve();
-      room = undefined;
+      this.#room?.resolve();
+      this.#room = undefined;
     };
     const source = {
       start(controller: typeof stream) {
@@ -87,8 +101,8 @@ export class FetchExchange implements HttpExchange {
     const write = (text: string | Uint8Array) => {
       if (isCancelled || text === '') return undefined;
       stream.enqueue(typeof text === 'string' ? encodeUtf8(text) : text);
-      if ((stream.desiredSize ?? 0) <= 0) room ??= deferred();
-      return room?.promise;
+      if ((stream.desiredSize ?? 0) <= 0) this.#room ??= deferred();
+      return this.#room?.promise;
     };
     return {
       write,

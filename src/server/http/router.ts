@@ -1,5 +1,6 @@
 import { isRestPath } from '../../bindings/rest/server.js';
 import { SERVED_BINDINGS } from '../../bindings/serving.js';
+import { Reservation } from '../../model/budget.js';
 import { A2aError } from '../../model/errors.js';
 import { respondWithCard } from '../cards/response.js';
 import { Endpoint } from '../endpoint.js';
@@ -20,6 +21,7 @@ const HTTP_BINDINGS = Object.values(SERVED_BINDINGS).flatMap(({ http }) => http 
 export class Router {
   /** Longest path first. */
   readonly endpoints: readonly Endpoint[];
+  isClosing = false;
 
   constructor(
     agents: AgentsByPath,
@@ -46,7 +48,7 @@ export class Router {
     const isGet = method === 'GET' || method === 'HEAD';
     const respond = (work: () => Promise<void>) => respondSafely(exchange, settings, work);
 
-    if (isGet && isHealthPath(fullPath)) return respond(() => respondWithHealth(exchange, endpoints, fullPath));
+    if (isGet && isHealthPath(fullPath)) return respond(() => respondWithHealth(exchange, this, fullPath));
     const { signer } = settings;
     if (isGet && signer && fullPath === JWKS_PATH)
       return respond(async () => respondWithJson(exchange, 200, await signer.publicKeys()));
@@ -60,12 +62,16 @@ export class Router {
     if (isGet && isCardPath(path)) return respond(() => respondWithCard(exchange, endpoint, path));
     const { relayWebhook } = endpoint.agent;
     if (relayWebhook && method === 'POST' && path.startsWith(RELAY_PATH)) {
-      const { limits } = settings;
+      const reservation = new Reservation(settings.budget);
       const readJson = async () =>
-        parseBodyOfAnyType(await exchange.readBody(limits.maxBodyBytes), exchange.headers, endpoint.reading);
+        parseBodyOfAnyType(
+          await exchange.readBody(settings.maxRequestBytes, reservation),
+          exchange.headers,
+          endpoint.reading,
+        );
       return respond(async () =>
         respondWithJson(exchange, await relayWebhook(path.slice(RELAY_PATH.length), exchange.headers, readJson), {}),
-      );
+      ).finally(() => reservation.release());
     }
 
     const query = queryStringOf(exchange.url);

@@ -1,0 +1,118 @@
+import { A2aError } from './errors.js';
+
+/** A call that holds no more than this is not counted, and so is never refused. Its socket costs about as much. */
+export const UNCOUNTED_BYTES = 8 * 1024;
+const SMALL_BYTES = 2 ** 20;
+/** Building a JSON value takes about as much memory as this many bytes of text do. */
+export const BYTES_PER_VALUE = 12;
+
+// How far past the budget each kind of holder may go, so that large new requests are the first to be refused.
+const OWED_SHARE = 1.25;
+const SMALL_SHARE = 1.5;
+
+/** What all the calls and tasks of a process may hold at once. */
+export class Budget {
+  bytes = 0;
+  tasks = 0;
+
+  constructor(
+    readonly maxBytes: number,
+    readonly maxTasks: number,
+  ) {}
+
+  /** The most that one task may hold, with its message and all that its agent has yielded. */
+  get maxTaskBytes(): number {
+    return this.maxBytes * OWED_SHARE;
+  }
+
+  /** A request must leave room for an answer that repeats it. */
+  get maxRequestBytes(): number {
+    return Math.floor(this.maxBytes * 0.6);
+  }
+
+  /** Whether a holder that makes no progress should give way. */
+  get isShort(): boolean {
+    return this.bytes > this.maxBytes / 2;
+  }
+}
+
+/** One call's share of a budget. Each method that takes more throws a 503 if there is no room, and then takes nothing. */
+export class Reservation {
+  /** Set once an agent has taken the call's message. A refusal must then not invite the caller to send it again. */
+  isOwed = false;
+  #held = 0;
+  #answer = 0;
+  #counted = 0;
+  #holders = 1;
+
+  constructor(readonly budget: Budget) {}
+
+  /** The bytes of the request, and of the task that it runs. */
+  get held(): number {
+    return this.#held;
+  }
+
+  /** Sets `held`. If it is known to grow to `expected`, there must be room for that now. */
+  hold(bytes: number, expected = bytes): void {
+    this.#requireRoom(Math.max(bytes, expected));
+    this.#held = bytes;
+    this.#count();
+  }
+
+  /** Counts more bytes of an answer, or with a negative number fewer. An answer is made of what is held, so the larger counts. */
+  addAnswer(bytes: number, mayRefuse = true): void {
+    if (mayRefuse) this.#requireRoom(this.#answer + bytes);
+    this.#answer += bytes;
+    this.#count();
+  }
+
+  requireRoomForTask(): void {
+    if (this.budget.tasks >= this.budget.maxTasks) throw busy('it runs as many tasks as it may');
+  }
+
+  /** What is held then stays so until `endTask`, though the call may end first. */
+  beginTask(): void {
+    this.budget.tasks++;
+    this.#holders++;
+  }
+
+  endTask(): void {
+    this.budget.tasks--;
+    this.release();
+  }
+
+  /** The call is over. An answer that is still on its way stays counted. */
+  release(): void {
+    if (--this.#holders === 0) this.hold(0);
+  }
+
+  #requireRoom(bytes: number): void {
+    if (bytes <= Math.max(this.#counted, UNCOUNTED_BYTES)) return;
+    const { maxBytes } = this.budget;
+    const others = this.budget.bytes - this.#counted;
+    const share = bytes <= SMALL_BYTES ? SMALL_SHARE : this.isOwed ? OWED_SHARE : 1;
+    // Waiting would not help a holder that is nearly alone. Its own limits bound it.
+    if (others <= maxBytes / 4 || others + bytes <= maxBytes * share) return;
+    throw this.isOwed
+      ? new A2aError('INTERNAL_ERROR', 'The agent took the message, but the server has no memory left for its answer')
+      : busy('its memory for calls in flight is taken');
+  }
+
+  #count(): void {
+    const bytes = Math.max(this.#held, this.#answer);
+    const counted = bytes > UNCOUNTED_BYTES ? bytes : 0;
+    this.budget.bytes += counted - this.#counted;
+    this.#counted = counted;
+  }
+}
+
+const BUSY = 'The server is busy';
+
+/** Refuses a call that has not run, and may be made again soon. */
+export function busy(reason: string): A2aError {
+  return new A2aError('UNAVAILABLE', `${BUSY}: ${reason}. Try again`, { headers: { 'retry-after': '1' } });
+}
+
+export function isBusy({ message }: A2aError): boolean {
+  return message.startsWith(BUSY);
+}

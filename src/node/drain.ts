@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { A2aError } from '../model/errors.js';
+import type { Router } from '../server/http/router.js';
+
+/** One port of a server, as far as closing it goes. */
+export interface DrainingListener {
+  /** Whether any connection is still open. */
+  readonly isBusy: boolean;
+  /** Takes no new connections, and asks each caller to use its present one no further. */
+  stopListening(): Promise<void>;
+  closeIdle(): void;
+  /** Ends each open call with `reason`, and tells how many there were. */
+  abort(reason: A2aError): number;
+  destroy(): void;
+}
+
+const POLL_MS = 20;
+/** Time for callers to hear how their calls ended. */
+const FAREWELL_MS = 1000;
+const SHUTTING_DOWN = new A2aError(
+  'UNAVAILABLE',
+  'The server is shutting down. Any task of this call goes on elsewhere. Connect again and ask for it, rather than send the message again',
+);
+
+/** Closes a server so that no call is lost that can be saved, and each that cannot is told what became of it. */
+export async function drain(
+  listeners: DrainingListener[],
+  router: Router,
+  { drainMs, noticeMs }: { drainMs: number; noticeMs: number },
+): Promise<void> {
+  const agents = router.endpoints.map(({ agent }) => agent);
+  const deadline = Date.now() + drainMs;
+  router.isClosing = true;
+  if (noticeMs > 0) await sleep(Math.min(noticeMs, drainMs));
+  await Promise.all(listeners.map((listener) => listener.stopListening()));
+
+  // A proxy may be sending on a connection that looks idle. A busy one soon has used each for the last time.
+  const idleUntil = Date.now() + noticeMs;
+  async function waitForCallers(until: number): Promise<void> {
+    for (; listeners.some(({ isBusy }) => isBusy) && Date.now() < until; await sleep(POLL_MS))
+      if (Date.now() >= Math.min(idleUntil, deadline)) for (const listener of listeners) listener.closeIdle();
+  }
+
+  await waitForCallers(deadline);
+  const stopped = await Promise.all(agents.map((agent) => agent.finishTasks?.(deadline)));
+  if (stopped.some(Boolean)) await waitForCallers(Date.now() + FAREWELL_MS / 4);
+  const calls = listeners.reduce((count, listener) => count + listener.abort(SHUTTING_DOWN), 0);
+  if (calls > 0) router.settings.log.warn({ calls }, 'calls outlasted the drain, and were told to connect again');
+  await waitForCallers(Date.now() + FAREWELL_MS);
+  for (const listener of listeners) listener.destroy();
+  await Promise.all(agents.map((agent) => agent.close?.(deadline)));
+}

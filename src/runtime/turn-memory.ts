@@ -1,0 +1,40 @@
+import type { Reservation } from '../model/budget.js';
+import type { StreamResponse } from '../model/task.js';
+
+export class OutOfMemory extends Error {}
+
+/** What an event costs besides its content, so that endless empty ones are bounded too. */
+const EVENT_BYTES = 8;
+
+/** Counts a running turn against the server's budget, with what its agent has yielded and not replaced. */
+export class TurnMemory {
+  #artifactSizes: Map<string, number> | undefined;
+
+  constructor(private readonly reservation: Reservation) {
+    reservation.beginTask();
+  }
+
+  /** It throws `OutOfMemory` if the task cannot grow by this event, whose content has `size`. */
+  add({ artifactUpdate, statusUpdate }: StreamResponse, size: number): void {
+    if (statusUpdate && !statusUpdate.status.message) return;
+    let growth = size + EVENT_BYTES;
+    if (artifactUpdate) {
+      const { artifactId } = artifactUpdate.artifact;
+      this.#artifactSizes ??= new Map();
+      const before = this.#artifactSizes.get(artifactId) ?? 0;
+      if (!artifactUpdate.append) growth -= before;
+      this.#artifactSizes.set(artifactId, before + growth);
+    }
+    const { reservation } = this;
+    if (reservation.held + growth > reservation.budget.maxTaskBytes) throw new OutOfMemory();
+    try {
+      reservation.hold(reservation.held + growth);
+    } catch {
+      throw new OutOfMemory();
+    }
+  }
+
+  release(): void {
+    this.reservation.endTask();
+  }
+}
