@@ -53,14 +53,15 @@ describe.each(Object.keys(SERVERS))('%s', (name) => {
     expect(await statusOf(server.url, sendBody('x'.repeat(20 * MIB)))).toBe(200);
   });
 
-  test.each(['GetTask', 'SubscribeToTask'])('holds few large answers to %s that nobody reads', async (method) => {
+  test('holds few large answers and events that nobody reads, and drops those readers', async () => {
     const server = await SERVERS[name]();
     const { id } = (await server.send(`wait 0 ${'x'.repeat(20 * MIB)}`, { ...NO_WAIT, historyLength: 0 })).json.result
       .task;
     const statuses = [];
-    while (statuses.length < 12) statuses.push(await (await postByHand(server.url, bodyOf(method, { id }))).status());
+    for (const method of Array(6).fill(['SubscribeToTask', 'GetTask']).flat())
+      statuses.push(await (await postByHand(server.url, bodyOf(method, { id }))).status());
     expect(statuses.filter((status) => status === 200).length).toBeLessThan(5);
-    expect(statuses.at(-1)).toBe(503);
+    expect(statuses.slice(-2)).toEqual([503, 503]);
     await server.expectServing();
     await expect.poll(() => statusOf(server.url, bodyOf('GetTask', { id })), { interval: 2000 }).toBe(200);
   });

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Http2ServerRequest, Http2ServerResponse } from 'node:http2';
 import type { Socket } from 'node:net';
-import type { Readable } from 'node:stream';
+import { finished, type Readable } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import { type Budget, type Reservation, UNCOUNTED_BYTES } from '../../model/budget.js';
 import type { WaitUntil } from '../../model/call.js';
@@ -144,7 +144,14 @@ export class NodeExchange implements HttpExchange, TextSink {
     if (body !== undefined) headers['content-length'] = String(byteLengthOf(body));
     response.writeHead(status, headers);
     if (typeof body === 'object') for (const piece of body) response.write(piece);
-    response.end(typeof body === 'string' ? body : undefined);
+    const last = typeof body === 'string' ? body : undefined;
+    if (status < 400 || response.shouldKeepAlive !== false || this.native.complete) {
+      response.end(last);
+      return;
+    }
+    // Ending closes this connection, and a caller that is still sending would get a reset in place of its refusal.
+    response.write(last ?? '');
+    finished((this.native as Readable).resume(), () => response.end());
   }
 
   respondWithStream(headers: HeaderMap): TextSink {
