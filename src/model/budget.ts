@@ -14,16 +14,14 @@ const SMALL_SHARE = 1.5;
 export class Budget {
   bytes = 0;
   tasks = 0;
+  /** Streams, and sends that wait. */
+  openCalls = 0;
 
   constructor(
     readonly maxBytes: number,
     readonly maxTasks: number,
+    readonly maxOpenCalls: number,
   ) {}
-
-  /** The most that one task may hold, with its message and all that its agent has yielded. */
-  get maxTaskBytes(): number {
-    return this.maxBytes * OWED_SHARE;
-  }
 
   /** A request must leave room for an answer that repeats it. */
   get maxRequestBytes(): number {
@@ -44,6 +42,8 @@ export class Reservation {
   #answer = 0;
   #counted = 0;
   #holders = 1;
+  #hasTaskSlot = false;
+  #isOpen = false;
 
   constructor(readonly budget: Budget) {}
 
@@ -59,6 +59,12 @@ export class Reservation {
     this.#count();
   }
 
+  /** Adds to `held` what an agent has made. That is on the heap, so even a holder that is alone has a limit. */
+  grow(bytes: number): void {
+    if (this.#held + bytes > this.budget.maxBytes * OWED_SHARE) throw noRoomForAnswer();
+    this.hold(this.#held + bytes);
+  }
+
   /** Counts more bytes of an answer, or with a negative number fewer. An answer is made of what is held, so the larger counts. */
   addAnswer(bytes: number, mayRefuse = true): void {
     if (mayRefuse) this.#requireRoom(this.#answer + bytes);
@@ -66,24 +72,46 @@ export class Reservation {
     this.#count();
   }
 
-  requireRoomForTask(): void {
-    if (this.budget.tasks >= this.budget.maxTasks) throw busy('it runs as many tasks as it may');
+  /** Counts a call that may stay open for long. */
+  open(): void {
+    if (this.budget.openCalls >= this.budget.maxOpenCalls) throw busy('it has as many calls open as it may');
+    this.budget.openCalls++;
+    this.#isOpen = true;
   }
 
-  /** What is held then stays so until `endTask`, though the call may end first. */
-  beginTask(): void {
+  takeTaskSlot(): void {
+    if (this.#hasTaskSlot) return;
+    if (this.budget.tasks >= this.budget.maxTasks) throw busy('it runs as many tasks as it may');
     this.budget.tasks++;
+    this.#hasTaskSlot = true;
+  }
+
+  /** The task's slot, and what is held, then stay until `endTask`, though the call may end first. */
+  beginTask(): void {
     this.#holders++;
   }
 
   endTask(): void {
-    this.budget.tasks--;
-    this.release();
+    this.#freeTaskSlot();
+    this.#leave();
   }
 
   /** The call is over. An answer that is still on its way stays counted. */
   release(): void {
-    if (--this.#holders === 0) this.hold(0);
+    if (this.#isOpen) this.budget.openCalls--;
+    this.#isOpen = false;
+    this.#leave();
+  }
+
+  #leave(): void {
+    if (--this.#holders > 0) return;
+    this.#freeTaskSlot();
+    this.hold(0);
+  }
+
+  #freeTaskSlot(): void {
+    if (this.#hasTaskSlot) this.budget.tasks--;
+    this.#hasTaskSlot = false;
   }
 
   #requireRoom(bytes: number): void {
@@ -93,9 +121,7 @@ export class Reservation {
     const share = bytes <= SMALL_BYTES ? SMALL_SHARE : this.isOwed ? OWED_SHARE : 1;
     // Waiting would not help a holder that is nearly alone. Its own limits bound it.
     if (others <= maxBytes / 4 || others + bytes <= maxBytes * share) return;
-    throw this.isOwed
-      ? new A2aError('INTERNAL_ERROR', 'The agent took the message, but the server has no memory left for its answer')
-      : busy('its memory for calls in flight is taken');
+    throw this.isOwed ? noRoomForAnswer() : busy('its memory for calls in flight is taken');
   }
 
   #count(): void {
@@ -104,6 +130,10 @@ export class Reservation {
     this.budget.bytes += counted - this.#counted;
     this.#counted = counted;
   }
+}
+
+function noRoomForAnswer(): A2aError {
+  return new A2aError('INTERNAL_ERROR', 'The agent took the message, but the server has no memory left for its answer');
 }
 
 const BUSY = 'The server is busy';

@@ -1,4 +1,5 @@
 import { answerTooLarge } from '../bindings/http/errors.js';
+import type { Reservation } from '../model/budget.js';
 import type { Handler, Interceptor } from '../model/call.js';
 import { namingTask } from '../model/errors.js';
 import type { Flow, Listener } from '../model/event-stream.js';
@@ -21,7 +22,8 @@ export function chunkForms(maxBytes: number): Interceptor {
     const isNewTask = call.request.message.taskId === undefined;
     const listenerFor = (message: Message | undefined) => {
       const reading = message && chunkReadingOf({ userAgent, message, extensions: call.extensions ?? [] });
-      if (reading === 'last-is-whole') return closingWithWhole(call.onEvent, maxBytes, isNewTask);
+      if (reading === 'last-is-whole')
+        return closingWithWhole(call.onEvent, maxBytes, isNewTask, call.incoming?.reservation);
       return reading && eachWordOnce(call.onEvent);
     };
     let listener = listenerFor(call.request.message);
@@ -49,6 +51,7 @@ function closingWithWhole(
   emit: Listener<StreamResponse>,
   maxBytes: number,
   isNewTask: boolean,
+  reservation: Reservation | undefined,
 ): Listener<StreamResponse> {
   const open = new Map<string, { whole: TaskArtifactUpdateEvent; size: number }>();
   let heldSize = 0;
@@ -57,6 +60,7 @@ function closingWithWhole(
     const { whole, size } = open.get(artifactId) ?? {};
     open.delete(artifactId);
     heldSize -= size ?? 0;
+    reservation?.grow(-(size ?? 0));
     return whole && emit({ artifactUpdate: { ...whole, lastChunk: true } });
   }
 
@@ -81,6 +85,7 @@ function closingWithWhole(
     heldSize += size - (before?.size ?? 0);
     // The whole would be one event, so it has the limit of one.
     if (heldSize > maxBytes) throw namingTask(answerTooLarge(maxBytes), update.taskId);
+    reservation?.grow(size - (before?.size ?? 0));
     const added = parts.filter(({ text }) => text !== '');
     const artifact = {
       ...earlier?.whole.artifact,

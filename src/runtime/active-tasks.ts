@@ -55,7 +55,7 @@ export class ActiveTasks implements TurnHost {
   /** Refuses a message that would start one turn too many, before anything is saved. */
   requireRoom(call: CallContext): void {
     if (this.#isFinishing) throw busy('it is shutting down');
-    call.incoming?.reservation.requireRoomForTask();
+    call.incoming?.reservation.takeTaskSlot();
   }
 
   begin(turn: Turn, call: CallContext): void {

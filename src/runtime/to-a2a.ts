@@ -3,7 +3,7 @@ import type { WaitUntil } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import type { ServerOptions, ServerPlatform } from '../server/index.js';
 import { asMountPath, FetchExchange, Router, resolveSettings } from '../server/index.js';
-import { memoryStore } from '../stores/memory.js';
+import { memoryStoreWithin } from '../stores/default.js';
 import { retainStore } from '../stores/sharing.js';
 import type { TaskStore } from '../stores/store.js';
 import type { Runtime } from './runtime.js';
@@ -46,7 +46,7 @@ export interface Host extends FetchAgent {
 }
 
 export function createHost(agent: Agent, options: HostOptions, platform: ServerPlatform): Host {
-  const { store = memoryStore(), id, authenticate = agent?.authenticate } = options;
+  const { store = memoryStoreWithin(platform.budget()), id, authenticate = agent?.authenticate } = options;
   const path = asMountPath(options.prefix ?? '');
   const settings = resolveSettings(options, platform);
   const own = createRuntime(agent, { store, id, path, authenticate }, settings);

@@ -25,10 +25,8 @@ export class TurnMemory {
       if (!artifactUpdate.append) growth -= before;
       this.#artifactSizes.set(artifactId, before + growth);
     }
-    const { reservation } = this;
-    if (reservation.held + growth > reservation.budget.maxTaskBytes) throw new OutOfMemory();
     try {
-      reservation.hold(reservation.held + growth);
+      this.reservation.grow(growth);
     } catch {
       throw new OutOfMemory();
     }

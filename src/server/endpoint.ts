@@ -9,7 +9,7 @@ import type { ReadOptions } from '../model/json/reader.js';
 import { refuseRounding } from '../model/json/rounding.js';
 import { SDK_LOSSES } from '../model/loss.js';
 import type { Operation, ResponseOf } from '../model/operations.js';
-import { isStreaming } from '../model/operations.js';
+import { isStreaming, runsTask } from '../model/operations.js';
 import type { StreamResponse } from '../model/task.js';
 import { callerTraits } from '../peers/index.js';
 import { javaCallers } from '../peers/java-sdk.js';
@@ -109,6 +109,7 @@ export class Endpoint {
   #dispatch(wireCall: WireCall): Promise<unknown> {
     const { protocol, decoded, form, writeEvent, writeResult } = wireCall;
     const { headers, query, signal, caller, version, binding, onReply, incoming } = wireCall;
+    if (runsTask(decoded.operation) || decoded.operation === 'subscribeToTask') incoming.reservation.open();
     const extensions = readExtensions(headers);
     const { recordLoss: onLoss, recordRepair: onRepair } = this.settings.counters;
     const context = {

@@ -92,7 +92,7 @@ export function resolveSettings(options: ServerOptions, platform: ServerPlatform
 
 function budgetFrom({ maxInFlightBytes, maxRunningTasks }: ServerOptions, shared: Budget): Budget {
   if (maxInFlightBytes === undefined && maxRunningTasks === undefined) return shared;
-  return new Budget(maxInFlightBytes ?? shared.maxBytes, maxRunningTasks ?? shared.maxTasks);
+  return new Budget(maxInFlightBytes ?? shared.maxBytes, maxRunningTasks ?? shared.maxTasks, shared.maxOpenCalls);
 }
 
 export function checkPublicUrl(publicUrl: string): string {

@@ -7,7 +7,7 @@ import type { ServerPlatform } from './platform.js';
 // A runtime that is not known to outlive its requests is taken not to, which is safe on both kinds.
 const endsWithRequest = !('Deno' in globalThis || 'Bun' in globalThis);
 /** The web's APIs do not tell the heap's limit. A request that the runtime may end unannounced would never give its share back. */
-const budget = endsWithRequest ? new Budget(Infinity, Infinity) : new Budget(256 * 2 ** 20, 16_384);
+const budget = endsWithRequest ? new Budget(Infinity, Infinity, Infinity) : new Budget(256 * 2 ** 20, 16_384, 32_768);
 
 /** For any runtime that has the web's APIs, and no more. It cannot resolve names, and so cannot check a webhook's. */
 export const WEB_SERVER_PLATFORM: ServerPlatform = {

@@ -127,6 +127,24 @@ test('a gateway holds few large answers at once, and names the task of each that
   for (const refusal of refusals) expect(refusal).toMatch(/took the message.*\(task [\da-f-]{36}\)$/);
 });
 
+test('the memory store leaves room on a small heap', async () => {
+  const server = await startCapped(['serve', UNRULY, '--store', 'memory'], 192);
+  const body = sendBody(`hi ж${'x'.repeat(4 * MIB)}`);
+  for (let round = 0; round < 10; round++)
+    expect(await times(3, () => statusOf(server.url, body))).toEqual([200, 200, 200]);
+});
+
+test('past the limit on open calls, subscribers are refused and reads go on', async () => {
+  const server = await startCapped(['serve', UNRULY], 48);
+  const { id } = (await server.send('wait', NO_WAIT)).json.result.task;
+  const subscribe = async () => (await postByHand(server.url, bodyOf('SubscribeToTask', { id }))).status();
+  let open = 0;
+  while ((await times(100, subscribe)).every((status) => status === 200) && open < 5000) open += 100;
+  expect(open).toBeGreaterThan(500);
+  expect(await subscribe()).toBe(503);
+  expect(await server.stateOf(id)).toBe('TASK_STATE_WORKING');
+});
+
 test('past the limit on running tasks, messages are refused and other calls go on', async () => {
   const server = await startCapped(['serve', UNRULY, '--max-running-tasks', '3']);
   const ids = (await times(3, () => server.send('wait', NO_WAIT))).map(({ json }) => json.result.task.id);

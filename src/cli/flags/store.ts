@@ -1,4 +1,5 @@
 import type { Option } from 'commander';
+import { processBudget } from '../../node/budget.js';
 import type { TaskStore } from '../../stores/store.js';
 import { flag, UsageError } from './parsers.js';
 
@@ -10,7 +11,7 @@ export function storeFlag(remark = ''): Option {
 
 /** Its error does not repeat the value, which may hold a password. */
 export async function storeFrom(given: string): Promise<TaskStore> {
-  if (given === 'memory') return (await import('../../stores/memory.js')).memoryStore();
+  if (given === 'memory') return (await import('../../stores/default.js')).memoryStoreWithin(processBudget());
   if (/^sqlite:./.test(given))
     return (await import('../../node/stores/sqlite.js')).sqliteStore(given.slice('sqlite:'.length));
   if (/^postgres(ql)?:\/\//.test(given)) return (await import('../../node/stores/postgres.js')).postgresStore(given);

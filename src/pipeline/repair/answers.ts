@@ -69,7 +69,9 @@ export async function foldStream(
     message = event.message ?? message;
     const status = event.statusUpdate?.status;
     if (status && isSettled(status.state)) return 'stop';
-    size += sizeOfParts((event.artifactUpdate?.artifact ?? status?.message)?.parts ?? []);
+    const added = sizeOfParts((event.artifactUpdate?.artifact ?? status?.message)?.parts ?? []);
+    size += added;
+    call.incoming?.reservation.grow(added);
     if (size > maxBytes) throw answerTooLarge(maxBytes);
     return undefined;
   };

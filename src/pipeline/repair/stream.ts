@@ -269,8 +269,10 @@ export class StreamRepair {
   }
 
   #join(earlier: Message | undefined, message: Message): Message {
-    this.#replySize += sizeOfParts(message.parts);
+    const size = sizeOfParts(message.parts);
+    this.#replySize += size;
     if (!earlier) return message;
+    this.call.incoming?.reservation.grow(size);
     if (this.#replySize > this.maxBytes) throw answerTooLarge(this.maxBytes);
     const metadata = mergeFields(earlier.metadata, message.metadata);
     const parts = appendParts(earlier === this.#joined ? earlier.parts : plainParts(earlier), plainParts(message));
