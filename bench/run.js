@@ -5,7 +5,7 @@
 //   PART=hosting ROWS=grpc SUBJECTS=none npm run bench -- operations
 import { cpus } from 'node:os';
 
-// `soak` takes ten minutes, and runs only when it is named.
+// `soak` and `chaos` take ten minutes each, and run only when named. `chaos` takes SEED and MINUTES.
 const SUITES = [
   'gateway',
   'hosting',

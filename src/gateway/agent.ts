@@ -120,6 +120,6 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       return { card: servedCard(discovery.card, state), unknown, isPrivate };
     },
     close: async () => index?.closing.abort(CALLER_LEFT),
-    isReady: async () => (await upstreams.shared.isUp()) && (!index?.isolates || index.isReady()),
+    isReady: async () => (await upstreams.shared.isUp()) && (!index || index.isReady()),
   };
 }

@@ -152,11 +152,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
           );
       },
     },
-    isReady: () =>
-      store.findByMessage('').then(
-        () => true,
-        () => false,
-      ),
+    isReady: store.canWrite,
     finishTasks: (deadline) => tasks.finish(deadline),
     close: (deadline) => tasks.close(deadline),
   };

@@ -30,6 +30,7 @@ export function withStoreErrors(store: TaskStore, log: Logger): TaskStore {
     advanceWebhook: (key, delivered, keepClaim) => store.advanceWebhook(key, delivered, keepClaim).catch(unavailable),
     sweep: (agent, lost) => store.sweep(agent, lost).catch(unavailable),
     watch: (listener) => store.watch(listener),
+    canWrite: store.canWrite?.bind(store),
     close: () => store.close(),
   };
 }

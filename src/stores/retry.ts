@@ -1,6 +1,7 @@
 import { sleep } from '../model/async.js';
 
 const STORE_RETRIES_MS = [100, 400, 1000, 1500, 3000, 4000];
+export const STORE_PATIENCE_MS = STORE_RETRIES_MS.reduce((sum, ms) => sum + ms);
 
 /** Gives a store ten seconds to come back, which is enough for a database to restart. */
 export async function withRetry<T>(

@@ -10,6 +10,7 @@ import {
   type Webhook,
   type WebhookKey,
 } from './store.js';
+import { WriteProbe } from './write-probe.js';
 
 export type SqlValue = string | number | null;
 
@@ -18,6 +19,13 @@ export interface Statement {
   sql: string;
   values: SqlValue[];
   guard?: boolean;
+  /** On a write's first statement: the row of `a2a_tasks` as it leaves it. A write with none must be safe to repeat. */
+  result?: RowMatch;
+}
+
+export interface RowMatch {
+  where: string;
+  values: SqlValue[];
 }
 
 /** What SQLite and PostgreSQL each do in their own way. */
@@ -85,6 +93,7 @@ const IS_BEHIND = 'delivered < (SELECT event_count FROM a2a_tasks WHERE a2a_task
 /** The store on a SQL database. `open` runs at the first use, and again after it has failed. */
 export class SqlStore implements TaskStore {
   readonly #watchers = new Watchers();
+  readonly #probe = new WriteProbe(this);
   #opening: Promise<Database> | undefined;
 
   constructor(private readonly open: (onChange: ChangeListener) => Promise<Database>) {}
@@ -110,7 +119,7 @@ export class SqlStore implements TaskStore {
       sql = `${UPDATE_TASK}${withSnapshot} WHERE id = $1 AND ${condition}`;
     }
 
-    const statements: Statement[] = [{ sql, values, guard: true }];
+    const statements: Statement[] = [{ sql, values, guard: true, result: resultOf(change, database.owner) }];
     if (messageKey)
       statements.push({
         sql: 'INSERT INTO a2a_messages VALUES ($1, $2) ON CONFLICT DO NOTHING',
@@ -119,7 +128,10 @@ export class SqlStore implements TaskStore {
       });
     if (events !== undefined) statements.push({ sql: INSERT_EVENTS, values: [id, Date.now(), events] });
     if (webhook) statements.push(putWebhook(id, webhook));
-    return database.write(statements, after === 0 ? undefined : id);
+    return database.write(statements, after === 0 ? undefined : id).catch((error) => {
+      this.#probe.noteFailure(change);
+      throw error;
+    });
   }
 
   async load(id: string) {
@@ -222,7 +234,7 @@ export class SqlStore implements TaskStore {
       id,
     );
     const claim =
-      'UPDATE a2a_webhooks SET owner = $3 WHERE task_id = $1 AND id = $2 AND owner IS NULL AND delivered = $4';
+      'UPDATE a2a_webhooks SET owner = $3 WHERE task_id = $1 AND id = $2 AND coalesce(owner, $3) = $3 AND delivered = $4';
     const isOurs =
       row &&
       (row.owner === owner || (row.owner === null && (await this.#write(claim, taskId, id, owner, row.delivered))));
@@ -262,6 +274,10 @@ export class SqlStore implements TaskStore {
 
   watch(listener: ChangeListener) {
     return this.#watchers.add(listener);
+  }
+
+  canWrite() {
+    return this.#probe.canWrite();
   }
 
   async close() {
@@ -305,6 +321,13 @@ export class SqlStore implements TaskStore {
   async #write(sql: string, ...values: SqlValue[]): Promise<boolean> {
     return (await this.#database()).write([{ sql, values, guard: true }]);
   }
+}
+
+function resultOf({ id, scope, state, updatedAt, isRunning }: TaskChange, owner: string): RowMatch {
+  return {
+    where: "id = $1 AND scope = $2 AND state = $3 AND updated_at = $4 AND coalesce(owner, '') = $5",
+    values: [id, scope, TASK_STATES.indexOf(state), updatedAt, isRunning ? owner : ''],
+  };
 }
 
 type WebhookRow = Omit<Webhook, 'config'> & { config: string; owner: string | null };

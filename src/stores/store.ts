@@ -120,6 +120,8 @@ export interface TaskStore {
   ): Promise<{ abandoned: { id: string; count: number }[]; undelivered: WebhookKey[] }>;
   /** Tells of changes that this process did not save. With no id, any task may have changed. Returns how to stop. */
   watch(listener: ChangeListener): () => void;
+  /** Whether a write would succeed now. It answers within seconds. A store that cannot fail leaves it out. */
+  canWrite?(): Promise<boolean>;
   close(): Promise<void>;
 }
 

@@ -11,6 +11,8 @@ import { closing } from './mock-agent.ts';
 
 /** A server on which tests may make databases. Without it, the PostgreSQL tests are skipped. */
 export const POSTGRES_URL = process.env.TEST_POSTGRES_URL;
+/** That server's `pg_ctl`, if tests may also restart and reconfigure it. */
+export const POSTGRES_CONTROL = process.env.TEST_POSTGRES_CONTROL;
 
 export async function sql(url, text) {
   const client = new pg.Client(url);

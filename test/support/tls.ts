@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { scratchFolder } from './cli.ts';
 
-/** The files of a self-signed certificate for 127.0.0.1 and localhost. */
-export function certificate() {
+/** The files of a self-signed certificate. */
+export function certificate(altNames = 'DNS:localhost,IP:127.0.0.1') {
   const folder = scratchFolder();
   const [cert, key] = [join(folder, 'cert.pem'), join(folder, 'key.pem')];
-  const names = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1'];
+  const names = ['-subj', '/CN=localhost', '-addext', `subjectAltName=${altNames}`];
   execFileSync(
     'openssl',
     [

@@ -36,7 +36,7 @@ export class TaskIndex {
   #isFailing = false;
 
   constructor(
-    store: TaskStore,
+    private readonly store: TaskStore,
     agentId: string,
     readonly isolates: boolean,
     private readonly hash: (text: string) => string,
@@ -47,11 +47,8 @@ export class TaskIndex {
     this.scopeOf = scopesOf(agent, hash);
   }
 
-  isReady(): Promise<boolean> {
-    return this.entries.load('').then(
-      () => true,
-      () => false,
-    );
+  async isReady(): Promise<boolean> {
+    return this.store.canWrite?.() ?? true;
   }
 
   /** Throws while the store is known to be failing, so that the agent does no work whose answer would be lost. */

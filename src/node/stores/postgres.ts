@@ -10,12 +10,17 @@ import {
   schema,
 } from '../../stores/sql.js';
 import type { ChangeListener, TaskStore } from '../../stores/store.js';
+import { requireOwnSession } from './postgres-pooler.js';
+import { connectWithSslMode } from './postgres-tls.js';
+import { PostgresWriter, transaction } from './postgres-writer.js';
 
 /** Keeps tasks in PostgreSQL, for any number of replicas. It needs a direct connection, or a pooler in session mode. */
 export function postgresStore(connectionString: string): TaskStore {
   return new SqlStore(async (onChange) => {
-    const database = new Postgres((await import('pg')).default, connectionString, onChange);
-    await database.start().catch(async (error) => {
+    const driver = (await import('pg')).default;
+    const { client, config } = await connectWithSslMode(driver, connectionString, CONNECTION_OPTIONS);
+    const database = new Postgres(driver, config, onChange);
+    await database.start(client).catch(async (error) => {
       await database.close();
       throw error;
     });
@@ -23,6 +28,12 @@ export function postgresStore(connectionString: string): TaskStore {
   });
 }
 
+const CONNECTION_OPTIONS: pg.ClientConfig = {
+  connectionTimeoutMillis: 5000,
+  query_timeout: 30_000,
+  keepAlive: true,
+  keepAliveInitialDelayMillis: 10_000,
+};
 const CHANNEL = 'a2a_tasks';
 /** The first key of every advisory lock that this package takes: "A2AI". The second is 0 or names an owner. */
 const LOCK_SPACE = 0x41324149;
@@ -33,8 +44,8 @@ const GRACE_MS = 3000;
 class Postgres implements Database {
   readonly owner = String(randomInt(1, 2 ** 31));
   readonly hasCounts = false;
-  readonly #config: pg.ClientConfig;
   readonly #pool: pg.Pool;
+  readonly #writer: PostgresWriter;
   readonly #statementNames = new Map<string, string>();
   /** Holds the lock that shows this process to be alive, and listens for the changes of others. */
   #session: pg.Client | undefined;
@@ -43,23 +54,19 @@ class Postgres implements Database {
 
   constructor(
     private readonly driver: typeof pg,
-    connectionString: string,
+    private readonly config: pg.ClientConfig,
     private readonly onChange: ChangeListener,
   ) {
-    this.#config = {
-      connectionString,
-      connectionTimeoutMillis: 5000,
-      query_timeout: 30_000,
-      keepAlive: true,
-      keepAliveInitialDelayMillis: 10_000,
-    };
-    this.#pool = new driver.Pool(this.#config);
+    this.#pool = new driver.Pool(config);
+    this.#writer = new PostgresWriter(this.#pool, (sql, values) => this.#prepared(sql, values), onChange);
     // A broken connection fails the query that uses it. Without listeners it would also end the process.
     this.#pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   }
 
-  async start(): Promise<void> {
-    await this.#transaction(async (client) => {
+  /** `first` is the connection that showed how to reach the server. */
+  async start(first: pg.Client): Promise<void> {
+    await requireOwnSession(first, this.#pool).finally(() => first.end());
+    await transaction(this.#pool, async (client) => {
       await client.query('SELECT pg_advisory_xact_lock($1, 0)', [LOCK_SPACE]);
       const { rows } = await client.query("SELECT to_regclass('a2a_schema') IS NULL AS is_new");
       if (rows[0].is_new)
@@ -77,19 +84,9 @@ class Postgres implements Database {
     return (await this.#pool.query(this.#prepared(sql, values))).rows;
   }
 
-  async write(statements: Statement[], changedTaskId?: string): Promise<boolean> {
-    const notice: Statement[] = changedTaskId
-      ? [{ sql: `SELECT pg_notify('${CHANNEL}', $1)`, values: [`${this.owner} ${changedTaskId}`] }]
-      : [];
-    const all = [...statements, ...notice];
-    const runAll = async (client: pg.Pool | pg.PoolClient) => {
-      for (const { sql, values, guard } of all) {
-        const { rowCount } = await client.query(this.#prepared(sql, values));
-        if (guard && rowCount === 0) return false;
-      }
-      return true;
-    };
-    return all.length === 1 ? runAll(this.#pool) : this.#transaction(runAll);
+  write(statements: Statement[], changedTaskId?: string): Promise<boolean> {
+    const notice = changedTaskId ? { channel: CHANNEL, payload: `${this.owner} ${changedTaskId}` } : undefined;
+    return this.#writer.write({ statements, notice });
   }
 
   async dead(owners: string[]): Promise<string[]> {
@@ -113,7 +110,7 @@ class Postgres implements Database {
   }
 
   async #connectSession(): Promise<void> {
-    const session = new this.driver.Client(this.#config);
+    const session = new this.driver.Client(this.config);
     session.on('error', () => {});
     session.on('notification', ({ payload = '' }) => {
       const [owner, taskId] = payload.split(' ');
@@ -146,21 +143,6 @@ class Postgres implements Database {
         () => this.#reconnect(),
       );
     if (!this.#isClosed) setTimeout(attempt, RECONNECT_MS).unref();
-  }
-
-  async #transaction(work: (client: pg.PoolClient) => Promise<boolean>): Promise<boolean> {
-    const client = await this.#pool.connect();
-    try {
-      await client.query('BEGIN');
-      const isDone = await work(client);
-      await client.query(isDone ? 'COMMIT' : 'ROLLBACK');
-      client.release();
-      return isDone;
-    } catch (error) {
-      // Dropping the connection undoes the transaction, whatever state it is in.
-      client.release(true);
-      throw error;
-    }
   }
 
   #prepared(text: string, values: SqlValue[]): pg.QueryConfig {

@@ -1,6 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type Libsql from 'libsql';
+import { sleep } from '../../model/async.js';
 import {
   type Database,
   newerSchema,
@@ -15,12 +16,18 @@ import type { ChangeListener, TaskStore } from '../../stores/store.js';
 /** Keeps tasks in a SQLite file, which is made if need be. Several processes may share it. */
 export function sqliteStore(file: string): TaskStore {
   const path = resolve(file);
-  return new SqlStore(async (onChange) => new Sqlite((await import('libsql')).default, path, onChange));
+  return new SqlStore(async (onChange) => {
+    const Driver = (await import('libsql')).default;
+    return whenUnlocked(() => new Sqlite(Driver, path, onChange));
+  });
 }
 
 /** "A2AI" */
 const APPLICATION_ID = 0x41324149;
 const POLL_MS = 100;
+/** How long to wait for another process's lock. SQLite's own `busy_timeout` would wait on the event loop's thread. */
+const LOCK_WAIT_MS = 5000;
+const LOCK_RETRY_MS = 2;
 
 /** Counting 100,000 rows for each page of a list takes too long. The context '' counts a whole scope. */
 const updateCountsSql = (row: 'new' | 'old', change: number) => `
@@ -37,6 +44,7 @@ const COUNTS = `
 
 interface QueuedWrite {
   statements: Statement[];
+  deadline: number;
   resolve(isDone: boolean): void;
   reject(error: unknown): void;
 }
@@ -61,37 +69,33 @@ class Sqlite implements Database {
     mkdirSync(dirname(path), { recursive: true });
     if (!existsSync(path)) closeSync(openSync(path, 'a', 0o600));
     this.#connection = new Driver(path);
+    this.#ownersFolder = `${realpathSync(path)}-owners`;
     try {
       this.#prepareFile(path);
+      this.#ownLock = this.#register();
     } catch (error) {
+      this.#rollBack();
       this.#connection.close();
       throw error;
     }
 
-    this.#ownersFolder = `${realpathSync(path)}-owners`;
-    mkdirSync(this.#ownersFolder, { recursive: true });
-    this.#connection.exec('BEGIN IMMEDIATE');
-    // Under the database's write lock, so that no other process can take a file just made for a dead one's.
-    for (const name of readdirSync(this.#ownersFolder)) this.#isDead(name);
-    this.#ownLock = this.#lock(this.owner);
-    this.#connection.exec('COMMIT');
-
-    let seen = this.#pragma('data_version');
+    let seen = this.#dataVersion();
     this.#poll = setInterval(() => {
-      const version = this.#pragma('data_version');
+      const version = this.#dataVersion() ?? seen;
       if (version !== seen) onChange();
       seen = version;
     }, POLL_MS).unref();
   }
 
-  async read<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]> {
-    return this.#prepared(sql).all(values) as Row[];
+  read<Row>(sql: string, ...values: SqlValue[]): Promise<Row[]> {
+    return whenUnlocked(() => this.#all<Row>(sql, values));
   }
 
   /** The writes of one turn of the event loop share a commit, and so a sync to disk. */
   write(statements: Statement[]): Promise<boolean> {
     if (this.#queue.length === 0) setImmediate(() => this.#commit());
-    return new Promise((resolve, reject) => this.#queue.push({ statements, resolve, reject }));
+    const deadline = Date.now() + LOCK_WAIT_MS;
+    return new Promise((resolve, reject) => this.#queue.push({ statements, deadline, resolve, reject }));
   }
 
   async dead(owners: string[]): Promise<string[]> {
@@ -100,7 +104,7 @@ class Sqlite implements Database {
 
   async close(): Promise<void> {
     clearInterval(this.#poll);
-    this.#commit();
+    while (this.#queue.length > 0) await sleep(LOCK_RETRY_MS);
     this.#statements.clear();
     this.#connection.exec('PRAGMA wal_checkpoint(PASSIVE)');
     this.#connection.close();
@@ -110,7 +114,7 @@ class Sqlite implements Database {
 
   #prepareFile(path: string): void {
     const connection = this.#connection;
-    connection.exec('PRAGMA busy_timeout = 5000');
+    connection.exec('PRAGMA busy_timeout = 0');
     const isNew = () => {
       const [row] = connection
         .prepare(
@@ -124,7 +128,7 @@ class Sqlite implements Database {
       return tables === 0;
     };
     isNew();
-    switchToWal(connection);
+    connection.exec('PRAGMA journal_mode = WAL');
     connection.exec('PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000; BEGIN IMMEDIATE');
     if (isNew())
       connection.exec(
@@ -133,20 +137,42 @@ class Sqlite implements Database {
     connection.exec('COMMIT');
   }
 
+  /** Takes this process's lock, and clears away those of dead ones. */
+  #register(): Libsql.Database {
+    mkdirSync(this.#ownersFolder, { recursive: true });
+    this.#connection.exec('BEGIN IMMEDIATE');
+    // Under the database's write lock, so that no other process can take a file just made for a dead one's.
+    for (const name of readdirSync(this.#ownersFolder)) this.#isDead(name);
+    const lock = this.#lock(this.owner);
+    this.#connection.exec('COMMIT');
+    return lock;
+  }
+
   #commit(): void {
     const queue = this.#queue;
-    if (queue.length === 0) return;
     this.#queue = [];
     try {
-      this.#run('BEGIN IMMEDIATE');
+      // Not a prepared statement, which would stay active after SQLITE_BUSY and so block the next COMMIT.
+      this.#connection.exec('BEGIN IMMEDIATE');
       const results = queue.map(({ statements }) => this.#apply(statements));
       this.#run('COMMIT');
       for (const [index, { resolve }] of queue.entries()) resolve(results[index] === true);
     } catch (error) {
-      for (const { reject } of queue) reject(error);
-      // A statement that has failed is not fit to run again.
-      this.#statements.clear();
+      const waitsFrom = isLocked(error) ? Date.now() : Infinity;
+      for (const write of queue) {
+        if (write.deadline > waitsFrom) this.#queue.push(write);
+        else write.reject(error);
+      }
+      if (this.#queue.length > 0) setTimeout(() => this.#commit(), LOCK_RETRY_MS);
+      this.#rollBack();
+    }
+  }
+
+  #rollBack(): void {
+    try {
       if (this.#connection.open && this.#connection.inTransaction) this.#connection.exec('ROLLBACK');
+    } catch {
+      // The next commit fails to begin, reports that, and tries this again.
     }
   }
 
@@ -160,7 +186,21 @@ class Sqlite implements Database {
   }
 
   #run(sql: string, values: SqlValue[] = []): number {
-    return this.#prepared(sql).run(values).changes;
+    return this.#use(sql, (statement) => statement.run(values).changes);
+  }
+
+  #all<Row>(sql: string, values: SqlValue[] = []): Row[] {
+    return this.#use(sql, (statement) => statement.all(values) as Row[]);
+  }
+
+  #use<Result>(sql: string, work: (statement: Libsql.Statement) => Result): Result {
+    try {
+      return work(this.#prepared(sql));
+    } catch (error) {
+      // A statement that has failed is not fit to run again.
+      this.#statements.delete(sql);
+      throw error;
+    }
   }
 
   #prepared(sql: string): Libsql.Statement {
@@ -169,8 +209,13 @@ class Sqlite implements Database {
     return statement;
   }
 
-  #pragma(name: string): unknown {
-    return (this.#prepared(`PRAGMA ${name}`).all()[0] as Record<string, unknown>)[name];
+  /** Changes when another process commits. Nothing if it cannot be read, which the calls that read will report. */
+  #dataVersion(): number | undefined {
+    try {
+      return this.#all<{ data_version: number }>('PRAGMA data_version')[0]?.data_version;
+    } catch {
+      return undefined;
+    }
   }
 
   #lock(owner: string): Libsql.Database {
@@ -197,14 +242,17 @@ class Sqlite implements Database {
   }
 }
 
-/** When two processes switch a new file at once, SQLite fails one of them without waiting for `busy_timeout`. */
-function switchToWal(database: Libsql.Database): void {
-  for (const deadline = Date.now() + 5000; ; ) {
+async function whenUnlocked<Result>(work: () => Result): Promise<Result> {
+  for (let deadline: number | undefined; ; await sleep(10 * LOCK_RETRY_MS)) {
     try {
-      database.exec('PRAGMA journal_mode = WAL');
-      return;
+      return work();
     } catch (error) {
-      if ((error as { code?: string }).code !== 'SQLITE_BUSY' || Date.now() > deadline) throw error;
+      deadline ??= Date.now() + LOCK_WAIT_MS;
+      if (!isLocked(error) || Date.now() > deadline) throw error;
     }
   }
+}
+
+function isLocked(error: unknown): boolean {
+  return String((error as { code?: unknown }).code).startsWith('SQLITE_BUSY');
 }

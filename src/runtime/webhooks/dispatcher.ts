@@ -3,6 +3,7 @@ import type { Logger } from '../../model/log.js';
 import type { StreamResponse } from '../../model/task.js';
 import { isWorthRetrying, type WebhookSender } from '../../pipeline/webhooks/sender.js';
 import type { ServerPlatform, WebhookOutcome } from '../../server/index.js';
+import { withRetry } from '../../stores/retry.js';
 import type { TaskStore, Webhook, WebhookKey } from '../../stores/store.js';
 import { requireVersion } from '../../wire/versions.js';
 import { postsWholeTask } from '../../wire/webhook.js';
@@ -112,7 +113,7 @@ export class WebhookDispatcher {
       if (ok) failures = 0;
       else this.log.warn({ taskId: key.taskId, status }, 'a webhook did not take a notification, which is dropped');
       this.onOutcome(ok ? 'delivered' : 'dropped');
-      await this.store.advanceWebhook(key, payload.upTo, queue.length > 0);
+      await withRetry(() => this.store.advanceWebhook(key, payload.upTo, queue.length > 0));
     }
   }
 
