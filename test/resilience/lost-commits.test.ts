@@ -84,7 +84,9 @@ describe.runIf(POSTGRES_URL).each(['answer', 'request', 'time'])('when a write l
   test("a gateway's index records the task", async () => {
     const { proxy, store } = await proxiedStore();
     const agent = await host(() => 'done');
-    const front = closing(await gateway(agent.url, { store, authenticate: () => 'ann', log: quiet }).listen(0));
+    const front = closing(
+      await gateway(agent.url, { store, authenticate: () => 'ann', log: quiet, port: 0, secret: 'x'.repeat(32) }),
+    );
     const remote = await connect(front.url);
     const [{ task }] = await Promise.all([remote.sendMessage(ask('hi')), proxy.breakAt('INSERT INTO a2a_tasks', lose)]);
     expect((await remote.listTasks({})).tasks.map(({ id }) => id)).toEqual([task.id]);

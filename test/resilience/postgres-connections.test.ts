@@ -134,7 +134,7 @@ describe.runIf(POSTGRES_URL)('behind PgBouncer', () => {
     ['pool_mode = transaction', 'default_pool_size = 1'],
     ['pool_mode = transaction', 'server_round_robin = 1'],
     ['pool_mode = statement'],
-  ])('serve refuses to start with %s %s', async (...settings) => {
+  ])('serve refuses to start with %s (%#)', async (...settings) => {
     const store = await startPgBouncer(settings);
     const { status, stderr } = await runCli(['serve', UNRULY, '--store', store, '--port', '0'], { timeout: 10_000 });
     expect(stderr).toMatch(/pooler in transaction or statement mode.*pool_mode = session/);
