@@ -1,4 +1,5 @@
-import { closeSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
@@ -6,7 +7,7 @@ import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { sqliteStore } from '../../src/index.ts';
 import { startProxy } from '../chaos/proxy.js';
-import { CLI, scratchFolder, startProcess } from '../support/cli.ts';
+import { CLI, ROOT, scratchFolder, startProcess } from '../support/cli.ts';
 import { ask, host, POSTGRES_URL, scratchDatabase, sql } from '../support/hosting.ts';
 import { http, rpc, V1 } from '../support/http.ts';
 import { closing } from '../support/mock-agent.ts';
@@ -51,17 +52,20 @@ describe('SQLite', () => {
     await store.delete('none');
   });
 
-  test('a file that cannot be read for a while does not end the process', async () => {
+  test('a file that cannot be read does not end the program that hosts an agent', async () => {
     const file = scratchFile();
-    const server = await startCapped(['serve', UNRULY, '--store', `sqlite:${file}`]);
-    await server.expectServing();
-    // Damage to the log's index makes SQLite read the file's header again.
-    const headers = [`${file}-wal`, file, `${file}-shm`].map((path) => [path, readFileSync(path).subarray(0, 96)]);
-    for (const [path] of headers) overwrite(path, Buffer.alloc(96, 1));
-    await server.printed(/the task store failed/, 'stderr');
-    await sleep(300);
-    expect((await http(`${server.url}/healthz`)).status).toBe(200);
-    expect(await readiness(server)).toBe(503);
+    const program = `
+      import { sqliteStore, toA2a } from './dist/index.js';
+      import agent from './test/fixtures/unruly.js';
+      console.log((await toA2a(agent, { store: sqliteStore(process.argv[1]) }).listen(0)).url);`;
+    const server = startProcess(process.execPath, ['--input-type=module', '-e', program, file], { cwd: ROOT });
+    const [url] = await server.printed(/http:\S+(?=\n)/);
+    expect(await readiness({ url })).toBe(200);
+    // Damage to the log and its index makes SQLite read the file's header again.
+    for (const path of [`${file}-wal`, file, `${file}-shm`]) writeFileSync(path, randomBytes(96), { flag: 'r+' });
+    await sleep(1100);
+    expect((await http(`${url}/healthz`)).status).toBe(200);
+    expect(await readiness({ url })).toBe(503);
   });
 
   test('/readyz fails when the disk is too full for a task', async () => {
@@ -89,12 +93,6 @@ describe('SQLite', () => {
     expect(reader.prepare('SELECT id FROM a2a_tasks').all()).toEqual([]);
   });
 });
-
-function overwrite(path, bytes) {
-  const descriptor = openSync(path, 'r+');
-  writeSync(descriptor, bytes, 0, bytes.length, 0);
-  closeSync(descriptor);
-}
 
 test.runIf(POSTGRES_URL)('/readyz fails while PostgreSQL is down, read-only or locked', async () => {
   const database = await scratchDatabase();
