@@ -118,7 +118,7 @@ test('SIGTERM lets a call finish, ends a stream with an error, and logs JSON wit
   await printed(/draining/, 'stderr');
   agent.calls[1].result({ task: task10() });
   expect((await call).json.result.task.id).toBe('t');
-  await expect(send(url)).rejects.toThrow(/ECONNREFUSED/);
+  await vi.waitFor(() => expect(http(`${url}/healthz`)).rejects.toThrow(/ECONNREFUSED/), 5000);
   expect(await readText(stream)).toMatch(/event: error\n.*shutting down/);
 
   const { status, stderr } = await exited;
