@@ -55,7 +55,8 @@ export class Reservation {
   /** Sets `held`. If it is known to grow to `expected`, there must be room for that now. */
   hold(bytes: number, expected = bytes): void {
     this.#requireRoom(Math.max(bytes, expected));
-    this.#held = bytes;
+    // Work that outlives its call would never give it back.
+    this.#held = this.#holders > 0 ? bytes : 0;
     this.#count();
   }
 

@@ -1,22 +1,26 @@
 import type { Timer } from '../model/async.js';
-import { setBackgroundTimeout, sleep } from '../model/async.js';
-import { busy } from '../model/budget.js';
+import { mapConcurrently, setBackgroundTimeout, sleep } from '../model/async.js';
+import { type Budget, busy, isBusy, Reservation } from '../model/budget.js';
 import type { CallContext, WaitUntil } from '../model/call.js';
-import { taskNotFound } from '../model/errors.js';
+import { A2aError, reworded, taskNotFound } from '../model/errors.js';
 import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import type { Logger } from '../model/log.js';
 import { isSettled, isTerminal, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 import type { ServerPlatform } from '../server/index.js';
 import { toStoreKey } from '../stores/keys.js';
-import type { TaskChange, TaskKeys, TaskStore, WebhookKey } from '../stores/store.js';
-import { loadRecord, reducerOf, type TaskRecord } from './records.js';
+import type { Retention } from '../stores/retention.js';
+import type { TaskChange, TaskKeys, TaskStore, TaskSummary, WebhookKey } from '../stores/store.js';
+import { forAnswer, HEAD_ONLY, loadRecord, recordOf, within } from './loading.js';
+import { reducerOf, type TaskRecord } from './records.js';
 import { openRequestLifetime } from './request-lifetime.js';
+import { type SnapshotChange, SnapshotWriter } from './snapshots.js';
 import { type NumberedListener, Subscriber } from './subscriber.js';
 import type { Turn, TurnHost } from './turn.js';
 import type { WebhookDispatcher } from './webhooks/dispatcher.js';
 
 const SWEEP_MS = 1000;
+const ABANDONED_AT_ONCE = 32;
 const SERVER_STOPPED = 'The server stopped before the task was finished';
 
 /** What this process has going on for one task. */
@@ -42,6 +46,8 @@ export class ActiveTasks implements TurnHost {
     readonly log: Logger,
     readonly platform: ServerPlatform,
     private readonly dispatcher: WebhookDispatcher,
+    private readonly budget: Budget,
+    private readonly retention: Retention | undefined,
   ) {
     this.#stopWatching = store.watch((taskId) => {
       for (const id of taskId === undefined ? this.#active.keys() : [taskId]) this.#changedElsewhere(id);
@@ -101,32 +107,50 @@ export class ActiveTasks implements TurnHost {
   }
 
   /** Resolves with the task as cancelled, or with nothing if it had already finished. */
-  async cancel(record: TaskRecord, waitUntil: WaitUntil | undefined): Promise<Task | undefined> {
-    const { task, count } = record;
-    if (isTerminal(task.status.state)) return undefined;
-    // Most often the task is still as it was read, so it need not be read again.
-    const event = await this.#interrupt(record, count, 'TASK_STATE_CANCELED', { waitUntil });
-    if (event) {
-      const reducer = reducerOf(task);
-      reducer.apply(event);
-      return reducer.task;
+  async cancel(summary: TaskSummary, { incoming }: CallContext): Promise<Task | undefined> {
+    if (isTerminal(summary.state)) return undefined;
+    const { waitUntil, reservation } = incoming ?? {};
+    const state = 'TASK_STATE_CANCELED';
+    if (summary.snapshot) {
+      // Most often a small task is still as it was read, so one step can end it and write its snapshot.
+      const task = await this.#interrupt(recordOf(summary), summary.count, state, { waitUntil, isWhole: true });
+      if (task) return task;
     }
-    if (!(await this.#interrupt(record, 'unfinished', 'TASK_STATE_CANCELED', { waitUntil }))) return undefined;
-    const latest = await loadRecord(this.store, task.id);
-    if (!latest) throw taskNotFound();
-    return latest.task;
+    // A cancel frees memory, so it must not wait for room to read the whole task.
+    const head = await loadRecord(this.store, summary, HEAD_ONLY, within(reservation));
+    if (!head) throw taskNotFound();
+    if (!(await this.#interrupt(head, 'unfinished', state, { waitUntil }))) return undefined;
+    const record = await loadRecord(this.store, summary.id, forAnswer(undefined), within(reservation)).catch(
+      (error) => {
+        throw error instanceof A2aError && isBusy(error)
+          ? reworded(
+              error,
+              'The task is cancelled, but the server has no memory left to give it. Use GetTask',
+              summary.id,
+            )
+          : error;
+      },
+    );
+    if (!record) throw taskNotFound();
+    // If this fails, pruning does it later.
+    await this.#saveSnapshot(record).catch(() => {});
+    return record.task;
   }
 
-  /** Ends a task from outside its turn, wherever that runs, and gives the event. Nothing if `after` no longer holds. */
+  /** Ends a task from outside its turn, wherever that runs, and gives it as it then is. Nothing if `after` no longer holds. */
   async #interrupt(
-    { task, scope }: TaskRecord,
+    record: TaskRecord,
     after: TaskChange['after'],
     state: TaskState,
-    { reason, waitUntil }: { reason?: string; waitUntil?: WaitUntil },
-  ): Promise<StreamResponse | undefined> {
+    { reason, waitUntil, isWhole }: { reason?: string; waitUntil?: WaitUntil; isWhole?: boolean },
+  ): Promise<Task | undefined> {
+    const { scope, task } = record;
     const { id: taskId, contextId = '' } = task;
     const update = makeStatusUpdate({ taskId, contextId }, state, reason);
     const event = { statusUpdate: update };
+    const reducer = reducerOf(task);
+    reducer.apply(event);
+    const written = isWhole ? new SnapshotWriter(record).take(reducer.task, record.count + 1) : undefined;
     // V8 is slow to add keys to the result of a spread.
     const { id, agent, context } = this.keysOf(taskId, scope, contextId);
     const isSaved = await this.store.save({
@@ -137,6 +161,8 @@ export class ActiveTasks implements TurnHost {
       after,
       count: 1,
       events: stringifyJson([event]),
+      snapshot: written?.snapshot,
+      pieces: written?.pieces,
       state,
       updatedAt: millisecondsOf(update.status.timestamp),
       isRunning: false,
@@ -146,7 +172,7 @@ export class ActiveTasks implements TurnHost {
     this.#changedElsewhere(taskId);
     const delivering = this.dispatcher.notify(taskId);
     waitUntil?.(delivering);
-    return event;
+    return reducer.task;
   }
 
   onSaved(turn: Turn, events: StreamResponse[], after: number): void {
@@ -184,12 +210,12 @@ export class ActiveTasks implements TurnHost {
     try {
       const lost = [...this.#lost];
       const { abandoned, undelivered } = await this.store.sweep(this.agent, lost);
-      await Promise.all(
-        abandoned.filter(({ id }) => !this.#active.get(id)?.turn).map(({ id, count }) => this.#giveUp(id, count)),
-      );
+      await mapConcurrently(abandoned, ABANDONED_AT_ONCE, ({ id, count }) => this.#giveUp(id, count));
       for (const id of lost) this.#lost.delete(id);
       const deliveries = undelivered.map((key) => this.dispatcher.deliver(key));
-      waitUntil?.(Promise.all(deliveries));
+      // These take their own time, and hold up neither the start nor the next sweep.
+      const upkeep = [this.store.prune(this.#fold).catch(() => {}), this.retention?.runIfDue()];
+      waitUntil?.(Promise.all([...deliveries, ...upkeep]));
     } finally {
       if (!this.#isClosed && !this.platform.endsWithRequest)
         this.#sweepTimer = setBackgroundTimeout(() => this.sweep().catch(() => {}), SWEEP_MS);
@@ -227,31 +253,52 @@ export class ActiveTasks implements TurnHost {
     await this.finish(deadline);
     this.#isClosed = true;
     clearTimeout(this.#sweepTimer);
+    this.retention?.stop();
     this.#stopWatching();
     this.dispatcher.close();
   }
 
   async #giveUp(id: string, count: number): Promise<void> {
-    const record = await loadRecord(this.store, id);
+    if (this.#active.get(id)?.turn) return;
+    const record = await loadRecord(this.store, id, HEAD_ONLY, within(undefined));
     if (record?.count !== count) return;
-    const {
-      contextId,
-      status: { state, timestamp },
-    } = record.task;
-    if (!isSettled(state)) {
+    if (!isSettled(record.task.status.state)) {
       await this.#interrupt(record, count, 'TASK_STATE_FAILED', {
         reason: this.#lost.has(id) ? 'The task could not be saved' : SERVER_STOPPED,
       });
       return;
     }
     // A task that was waiting for credentials stays paused, for a message to continue.
+    await this.#saveAtRest(record);
+  }
+
+  readonly #fold = async (id: string, count: number): Promise<void> => {
+    if (this.#isClosed) return;
+    const reservation = new Reservation(this.budget);
+    await loadRecord(this.store, id, forAnswer(undefined), within(reservation))
+      // A message may have set it running since the store found it at rest.
+      .then((record) => (record?.count === count ? this.#saveSnapshot(record) : undefined))
+      .catch(() => {});
+    reservation.release();
+  };
+
+  /** Brings the snapshot of a task that is not running up to its last event. `record` must be the whole task. */
+  async #saveSnapshot(record: TaskRecord): Promise<void> {
+    if (record.log.length > 0)
+      await this.#saveAtRest(record, new SnapshotWriter(record).take(record.task, record.count));
+  }
+
+  /** A step with no events, which leaves the task as not running. */
+  async #saveAtRest({ task, scope, count, isReply }: TaskRecord, snapshot?: SnapshotChange): Promise<void> {
     await this.store.save({
-      ...this.keysOf(id, record.scope, contextId),
+      ...this.keysOf(task.id, scope, task.contextId),
+      ...snapshot,
       after: count,
       count: 0,
-      state,
-      updatedAt: millisecondsOf(timestamp),
+      state: task.status.state,
+      updatedAt: millisecondsOf(task.status.timestamp),
       isRunning: false,
+      isReply,
     });
   }
 

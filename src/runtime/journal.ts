@@ -1,12 +1,14 @@
 import type { Deferred } from '../model/async.js';
 import { deferred } from '../model/async.js';
 import { millisecondsOf } from '../model/events.js';
-import { joinPieces, stringifyJson, toPieces } from '../model/json/stringify.js';
+import { stringifyJson } from '../model/json/stringify.js';
 import type { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse } from '../model/task.js';
 import type { ServerPlatform } from '../server/index.js';
 import { withRetry } from '../stores/retry.js';
 import type { TaskChange, TaskKeys, TaskStore, Webhook } from '../stores/store.js';
+import type { TaskRecord } from './records.js';
+import { SnapshotWriter } from './snapshots.js';
 
 export interface JournalListener {
   /** These events, after number `after`, are durable, so callers may be told. */
@@ -28,8 +30,7 @@ export class Journal {
   /** What the next save should take along. */
   extras: { messageKey?: string; webhook?: Webhook } | undefined;
   isReply = false;
-  /** The task as the latest save wrote it. Not if it has long payloads, which are quicker to send as they are. */
-  snapshot: string | undefined;
+  readonly #snapshots: SnapshotWriter;
   #unsaved: StreamResponse[] = [];
   #unsavedChars = 0;
   #isSaving = false;
@@ -45,10 +46,15 @@ export class Journal {
     private readonly keys: TaskKeys,
     private readonly reducer: TaskReducer,
     private readonly listener: JournalListener,
-    saved: number,
+    earlier: TaskRecord | undefined,
   ) {
-    this.saved = saved;
-    this.count = saved;
+    this.saved = this.count = earlier?.count ?? 0;
+    this.#snapshots = new SnapshotWriter(earlier);
+  }
+
+  /** The task as the latest snapshot has it, if that is one text. */
+  get snapshot(): string | undefined {
+    return this.#snapshots.whole;
   }
 
   get lastUnsaved(): StreamResponse | undefined {
@@ -141,12 +147,13 @@ export class Journal {
     const { task } = this.reducer;
     const events = this.#unsaved;
     const { messageKey, webhook } = this.extras ?? {};
+    // Until a task is first saved, only its sender can be following it, and that one is handed the events.
+    const json = this.saved === 0 && !webhook ? undefined : stringifyJson(events);
+    this.#snapshots.note(events, json?.length ?? this.#unsavedChars);
+    const written = withSnapshot || this.#snapshots.isDue ? this.#snapshots.take(task, this.count) : undefined;
     this.#unsaved = [];
     this.#unsavedChars = 0;
     this.extras = undefined;
-    const pieces = withSnapshot ? toPieces(task) : undefined;
-    const snapshot = pieces && joinPieces(pieces);
-    this.snapshot = pieces?.length === 1 ? snapshot : undefined;
     return {
       id,
       agent,
@@ -154,9 +161,10 @@ export class Journal {
       context,
       after: this.saved,
       count: events.length,
-      // Until a task is first saved, only its sender can be following it, and that one is handed the events.
-      events: this.saved === 0 && !webhook ? undefined : stringifyJson(events),
-      snapshot,
+      events: json,
+      snapshot: written?.snapshot,
+      pieces: written?.pieces,
+      snapshotAfter: written?.snapshotAfter,
       state: task.status.state,
       updatedAt: millisecondsOf(task.status.timestamp),
       isRunning: !this.#isClosed,

@@ -18,26 +18,29 @@ import {
 } from '../model/task.js';
 import { contextMismatch } from '../pipeline/message-rules.js';
 import type { Ownership } from '../pipeline/ownership.js';
-import type { StoredTask } from '../stores/store.js';
+import type { Selection, TaskSummary } from '../stores/store.js';
 import type { ActiveTasks } from './active-tasks.js';
 import type { InputRules } from './input-rules.js';
-import { loadRecord, type TaskRecord, toRecord } from './records.js';
+import { type Admit, forAnswer, HEAD_ONLY, loadRecord, within } from './loading.js';
+import type { TaskRecord } from './records.js';
 import { canOutliveRequest } from './request-lifetime.js';
 import type { NumberedListener } from './subscriber.js';
+import { sizeOfMessage, type TaskLimits } from './task-limits.js';
 import { Turn } from './turn.js';
 import { TurnContext } from './turn-context.js';
 import type { WebhookRegistry } from './webhooks/registry.js';
 
-/** A turn that is ready to run, or the task that the same message has already begun. */
-type Accepted = { turn: Turn; run(): void } | { turn?: undefined; retried: TaskRecord };
+/** A turn that is ready to run, or the id of the task that the same message has already begun. */
+type Accepted = { turn: Turn; run(): void } | { turn?: undefined; retried: string };
 
 /** Takes messages: checks them, finds or makes their task, runs the agent, and answers as the sender asked. */
 export class MessageHandler {
   constructor(
     private readonly agent: Agent,
     private readonly rules: InputRules,
+    private readonly limits: TaskLimits,
     private readonly tasks: ActiveTasks,
-    private readonly ownership: Ownership<StoredTask>,
+    private readonly ownership: Ownership<TaskSummary>,
     private readonly scopeOf: (call: OperationCall) => string,
     private readonly webhooks: WebhookRegistry,
   ) {}
@@ -49,10 +52,10 @@ export class MessageHandler {
     const accepted = await this.#accept(call);
     const { turn } = accepted;
     if (!turn) {
-      const { task, count } = accepted.retried;
+      const { task, count } = await this.#load(accepted.retried, call, HEAD_ONLY);
       if (!returnImmediately && !isSettled(task.status.state))
         await this.tasks.follow(task.id, count, untilSettled, signal);
-      return answerFrom(await this.#load(task.id));
+      return answerFrom(await this.#load(task.id, call));
     }
 
     turn.senderWaits = !returnImmediately;
@@ -69,7 +72,7 @@ export class MessageHandler {
     await following;
     if (turn.reply) return { message: turn.reply };
     if (turn.journal.saved === turn.lastEvent) return { task: noteWritten(turn.task, turn.journal.snapshot) };
-    const record = await this.#load(turn.ids.taskId);
+    const record = await this.#load(turn.ids.taskId, call);
     // An agent that asked for credentials may have gone on already. A sender that waits is never told "working".
     if (heard && !isSettled(record.task.status.state)) record.task.status = heard;
     return answerFrom(record);
@@ -80,8 +83,11 @@ export class MessageHandler {
     const accepted = await this.#accept(call);
     const { turn } = accepted;
     if (!turn) {
-      const { task, count } = accepted.retried;
-      const isOver = emit(answerFrom(accepted.retried)) === 'stop' || isSettled(task.status.state);
+      const held = call.incoming?.reservation.held ?? 0;
+      const record = await this.#load(accepted.retried, call);
+      const { task, count } = record;
+      const isOver = emit(answerFrom(record)) === 'stop' || isSettled(task.status.state);
+      call.incoming?.reservation.hold(held);
       return isOver ? undefined : this.tasks.follow(task.id, count, untilStreamEnds(emit), signal);
     }
 
@@ -122,19 +128,25 @@ export class MessageHandler {
     const messageKey =
       call.caller || message.taskId ? this.tasks.platform.hashLongText(identityOf(scope, forAgent)) : undefined;
 
+    const admit = message.taskId === undefined ? undefined : this.#admitEarlier(call, forAgent);
+
     for (;;) {
       const retriedId = messageKey && (await this.tasks.store.findByMessage(messageKey));
       if (retriedId) {
         call.onReply?.({ extensions });
-        return { retried: await this.#load(retriedId) };
+        return { retried: retriedId };
       }
 
+      const summary = message.taskId === undefined ? undefined : await this.ownership.load(message.taskId, call);
+      // To refuse a message takes only the task's state and context.
+      const isPaused = summary && isSettled(summary.state) && !isTerminal(summary.state);
       const earlier =
-        message.taskId === undefined ? undefined : toRecord(await this.ownership.load(message.taskId, call));
+        summary && (await (isPaused ? this.#load(summary, call, {}, admit) : this.#load(summary, call, HEAD_ONLY)));
       const refusal = earlier && whyNotContinue(earlier.task, message);
       // The task may have moved on just now because this very message arrived twice.
       if (refusal && messageKey && (await this.tasks.store.findByMessage(messageKey))) continue;
       if (refusal) throw refusal;
+      if (earlier && !isPaused) continue;
 
       this.tasks.requireRoom(call);
       const taskId = earlier?.task.id ?? crypto.randomUUID();
@@ -157,8 +169,23 @@ export class MessageHandler {
     }
   }
 
-  async #load(taskId: string): Promise<TaskRecord> {
-    const record = await loadRecord(this.tasks.store, taskId);
+  /** The task that a message continues must have room for it, and counts against the call as the message does. */
+  #admitEarlier({ request, incoming }: SendCall, built: Message): Admit {
+    const size = sizeOfMessage(request.message, built);
+    const reserve = within(incoming?.reservation, incoming?.reservation.held);
+    return (earlier) => {
+      this.limits.requireRoom(earlier, size);
+      reserve(earlier);
+    };
+  }
+
+  async #load(
+    task: string | TaskSummary,
+    { request, incoming }: SendCall,
+    selection: Selection = forAnswer(request.configuration?.historyLength),
+    admit = within(incoming?.reservation),
+  ): Promise<TaskRecord> {
+    const record = await loadRecord(this.tasks.store, task, selection, admit);
     if (!record) throw taskNotFound();
     return record;
   }

@@ -1,14 +1,16 @@
 import { readJson } from '../model/json/parse.js';
 import type { ReadOptions } from '../model/json/reader.js';
 import { TaskReducer } from '../model/reducer.js';
-import type { StreamResponse, Task } from '../model/task.js';
-import type { LogPage, StoredTask, TaskStore } from '../stores/store.js';
+import type { Artifact, Message, StreamResponse, Task } from '../model/task.js';
+import { HEAD, HISTORY, type LogPage, type StoredTask } from '../stores/store.js';
+import type { TaskSize } from './task-limits.js';
 
 // Between the model's objects and the text that a store keeps.
 
 /** What is stored is the model's own JSON, so no reader goes over it. */
 const STORED: ReadOptions = {
   maxDepth: Infinity,
+  maxValues: Infinity,
   keepsRaw: () => true,
   rawFields: new Set(['data', 'metadata', 'text', 'raw']),
 };
@@ -24,27 +26,64 @@ function isAnswer(artifactId: string): boolean {
   return artifactId.startsWith(ANSWER_PREFIX);
 }
 
-export interface TaskRecord {
+/** A task, or as much of it as was selected. */
+export interface TaskRecord extends TaskSize {
   task: Task;
   scope: string;
   /** How many events the task has had. */
   count: number;
   isReply: boolean;
   /** The task's JSON, if no event has come since it was written. */
-  snapshot?: string;
+  snapshot: string | undefined;
+  snapshotCount: number;
+  /** What the snapshot holds, if it is in pieces. */
+  inPieces: { messages: number; artifacts: number } | undefined;
+  /** The events since the snapshot. */
+  log: StreamResponse[];
+  privateState: string | undefined;
 }
 
-export async function loadRecord(store: TaskStore, id: string): Promise<TaskRecord | undefined> {
-  const stored = await store.load(id);
-  return stored && toRecord(stored);
-}
+export function toRecord(stored: StoredTask): TaskRecord {
+  const { scope, count, snapshotCount, pieces, privateState, isReply } = stored;
+  let [bytes, values, protocolValues] = [0, 0, 0];
+  function parse<Value>(json: string): Value {
+    bytes += json.length;
+    return readJson(json, STORED, (all, inPayloads) => {
+      values += all;
+      protocolValues += all - inPayloads;
+    }) as Value;
+  }
 
-export function toRecord({ scope, count, snapshot, log, isReply }: StoredTask): TaskRecord {
-  const task = readJson(snapshot, STORED) as Task;
-  if (log.length === 0) return { task, scope, count, isReply, snapshot };
-  const reducer = reducerOf(task);
-  for (const events of log) for (const event of parseEvents(events)) reducer.apply(event);
-  return { task: reducer.task, scope, count, isReply };
+  let task = parse<Task>(stored.snapshot || (pieces.find(({ section }) => section === HEAD)?.json ?? ''));
+  const log = stored.log.flatMap((events) => parse<StreamResponse[]>(events));
+  const snapshot = (log.length === 0 && stored.snapshot) || undefined;
+  let inPieces: TaskRecord['inPieces'];
+  if (!snapshot) {
+    const history = pieces.flatMap(({ section, json }) => (section === HISTORY ? parse<Message[]>(json) : []));
+    const reducer = reducerOf(history.length > 0 ? { ...task, history } : task);
+    const { id: taskId, contextId = '' } = task;
+    for (const { section, json } of pieces) {
+      if (section > HISTORY)
+        reducer.apply({ artifactUpdate: { taskId, contextId, artifact: parse<Artifact>(json), append: true } });
+    }
+    if (!stored.snapshot) inPieces = { messages: history.length, artifacts: reducer.task.artifacts?.length ?? 0 };
+    for (const event of log) reducer.apply(event);
+    task = reducer.task;
+  }
+  return {
+    task,
+    scope,
+    count,
+    isReply,
+    snapshot,
+    snapshotCount,
+    inPieces,
+    log,
+    privateState,
+    bytes,
+    values,
+    protocolValues,
+  };
 }
 
 /** The page's events after number `after`, or nothing if the log no longer has the next one. */

@@ -2,7 +2,7 @@ import type { Agent } from '../model/agent.js';
 import type { Handler, Interceptor, OperationCall } from '../model/call.js';
 import { methodNotFound } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
-import { A2aError, nothingToSubscribeTo } from '../model/errors.js';
+import { A2aError, nothingToSubscribeTo, taskNotFound } from '../model/errors.js';
 import { noteWritten } from '../model/json/written.js';
 import type { Task } from '../model/task.js';
 import { isTerminal } from '../model/task.js';
@@ -10,19 +10,22 @@ import { Ownership } from '../pipeline/ownership.js';
 import type { ServedAgent, ServerSettings, WebhookOutcome } from '../server/index.js';
 import { withStoreErrors } from '../stores/errors.js';
 import { scopesOf, toStoreKey } from '../stores/keys.js';
-import { listPage, queryOf } from '../stores/listing.js';
-import type { TaskStore } from '../stores/store.js';
+import { type Candidate, listPage, queryOf } from '../stores/listing.js';
+import { checkRetainMs, Retention } from '../stores/retention.js';
+import type { TaskStore, TaskSummary } from '../stores/store.js';
 import { ActiveTasks } from './active-tasks.js';
 import { HostedCard } from './card.js';
 import { InputRules } from './input-rules.js';
+import { forAnswer, loadRecord, readRecord, recordOf, within } from './loading.js';
 import { MessageHandler, untilStreamEnds } from './messages.js';
-import { loadRecord, toRecord } from './records.js';
 import { canOutliveRequest } from './request-lifetime.js';
+import { TaskLimits } from './task-limits.js';
 import { WebhookDispatcher } from './webhooks/dispatcher.js';
 import { WebhookRegistry } from './webhooks/registry.js';
 
 export interface RuntimeOptions {
   store: TaskStore;
+  retainMs: number | undefined;
   /** Names the agent in the store. Default: the card's name. */
   id: string | undefined;
   /** The path that the agent is served under. */
@@ -43,8 +46,9 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   if (typeof agent?.run !== 'function' || typeof agent.card?.name !== 'string' || agent.card.name === '') {
     throw new TypeError('An agent must be an object with a run function and a card that has a name');
   }
-  const { authenticate } = options;
-  const { log, platform, counters, webhookSender } = settings;
+  const { authenticate, retainMs } = options;
+  checkRetainMs(retainMs);
+  const { log, platform, counters, webhookSender, budget } = settings;
   const id = toStoreKey(options.id ?? agent.card.name);
   const card = new HostedCard(agent, { authenticate, canPush: webhookSender.canPost, log });
   const rules = new InputRules(card.card);
@@ -55,40 +59,63 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
     store,
     log,
     platform,
-    new WebhookDispatcher(store, webhookSender, log, onDelivery, platform),
+    new WebhookDispatcher(store, webhookSender, log, onDelivery, platform, budget),
+    budget,
+    retainMs === undefined ? undefined : new Retention(store, id, retainMs),
   );
   const scopes = scopesOf(id, platform.hashLongText);
   const scopeOf = ({ caller, request }: OperationCall) => scopes(caller, request.tenant);
   const ownership = new Ownership(async (taskId, call) => {
-    const stored = TASK_ID.test(taskId) ? await store.load(taskId) : undefined;
+    const stored = TASK_ID.test(taskId) ? await store.peek(taskId) : undefined;
     return stored?.scope === scopeOf(call) && !stored.isReply ? stored : undefined;
   });
   const webhooks = new WebhookRegistry(tasks, ownership);
-  const messages = new MessageHandler(agent, rules, tasks, ownership, scopeOf, webhooks);
+  const limits = new TaskLimits(settings.limits, budget);
+  const messages = new MessageHandler(agent, rules, limits, tasks, ownership, scopeOf, webhooks);
+
+  async function load(summary: TaskSummary, call: OperationCall, historyLength?: number) {
+    const record = await loadRecord(store, summary, forAnswer(historyLength), within(call.incoming?.reservation));
+    if (!record) throw taskNotFound();
+    return record;
+  }
 
   async function getTask(call: OperationCall<'getTask'>): Promise<Task> {
-    const { task, snapshot } = toRecord(await ownership.load(call.request.id, call));
+    const { task, snapshot } = await load(
+      await ownership.load(call.request.id, call),
+      call,
+      call.request.historyLength,
+    );
     return noteWritten(task, snapshot);
   }
 
   function listTasks(call: OperationCall<'listTasks'>) {
-    const read = async (taskId: string) => (await loadRecord(store, taskId))?.task;
-    return listPage(store, queryOf(call.request, scopeOf(call)), call.request.includeArtifacts, read);
+    const { request } = call;
+    const selection = forAnswer(request.historyLength, request.includeArtifacts === true);
+    async function find(taskId: string): Promise<Candidate | undefined> {
+      const summary = await store.peek(taskId);
+      if (!summary) return undefined;
+      if (summary.snapshot) return { bytes: summary.snapshot.length, bytesRead: 0, read: () => recordOf(summary).task };
+      const read = async () => (await readRecord(store, taskId, selection))?.task;
+      return { bytes: await store.measure(taskId, selection), bytesRead: 0, read };
+    }
+    return listPage(store, queryOf(request, scopeOf(call)), request, call.incoming?.reservation, find);
   }
 
   async function cancelTask(call: OperationCall<'cancelTask'>): Promise<Task> {
-    const record = toRecord(await ownership.load(call.request.id, call));
-    const task = await tasks.cancel(record, call.incoming?.waitUntil);
+    const task = await tasks.cancel(await ownership.load(call.request.id, call), call);
     if (!task) throw new A2aError('TASK_NOT_CANCELABLE', 'The task has already finished');
     return task;
   }
 
   async function subscribeToTask(call: OperationCall<'subscribeToTask'>): Promise<void> {
-    const { task, count } = toRecord(await ownership.load(call.request.id, call));
+    const summary = await ownership.load(call.request.id, call);
+    if (isTerminal(summary.state)) throw nothingToSubscribeTo();
+    const { task, count } = await load(summary, call);
     if (isTerminal(task.status.state)) throw nothingToSubscribeTo();
-    return call.onEvent({ task }) === 'stop'
-      ? undefined
-      : tasks.follow(task.id, count, untilStreamEnds(call.onEvent), call.signal);
+    if (call.onEvent({ task }) === 'stop') return;
+    // The stream may stay open for long, and no longer has the task.
+    call.incoming?.reservation.hold(0);
+    return tasks.follow(task.id, count, untilStreamEnds(call.onEvent), call.signal);
   }
 
   const admit: Interceptor = (call, next) => {

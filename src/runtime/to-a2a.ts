@@ -12,6 +12,8 @@ import { createRuntime } from './runtime.js';
 export interface HostOptions extends ServerOptions {
   /** Where tasks are kept. It is closed with the last agent that uses it. Default: memory. */
   store?: TaskStore;
+  /** Deletes a finished task this long after its last event. Default: the store keeps it. */
+  retainMs?: number;
   /** Names the agent in the store, so that agents can share one. Default: the card's name. */
   id?: string;
   /** Default: the agent's own. */
@@ -46,10 +48,10 @@ export interface Host extends FetchAgent {
 }
 
 export function createHost(agent: Agent, options: HostOptions, platform: ServerPlatform): Host {
-  const { store = memoryStore(), id, authenticate = agent?.authenticate } = options;
+  const { store = memoryStore(), retainMs, id, authenticate = agent?.authenticate } = options;
   const path = asMountPath(options.prefix ?? '');
   const settings = resolveSettings(options, platform);
-  const own = createRuntime(agent, { store, id, path, authenticate }, settings);
+  const own = createRuntime(agent, { store, retainMs, id, path, authenticate }, settings);
   const releaseStore = retainStore(store);
   let closing: Promise<void> | undefined;
   const runtime: Runtime = { ...own, close: (deadline) => (closing ??= own.close(deadline).then(releaseStore)) };

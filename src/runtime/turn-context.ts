@@ -10,7 +10,7 @@ import type { Turn } from './turn.js';
 export class TurnContext implements RunContext {
   readonly message;
   readonly text;
-  readonly task;
+  task: Task | undefined;
   readonly taskId;
   readonly contextId;
   readonly caller;
@@ -39,7 +39,7 @@ export class TurnContext implements RunContext {
     this.#turn = turn;
     this.message = withTaskIds(message, turn.ids);
     this.text = textOf(message);
-    this.task = earlier && copyJson(earlier);
+    if (earlier) Object.defineProperty(this, 'task', copiedOnDemand(earlier));
     this.taskId = turn.ids.taskId;
     this.contextId = turn.ids.contextId;
     this.caller = caller;
@@ -49,4 +49,19 @@ export class TurnContext implements RunContext {
     this.version = version;
     Object.defineProperty(this, 'signal', TurnContext.#signal);
   }
+}
+
+/** A long task is costly to build, and many agents never look at it. */
+function copiedOnDemand(original: Task): PropertyDescriptor {
+  let copy: { task: Task | undefined } | undefined;
+  return {
+    enumerable: true,
+    get() {
+      copy ??= { task: copyJson(original) };
+      return copy.task;
+    },
+    set(task) {
+      copy = { task };
+    },
+  };
 }

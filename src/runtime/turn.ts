@@ -12,7 +12,7 @@ import type { ServerPlatform } from '../server/index.js';
 import type { TaskKeys, TaskStore } from '../stores/store.js';
 import { Journal, type JournalListener } from './journal.js';
 import { InvalidOutput, toEvent } from './outputs.js';
-import { ANSWER_PREFIX, reducerOf } from './records.js';
+import { ANSWER_PREFIX, reducerOf, type TaskRecord } from './records.js';
 import type { RequestLifetime } from './request-lifetime.js';
 import { UNLIMITED_LIFETIME } from './request-lifetime.js';
 import { OutOfMemory, TurnMemory } from './turn-memory.js';
@@ -67,7 +67,7 @@ export class Turn implements JournalListener {
     private readonly host: TurnHost,
     keys: TaskKeys,
     message: Message & TaskIds,
-    earlier?: { task: Task; count: number },
+    earlier?: TaskRecord,
   ) {
     const { taskId, contextId } = message;
     this.ids = { taskId, contextId };
@@ -78,7 +78,7 @@ export class Turn implements JournalListener {
       ? { ...earlier.task, status, history: [...(earlier.task.history ?? []), message] }
       : { id: taskId, contextId, status, history: [message] };
     this.#reducer = reducerOf(this.opening);
-    this.journal = new Journal(host.store, host.platform, keys, this.#reducer, this, earlier?.count ?? 0);
+    this.journal = new Journal(host.store, host.platform, keys, this.#reducer, this, earlier);
     this.journal.note(earlier ? { statusUpdate: update } : { task: this.opening });
     this.firstEvent = this.journal.count;
   }

@@ -1,9 +1,17 @@
 import { isTerminal, type TaskState } from '../model/task.js';
+import { ContextIndex } from './memory-contexts.js';
 import {
   type ChangeListener,
+  EXPIRY_BATCH,
+  type Fold,
+  HISTORY,
   LOG_PAGE,
+  LOG_PAGE_BYTES,
   LOG_RETENTION_MS,
   type LogEntry,
+  type Piece,
+  type Selection,
+  SMALL_TASK_BYTES,
   type TaskChange,
   type TaskPosition,
   type TaskQuery,
@@ -34,13 +42,18 @@ interface Entry extends TaskPosition {
   isRunning: boolean;
   savedAt: number;
   bytes: number;
-  log?: LogEntry[];
+  /** The pieces of each section. */
+  sections?: Map<number, Piece[]>;
+  privateState?: string;
+  log?: (LogEntry & { savedAt: number })[];
   messageKeys?: string[];
   webhooks?: Map<string, Webhook>;
 }
 
 /** Eviction frees this share of a limit at once, so that it does not run on every save. */
 const HEADROOM = 0.1;
+/** Going over every task is done only when something is due, and no more often than this. */
+const SCAN_INTERVAL_MS = 60_000;
 
 /** Keeps tasks in this process. When it is full, the oldest finished tasks go first, then the oldest of the rest. */
 export function memoryStore(options: MemoryStoreOptions = {}): TaskStore {
@@ -52,15 +65,22 @@ class MemoryStore implements TaskStore {
   readonly #tasks = new Map<string, Entry>();
   readonly #byMessage = new Map<string, string>();
   readonly #watchers = new Watchers();
+  readonly #contexts = new ContextIndex();
+  /** The tasks that may owe a webhook something. */
+  readonly #owing = new Set<Entry>();
   #bytes = 0;
+  /** No task or log entry gets too old before this. */
+  #pruneAt = Infinity;
+  #prunedAt = 0;
 
   constructor(private readonly limits: Required<MemoryStoreOptions>) {}
 
   async save(change: TaskChange): Promise<boolean> {
-    const { id, after, events, snapshot, messageKey, webhook } = change;
+    const { id, after, events, snapshot, snapshotAfter, pieces, privateState, messageKey, webhook } = change;
     let entry = this.#tasks.get(id);
     const isAsExpected = after === 'unfinished' ? entry && !isTerminal(entry.state) : (entry?.count ?? 0) === after;
     if (!isAsExpected || (messageKey && this.#byMessage.has(messageKey))) return false;
+    if (snapshotAfter !== undefined && snapshotAfter !== entry?.snapshotCount) return false;
 
     if (!entry) {
       const { agent, scope, context, state, updatedAt } = change;
@@ -80,16 +100,19 @@ class MemoryStore implements TaskStore {
         bytes: 0,
       };
       this.#tasks.set(id, entry);
+      this.#contexts.add(entry);
+    } else if (entry.updatedAt !== change.updatedAt || entry.state !== change.state) {
+      entry.updatedAt = change.updatedAt;
+      this.#contexts.move(entry);
     }
     entry.count += change.count;
     entry.state = change.state;
-    entry.updatedAt = change.updatedAt;
     entry.isReply = change.isReply === true;
     entry.isRunning = change.isRunning;
-    entry.savedAt = Date.now();
+    if (change.count > 0) entry.savedAt = Date.now();
     if (events !== undefined) {
       entry.log ??= [];
-      entry.log.push({ last: entry.count, events });
+      entry.log.push({ last: entry.count, events, savedAt: entry.savedAt });
       this.#grow(entry, events.length);
     }
     if (snapshot !== undefined) {
@@ -97,22 +120,49 @@ class MemoryStore implements TaskStore {
       entry.snapshot = snapshot;
       entry.snapshotCount = entry.count;
     }
+    if (pieces) for (const piece of pieces) this.#addPiece(entry, piece);
+    if (privateState !== undefined) {
+      this.#grow(entry, privateState.length - (entry.privateState?.length ?? 0));
+      entry.privateState = privateState;
+    }
     if (messageKey) {
-      entry.messageKeys = [...(entry.messageKeys ?? []), messageKey];
+      entry.messageKeys ??= [];
+      entry.messageKeys.push(messageKey);
       this.#byMessage.set(messageKey, id);
     }
     if (webhook) this.putWebhook(id, webhook);
+    if (entry.webhooks) this.#owing.add(entry);
+    this.#schedulePrune(entry);
     if (this.#tasks.size > this.limits.maxTasks || this.#bytes > this.limits.maxBytes) this.#makeRoom(entry);
     return true;
   }
 
-  async load(id: string) {
+  async peek(id: string) {
+    const entry = this.#live(id);
+    if (!entry) return undefined;
+    const { scope, state, count, isReply, snapshot, snapshotCount } = entry;
+    const isWhole = snapshotCount === count && snapshot !== '' && snapshot.length <= SMALL_TASK_BYTES;
+    return { id, scope, state, count, isReply, snapshot: isWhole ? snapshot : undefined };
+  }
+
+  async measure(id: string, selection?: Selection) {
+    const { snapshot = '', pieces = [], log = [], privateState = '' } = this.#select(id, selection) ?? {};
+    return lengthOf([snapshot, privateState, ...log, ...pieces.map(({ json }) => json)]);
+  }
+
+  async load(id: string, selection?: Selection) {
+    return this.#select(id, selection);
+  }
+
+  #select(id: string, selection: Selection = {}) {
     const entry = this.#live(id);
     if (!entry) return undefined;
     const { scope, count, snapshot, isReply, snapshotCount } = entry;
     const log =
       snapshotCount === count ? [] : this.#logAfter(entry, snapshotCount, Infinity).map(({ events }) => events);
-    return { scope, count, snapshot, log, isReply };
+    const pieces = entry.sections ? selectPieces(entry.sections, selection) : [];
+    const privateState = selection.privateState === false ? undefined : entry.privateState;
+    return { scope, count, snapshotCount, snapshot, pieces, log, privateState, isReply };
   }
 
   async delete(id: string) {
@@ -122,7 +172,10 @@ class MemoryStore implements TaskStore {
 
   async readLog(id: string, after: number) {
     const entry = this.#live(id);
-    return entry && { count: entry.count, entries: this.#logAfter(entry, after, LOG_PAGE) };
+    if (!entry) return undefined;
+    const entries = this.#logAfter(entry, after, LOG_PAGE);
+    while (entries.length > 1 && lengthOf(entries.map(({ events }) => events)) > LOG_PAGE_BYTES) entries.pop();
+    return { count: entry.count, entries };
   }
 
   async list({ scope, context, state, updatedSince = -Infinity, before, limit }: TaskQuery) {
@@ -144,6 +197,10 @@ class MemoryStore implements TaskStore {
     return { page: page.map(({ id, updatedAt }) => ({ id, updatedAt })), total: matches.length };
   }
 
+  async latest(scope: string, context: string, limit: number) {
+    return this.#contexts.latest(scope, context, limit).filter((id) => this.#live(id));
+  }
+
   async findByMessage(messageKey: string) {
     return this.#live(this.#byMessage.get(messageKey) ?? '')?.id;
   }
@@ -159,6 +216,7 @@ class MemoryStore implements TaskStore {
     const earlier = entry.webhooks.get(webhook.id);
     entry.webhooks.set(webhook.id, { ...webhook, delivered: earlier?.delivered ?? webhook.delivered });
     this.#grow(entry, bytesOf(webhook) - bytesOf(earlier));
+    this.#owing.add(entry);
   }
 
   async deleteWebhook({ taskId, id }: WebhookKey) {
@@ -180,21 +238,45 @@ class MemoryStore implements TaskStore {
   }
 
   async sweep(agent: string, lost: string[]) {
-    const now = Date.now();
     const undelivered: WebhookKey[] = [];
-    for (const entry of this.#tasks.values()) {
-      if (now - entry.savedAt > this.limits.maxAgeMs) {
-        this.#remove(entry);
-      } else if (isBehind(entry)) {
-        if (entry.agent === agent)
-          undelivered.push(...[...(entry.webhooks?.keys() ?? [])].map((id) => ({ taskId: entry.id, id })));
-      } else if (entry.log && entry.snapshotCount === entry.count && now - entry.savedAt > LOG_RETENTION_MS) {
-        this.#grow(entry, -entry.log.reduce((bytes, { events }) => bytes + events.length, 0));
-        entry.log = undefined;
-      }
+    for (const entry of this.#owing) {
+      if (!isBehind(entry)) this.#owing.delete(entry);
+      else if (entry.agent === agent)
+        undelivered.push(...[...(entry.webhooks?.keys() ?? [])].map((id) => ({ taskId: entry.id, id })));
     }
     const abandoned = lost.flatMap((id) => this.#tasks.get(id) ?? []).filter(({ isRunning }) => isRunning);
     return { abandoned: abandoned.map(({ id, count }) => ({ id, count })), undelivered };
+  }
+
+  async prune(fold: Fold) {
+    const now = Date.now();
+    const interval = Math.min(SCAN_INTERVAL_MS, this.limits.maxAgeMs / 10);
+    if (now <= this.#pruneAt || now - this.#prunedAt < interval) return;
+    this.#prunedAt = now;
+    this.#pruneAt = Infinity;
+    const before = now - LOG_RETENTION_MS;
+    for (const entry of this.#tasks.values()) {
+      if (!this.#live(entry.id)) continue;
+      if (!entry.isRunning && entry.snapshotCount < entry.count && entry.savedAt < before)
+        await fold(entry.id, entry.count);
+      if (entry.log && this.#tasks.has(entry.id) && !isBehind(entry)) {
+        const spent = entry.log.findLastIndex(({ last, savedAt }) => last <= entry.snapshotCount && savedAt < before);
+        this.#grow(entry, -lengthOf(entry.log.splice(0, spent + 1).map(({ events }) => events)));
+      }
+      this.#schedulePrune(entry);
+    }
+  }
+
+  async findExpired(agent: string, before: number) {
+    const ids: string[] = [];
+    for (const entry of this.#tasks.values())
+      if (entry.agent === agent && isExpired(entry, before) && ids.push(entry.id) === EXPIRY_BATCH) break;
+    return ids;
+  }
+
+  async deleteExpired(ids: string[], before: number) {
+    for (const entry of ids.flatMap((id) => this.#tasks.get(id) ?? []))
+      if (isExpired(entry, before)) this.#remove(entry);
   }
 
   watch(listener: ChangeListener) {
@@ -213,6 +295,20 @@ class MemoryStore implements TaskStore {
   #logAfter({ log = [] }: Entry, after: number, limit: number): LogEntry[] {
     const start = log.findLastIndex(({ last }) => last <= after) + 1;
     return log.slice(start, start + limit);
+  }
+
+  #addPiece(entry: Entry, piece: Piece): void {
+    entry.sections ??= new Map();
+    const pieces = entry.sections.get(piece.section) ?? [];
+    const dropped = piece.replaces ? pieces.splice(0) : [];
+    pieces.push(piece);
+    entry.sections.set(piece.section, pieces);
+    this.#grow(entry, piece.json.length - lengthOf(dropped.map(({ json }) => json)));
+  }
+
+  #schedulePrune({ savedAt, log }: Entry): void {
+    const logDueAt = (log?.[0]?.savedAt ?? Infinity) + LOG_RETENTION_MS;
+    this.#pruneAt = Math.min(this.#pruneAt, savedAt + this.limits.maxAgeMs, logDueAt);
   }
 
   #grow(entry: Entry, bytes: number): void {
@@ -237,10 +333,30 @@ class MemoryStore implements TaskStore {
 
   #remove(entry: Entry): void {
     this.#tasks.delete(entry.id);
+    this.#contexts.remove(entry);
+    this.#owing.delete(entry);
     this.#bytes -= entry.bytes;
     for (const key of entry.messageKeys ?? []) this.#byMessage.delete(key);
     this.#watchers.tell(entry.id);
   }
+}
+
+function selectPieces(sections: Map<number, Piece[]>, { historyLength = Infinity, artifacts = true }: Selection) {
+  return [...sections]
+    .filter(([section]) => artifacts || section <= HISTORY)
+    .sort(([one], [other]) => one - other)
+    .flatMap(([section, pieces]) => {
+      const skipped = (pieces.at(-1)?.place ?? 0) - historyLength;
+      return section === HISTORY ? pieces.filter(({ place }) => place > skipped) : pieces;
+    });
+}
+
+function lengthOf(texts: string[]): number {
+  return texts.reduce((total, { length }) => total + length, 0);
+}
+
+function isExpired(entry: Entry, before: number): boolean {
+  return entry.savedAt < before && (isTerminal(entry.state) || entry.isReply) && !isBehind(entry);
 }
 
 function isBehind({ webhooks, count }: Entry): boolean {

@@ -1,8 +1,11 @@
-import { isTerminal, TASK_STATES } from '../model/task.js';
+import { TASK_STATES } from '../model/task.js';
+import { addPieces, loadTask, measureTask, peekTask, readLogPage } from './sql-content.js';
+import { COMPLETED, IS_BEHIND, TERMINAL, UPDATE_DUE } from './sql-schema.js';
+import { deleteExpired, findExpired, LogPruner } from './sql-upkeep.js';
 import {
   type ChangeListener,
-  LOG_PAGE,
-  LOG_RETENTION_MS,
+  type Fold,
+  type Selection,
   type TaskChange,
   type TaskQuery,
   type TaskStore,
@@ -34,56 +37,32 @@ export interface Database {
   close(): Promise<void>;
 }
 
-export const SCHEMA_VERSION = 1;
-
-/** `text` is the type for keys, which must sort by their bytes. */
-export function schema(text: string): string {
-  return `
-    CREATE TABLE a2a_tasks (
-      id ${text} PRIMARY KEY, agent ${text} NOT NULL, scope ${text} NOT NULL, context ${text} NOT NULL,
-      state INTEGER NOT NULL, updated_at BIGINT NOT NULL, event_count INTEGER NOT NULL, owner ${text},
-      is_reply INTEGER NOT NULL, snapshot_count INTEGER NOT NULL, snapshot TEXT NOT NULL);
-    CREATE INDEX a2a_tasks_by_time ON a2a_tasks (scope, updated_at, id, state) WHERE is_reply = 0;
-    CREATE INDEX a2a_tasks_by_context ON a2a_tasks (context, scope, updated_at, id, state) WHERE is_reply = 0;
-    CREATE INDEX a2a_tasks_unusual ON a2a_tasks (scope, state, updated_at, id) WHERE is_reply = 0 AND state <> ${COMPLETED};
-    CREATE INDEX a2a_tasks_running ON a2a_tasks (owner) WHERE owner IS NOT NULL;
-    CREATE TABLE a2a_events (
-      task_id ${text} NOT NULL, last_event INTEGER NOT NULL, saved_at BIGINT NOT NULL, events TEXT NOT NULL,
-      PRIMARY KEY (task_id, last_event));
-    CREATE INDEX a2a_events_by_time ON a2a_events (saved_at);
-    CREATE TABLE a2a_messages (message_key ${text} PRIMARY KEY, task_id ${text} NOT NULL);
-    CREATE TABLE a2a_webhooks (
-      task_id ${text} NOT NULL, id ${text} NOT NULL, config TEXT NOT NULL, version TEXT NOT NULL,
-      delivered INTEGER NOT NULL, owner ${text}, is_open INTEGER NOT NULL DEFAULT 1, PRIMARY KEY (task_id, id));
-    CREATE INDEX a2a_webhooks_open ON a2a_webhooks (task_id) WHERE is_open = 1;`;
-}
-
-export function newerSchema(found: number): Error {
-  return new Error(
-    `The task store has schema version ${found}, and this release knows up to ${SCHEMA_VERSION}. It is left untouched: upgrade a2a-interop`,
-  );
-}
-
-const COMPLETED = TASK_STATES.indexOf('TASK_STATE_COMPLETED');
-const TERMINAL = TASK_STATES.flatMap((state, number) => (isTerminal(state) ? [number] : [])).join(', ');
-/** The most log entries that one sweep drops, so that it never holds up the calls. */
-const PRUNE_LIMIT = 20_000;
-
 const INSERT_TASK = `
-  INSERT INTO a2a_tasks (id, state, updated_at, event_count, owner, is_reply, snapshot_count, snapshot, agent, scope, context)
-  VALUES ($1, $2, $3, $4, $5, $6, $4, $7, $8, $9, $10) ON CONFLICT DO NOTHING`;
-const UPDATE_TASK =
-  'UPDATE a2a_tasks SET state = $2, updated_at = $3, event_count = event_count + $4, owner = $5, is_reply = $6';
+  INSERT INTO a2a_tasks (id, state, updated_at, event_count, owner, is_reply, saved_micros, snapshot_count, snapshot, agent, scope, context)
+  VALUES ($1, $2, $3, $4, $5, $6, $7, $4, $8, $9, $10, $11) ON CONFLICT DO NOTHING`;
+const UPDATE_TASK = `
+  UPDATE a2a_tasks SET state = $2, updated_at = $3, event_count = event_count + $4, owner = $5, is_reply = $6,
+  saved_micros = coalesce($7, saved_micros)`;
 const INSERT_EVENTS = `
   INSERT INTO a2a_events (task_id, last_event, saved_at, events)
   VALUES ($1, (SELECT event_count FROM a2a_tasks WHERE id = $1), $2, $3)`;
 const PUT_WEBHOOK = `
   INSERT INTO a2a_webhooks (task_id, id, config, version, delivered) VALUES ($1, $2, $3, $4, $5)
   ON CONFLICT (task_id, id) DO UPDATE SET config = $3, version = $4`;
-const IS_BEHIND = 'delivered < (SELECT event_count FROM a2a_tasks WHERE a2a_tasks.id = task_id)';
+/** The latest of each kind, each by its own index. Rows of schema 1 have no `saved_micros`. */
+const LATEST = `
+  SELECT id FROM (${[0, 1]
+    .map(
+      (isReply) => `SELECT * FROM (
+        SELECT id, updated_at, coalesce(saved_micros, 0) AS saved FROM a2a_tasks
+        WHERE context = $1 AND scope = $2 AND is_reply = ${isReply} ORDER BY updated_at DESC, saved DESC LIMIT $3) AS kind`,
+    )
+    .join(' UNION ALL ')}) AS kinds ORDER BY updated_at DESC, saved DESC LIMIT $3`;
 
 /** The store on a SQL database. `open` runs at the first use, and again after it has failed. */
 export class SqlStore implements TaskStore {
+  readonly #pruner = new LogPruner();
+  #micros = 0;
   readonly #watchers = new Watchers();
   #opening: Promise<Database> | undefined;
 
@@ -91,7 +70,9 @@ export class SqlStore implements TaskStore {
 
   async save(change: TaskChange): Promise<boolean> {
     const database = await this.#database();
-    const { id, after, events, snapshot, messageKey, webhook } = change;
+    const { id, after, events, snapshot, snapshotAfter, messageKey, webhook } = change;
+    // No two steps get the same time, so it orders those of one millisecond.
+    this.#micros = Math.max(Date.now() * 1000, this.#micros + 1);
     const values = [
       id,
       TASK_STATES.indexOf(change.state),
@@ -99,6 +80,7 @@ export class SqlStore implements TaskStore {
       change.count,
       change.isRunning ? database.owner : null,
       Number(change.isReply === true),
+      change.count > 0 ? this.#micros : null,
     ];
     let sql = INSERT_TASK;
     if (after === 0) {
@@ -108,6 +90,7 @@ export class SqlStore implements TaskStore {
         snapshot === undefined ? '' : `, snapshot_count = event_count + $4, snapshot = $${values.push(snapshot)}`;
       const condition = after === 'unfinished' ? `state NOT IN (${TERMINAL})` : `event_count = $${values.push(after)}`;
       sql = `${UPDATE_TASK}${withSnapshot} WHERE id = $1 AND ${condition}`;
+      if (snapshotAfter !== undefined) sql += ` AND snapshot_count = $${values.push(snapshotAfter)}`;
     }
 
     const statements: Statement[] = [{ sql, values, guard: true }];
@@ -117,32 +100,32 @@ export class SqlStore implements TaskStore {
         values: [messageKey, id],
         guard: true,
       });
+    addPieces(statements, change);
     if (events !== undefined) statements.push({ sql: INSERT_EVENTS, values: [id, Date.now(), events] });
     if (webhook) statements.push(putWebhook(id, webhook));
+    if (webhook || (after !== 0 && events !== undefined)) statements.push(updateDue(id));
     return database.write(statements, after === 0 ? undefined : id);
   }
 
-  async load(id: string) {
-    // One statement, so that the snapshot and the log are of the same moment.
-    const [task, ...log] = await this.#read<{ scope: string; event_count: number; is_reply: number; json: string }>(
-      `SELECT 0 AS place, scope, event_count, is_reply, snapshot AS json FROM a2a_tasks WHERE id = $1
-       UNION ALL SELECT last_event, '', 0, 0, events FROM a2a_events
-       WHERE task_id = $1 AND last_event > (SELECT snapshot_count FROM a2a_tasks WHERE id = $1) ORDER BY 1`,
-      id,
-    );
-    return (
-      task && {
-        scope: task.scope,
-        count: task.event_count,
-        snapshot: task.json,
-        log: log.map(({ json }) => json),
-        isReply: task.is_reply === 1,
-      }
-    );
+  async peek(id: string) {
+    return peekTask(await this.#database(), id);
+  }
+
+  async measure(id: string, selection: Selection = {}) {
+    return measureTask(await this.#database(), id, selection);
+  }
+
+  async load(id: string, selection: Selection = {}) {
+    return loadTask(await this.#database(), id, selection);
   }
 
   async delete(id: string) {
-    const rows = ['a2a_tasks WHERE id', 'a2a_events WHERE task_id', 'a2a_webhooks WHERE task_id'];
+    const rows = [
+      'a2a_tasks WHERE id',
+      'a2a_pieces WHERE task_id',
+      'a2a_events WHERE task_id',
+      'a2a_webhooks WHERE task_id',
+    ];
     await (await this.#database()).write(
       rows.map((from) => ({ sql: `DELETE FROM ${from} = $1`, values: [id] })),
       id,
@@ -150,18 +133,7 @@ export class SqlStore implements TaskStore {
   }
 
   async readLog(id: string, after: number) {
-    const rows = await this.#read<{ event_count: number; last_event: number | null; events: string }>(
-      `SELECT event_count, last_event, events FROM a2a_tasks LEFT JOIN a2a_events ON task_id = id AND last_event > $2
-       WHERE id = $1 ORDER BY last_event LIMIT ${LOG_PAGE}`,
-      id,
-      after,
-    );
-    return (
-      rows[0] && {
-        count: rows[0].event_count,
-        entries: rows.flatMap(({ last_event: last, events }) => (last === null ? [] : [{ last, events }])),
-      }
-    );
+    return readLogPage(await this.#database(), id, after);
   }
 
   async list({ scope, context, state, updatedSince, before, limit }: TaskQuery) {
@@ -194,6 +166,10 @@ export class SqlStore implements TaskStore {
     };
   }
 
+  async latest(scope: string, context: string, limit: number) {
+    return (await this.#read<{ id: string }>(LATEST, context, scope, limit)).map(({ id }) => id);
+  }
+
   async findByMessage(messageKey: string) {
     return (
       await this.#read<{ task_id: string }>('SELECT task_id FROM a2a_messages WHERE message_key = $1', messageKey)
@@ -207,7 +183,9 @@ export class SqlStore implements TaskStore {
   }
 
   async putWebhook(taskId: string, webhook: Webhook) {
-    await (await this.#database()).write([putWebhook(taskId, webhook)]);
+    // With the task's row locked, a step either is counted here or sees the webhook.
+    const lock = { sql: 'UPDATE a2a_tasks SET owner = owner WHERE id = $1', values: [taskId], guard: true };
+    await (await this.#database()).write([lock, putWebhook(taskId, webhook), updateDue(taskId)]);
   }
 
   async deleteWebhook({ taskId, id }: WebhookKey) {
@@ -231,8 +209,21 @@ export class SqlStore implements TaskStore {
 
   async advanceWebhook({ taskId, id }: WebhookKey, delivered: number, keepClaim: boolean) {
     const { owner } = await this.#database();
-    const sql = `UPDATE a2a_webhooks SET delivered = $4${keepClaim ? '' : ', owner = NULL'} WHERE task_id = $1 AND id = $2 AND owner = $3`;
+    const sql = `UPDATE a2a_webhooks SET delivered = $4, is_open = CASE WHEN $4 < due THEN 1 ELSE 0 END
+      ${keepClaim ? '' : ', owner = NULL'} WHERE task_id = $1 AND id = $2 AND owner = $3`;
     await this.#write(sql, taskId, id, owner, delivered);
+  }
+
+  async prune(fold: Fold) {
+    return this.#pruner.prune(await this.#database(), fold);
+  }
+
+  async findExpired(agent: string, before: number) {
+    return findExpired(await this.#database(), agent, before);
+  }
+
+  async deleteExpired(ids: string[], before: number) {
+    return deleteExpired(await this.#database(), ids, before);
   }
 
   async sweep(agent: string, lost: string[]) {
@@ -250,7 +241,6 @@ export class SqlStore implements TaskStore {
       for (const task of await running('agent = $2', owner, agent)) abandoned.push(task);
       await this.#write('UPDATE a2a_webhooks SET owner = NULL WHERE is_open = 1 AND owner = $1', owner);
     }
-    await this.#prune();
     const undelivered = await database.read<{ task_id: string; id: string }>(
       `SELECT task_id, id FROM a2a_webhooks WHERE is_open = 1 AND (owner IS NULL OR owner = $2) AND ${IS_BEHIND}
        AND (SELECT agent FROM a2a_tasks WHERE a2a_tasks.id = task_id) = $1`,
@@ -269,25 +259,6 @@ export class SqlStore implements TaskStore {
     this.#opening = Promise.reject(new Error('The task store is closed'));
     this.#opening.catch(() => {});
     await (await opening?.catch(() => undefined))?.close();
-  }
-
-  async #prune(): Promise<void> {
-    const spentEvents = `
-      SELECT task_id, last_event FROM a2a_events AS old WHERE saved_at < $1
-      AND last_event <= (SELECT snapshot_count FROM a2a_tasks WHERE id = old.task_id)
-      AND NOT EXISTS (SELECT 1 FROM a2a_webhooks WHERE task_id = old.task_id AND delivered < old.last_event)`;
-    const spentWebhooks = `is_open = 1 AND NOT ${IS_BEHIND} AND (SELECT state FROM a2a_tasks WHERE a2a_tasks.id = task_id) IN (${TERMINAL})`;
-    const before = Date.now() - LOG_RETENTION_MS;
-    // Looking first keeps an idle store from writing.
-    if ((await this.#read(`${spentEvents} LIMIT 1`, before)).length > 0) {
-      await this.#write(
-        `DELETE FROM a2a_events WHERE (task_id, last_event) IN (${spentEvents} LIMIT ${PRUNE_LIMIT})`,
-        before,
-      );
-    }
-    if ((await this.#read(`SELECT 1 FROM a2a_webhooks WHERE ${spentWebhooks} LIMIT 1`)).length > 0) {
-      await this.#write(`UPDATE a2a_webhooks SET is_open = 0 WHERE ${spentWebhooks}`);
-    }
   }
 
   #database(): Promise<Database> {
@@ -311,6 +282,10 @@ type WebhookRow = Omit<Webhook, 'config'> & { config: string; owner: string | nu
 
 function toWebhook({ id, config, version, delivered }: WebhookRow): Webhook {
   return { id, config: JSON.parse(config), version, delivered };
+}
+
+function updateDue(taskId: string): Statement {
+  return { sql: `${UPDATE_DUE} WHERE task_id = $1`, values: [taskId] };
 }
 
 function putWebhook(taskId: string, { id, config, version, delivered }: Webhook): Statement {

@@ -3,6 +3,7 @@ import type { TaskState } from '../model/task.js';
 
 // A store keeps, for each task, a snapshot and a numbered log of events. Both are JSON text that it never reads.
 // Appending costs the same however long the task has run, and any process can follow a task by its log.
+// A large task's snapshot is in pieces, so that a step writes only what is new and a read takes only what it wants.
 
 /** What a task is found by. */
 export interface TaskKeys {
@@ -22,6 +23,28 @@ export interface Webhook {
   delivered: number;
 }
 
+/** The section with a task's ids, status and metadata. */
+export const HEAD = -2;
+/** The section with its messages. Each artifact has one of its own, from 0 up. */
+export const HISTORY = -1;
+
+/** Some of one section of a snapshot. */
+export interface Piece {
+  section: number;
+  /** It rises within a section. In the history, it is the number of the piece's last message. */
+  place: number;
+  json: string;
+  /** On saving, the section's earlier pieces are dropped. */
+  replaces?: boolean;
+}
+
+/** Which pieces to read. Default: all. A reader may get more than it asked for. */
+export interface Selection {
+  historyLength?: number;
+  artifacts?: boolean;
+  privateState?: boolean;
+}
+
 /** One atomic step of a task. */
 export interface TaskChange extends TaskKeys {
   /** The number of events that the task must have now: 0 if it is new. `unfinished` takes any task not yet over. */
@@ -30,8 +53,13 @@ export interface TaskChange extends TaskKeys {
   count: number;
   /** Those events, as a JSON array. Left out when nobody can have missed them. */
   events?: string;
-  /** The task after this step. A new task needs one. */
+  /** The task after this step, or '' if its pieces now add up to that. A new task needs one. */
   snapshot?: string;
+  pieces?: Piece[];
+  /** The `snapshotCount` that the task must have now, since its pieces build on that snapshot. */
+  snapshotAfter?: number;
+  /** JSON that is kept with the task, and never shown to callers. It replaces the earlier. */
+  privateState?: string;
   state: TaskState;
   /** The time of its status, in milliseconds. */
   updatedAt: number;
@@ -44,13 +72,30 @@ export interface TaskChange extends TaskKeys {
   webhook?: Webhook;
 }
 
+/** What can be known of a task at a cost that does not depend on its size. */
+export interface TaskSummary {
+  id: string;
+  scope: string;
+  state: TaskState;
+  /** How many events it has had. */
+  count: number;
+  isReply: boolean;
+  /** The whole task, if it is small and no event has come since its snapshot. */
+  snapshot: string | undefined;
+}
+
 export interface StoredTask {
   scope: string;
   /** How many events it has had. */
   count: number;
+  /** How many of them the snapshot holds. */
+  snapshotCount: number;
   snapshot: string;
+  /** By section, then by place. */
+  pieces: Piece[];
   /** The events since the snapshot. */
   log: string[];
+  privateState?: string;
   isReply: boolean;
 }
 
@@ -91,13 +136,18 @@ export interface WebhookKey {
 export interface TaskStore {
   /** Resolves with false, and changes nothing, if the task is not as the step expects. */
   save(change: TaskChange): Promise<boolean>;
-  load(id: string): Promise<StoredTask | undefined>;
+  peek(id: string): Promise<TaskSummary | undefined>;
+  /** How many bytes `load` would give. */
+  measure(id: string, selection?: Selection): Promise<number>;
+  load(id: string, selection?: Selection): Promise<StoredTask | undefined>;
   /** Removes a task, with its log and its webhooks. */
   delete(id: string): Promise<void>;
-  /** The first few log entries that hold events after number `after`. Nothing if there is no such task. */
+  /** A page of the log entries that hold events after number `after`. Nothing if there is no such task. */
   readLog(id: string, after: number): Promise<LogPage | undefined>;
   /** Latest first. */
   list(query: TaskQuery): Promise<{ page: TaskPosition[]; total: number }>;
+  /** The ids of one context's latest tasks and direct replies, by the time of their status. Latest first. */
+  latest(scope: string, context: string, limit: number): Promise<string[]>;
   /** The task that a message has already begun or continued. */
   findByMessage(messageKey: string): Promise<string | undefined>;
 
@@ -111,17 +161,26 @@ export interface TaskStore {
   advanceWebhook(key: WebhookKey, delivered: number, keepClaim: boolean): Promise<void>;
 
   /**
-   * Drops what is no longer needed, and finds the agent's work that no live process is doing.
+   * Finds the agent's work that no live process is doing.
    * `lost` names tasks that this process may have been running, and is not.
    */
   sweep(
     agent: string,
     lost: string[],
   ): Promise<{ abandoned: { id: string; count: number }[]; undelivered: WebhookKey[] }>;
+  /** Drops some of the log entries that nobody needs any more. */
+  prune(fold: Fold): Promise<void>;
+  /** A batch of the agent's finished tasks that last changed before this time, and owe no webhook anything. */
+  findExpired(agent: string, before: number): Promise<string[]>;
+  /** Deletes those of a batch that are still expired, with all that is kept for them. */
+  deleteExpired(ids: string[], before: number): Promise<void>;
   /** Tells of changes that this process did not save. With no id, any task may have changed. Returns how to stop. */
   watch(listener: ChangeListener): () => void;
   close(): Promise<void>;
 }
+
+/** Tries to bring a snapshot up to date, if its task still has `count` events and so is not running. It never rejects. */
+export type Fold = (taskId: string, count: number) => Promise<void>;
 
 export type ChangeListener = (taskId?: string) => void;
 
@@ -129,6 +188,12 @@ export type ChangeListener = (taskId?: string) => void;
 export const LOG_RETENTION_MS = 10 * 60_000;
 /** Entries to a page of the log. */
 export const LOG_PAGE = 8;
+/** Bytes to a page of the log, unless its first entry has more. */
+export const LOG_PAGE_BYTES = 2 ** 20;
+/** Up to this size, a snapshot is one text. */
+export const SMALL_TASK_BYTES = 16 * 1024;
+/** The most tasks in a batch of expired ones. */
+export const EXPIRY_BATCH = 100;
 
 /** The `watch` half of a store. */
 export class Watchers {

@@ -2,11 +2,14 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { expect, test, vi } from 'vitest';
-import { connect } from '../../src/index.ts';
+import { storeFrom } from '../../src/cli/flags/store.ts';
+import { apiKeyAuth, connect } from '../../src/index.ts';
+import { TASK_STATES } from '../../src/model/task.ts';
+import counter from '../fixtures/counter.js';
 import { carelessAgent } from '../isolation/careless-agent.ts';
 import { as } from '../isolation/servers.ts';
 import { ROOT, scratchFolder, startServer } from '../support/cli.ts';
-import { answerOf, ask, POSTGRES_URL, scratchDatabase, sql, webhook } from '../support/hosting.ts';
+import { answerOf, ask, host, POSTGRES_URL, scratchDatabase, sql, webhook } from '../support/hosting.ts';
 import { fronted } from '../support/mock-agent.ts';
 
 const read = (name) => readFileSync(join(ROOT, 'test/fixtures/released', name), 'utf8');
@@ -51,6 +54,31 @@ test.for(['sqlite', 'postgres'])(
     expect(answerOf(task)).toBe('after 2 messages');
     await vi.waitFor(() => expect(hook.states().at(-1)).toBe('TASK_STATE_COMPLETED'), 20_000);
     expect(hook.posts[0].headers['x-a2a-notification-token']).toBe('t');
+  },
+);
+
+test.for(['sqlite', 'postgres'])(
+  'what version 1 left behind on %s is pruned, and can expire',
+  async (kind, { skip }) => {
+    skip(kind === 'postgres' && !POSTGRES_URL, 'TEST_POSTGRES_URL is not set');
+    const dump = read(`store-v1.${kind}.sql`);
+    const [, id] = /"taskId":"([^"]+)"\}','1\.0'/.exec(dump);
+    const cancel = { statusUpdate: { taskId: id, contextId: 'trip', status: { state: 'TASK_STATE_CANCELED' } } };
+    // Long ago, the paused task was cancelled, which version 1 wrote only to the log, and its webhook was told.
+    const address = await RESTORE[kind](`${dump}
+    ${kind === 'postgres' ? 'SET search_path = public;' : ''}
+    UPDATE a2a_tasks SET state = ${TASK_STATES.indexOf('TASK_STATE_CANCELED')}, event_count = 3 WHERE id = '${id}';
+    INSERT INTO a2a_events VALUES ('${id}', 3, 1, '${JSON.stringify([cancel])}');
+    UPDATE a2a_webhooks SET delivered = 3; UPDATE a2a_events SET saved_at = 1; UPDATE a2a_tasks SET updated_at = 1;`);
+    const store = await storeFrom(address);
+    const options = { store, authenticate: apiKeyAuth({ alice: 'key of alice' }) };
+    const { remote } = await host(counter, options);
+    await expect.poll(async () => (await store.readLog(id, 0)).entries, { timeout: 10_000 }).toEqual([]);
+    const { status, history } = await remote.getTask({ id }, as('alice'));
+    expect([status.state, history.length]).toEqual(['TASK_STATE_CANCELED', 2]);
+
+    await host(counter, { ...options, retainMs: 3_600_000 });
+    await expect.poll(async () => (await remote.listTasks({}, as('alice'))).totalSize, { timeout: 10_000 }).toBe(0);
   },
 );
 

@@ -82,9 +82,9 @@ describe.each(STORES)('on the $name store', ({ open, skip }) => {
       { store },
     );
     const { task } = await remote.sendMessage(ask('go'));
-    const stale = await store.load(task.id);
+    const stale = await store.peek(task.id);
     await remote.sendMessage(ask('on', { taskId: task.id }));
-    vi.spyOn(store, 'load').mockResolvedValueOnce(stale);
+    vi.spyOn(store, 'peek').mockResolvedValueOnce(stale);
     expect(await remote.cancelTask({ id: task.id }).catch((error) => error)).toMatchObject(expected);
   });
 

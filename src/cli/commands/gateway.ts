@@ -13,7 +13,7 @@ import {
 import { allowOriginFlag, bindingFlag, checkEndpoint, trustKeysFlag, versionFlag } from '../flags/calling.js';
 import { asUsage, checkedBy, flag, repeatable, seconds, UsageError, yesOrNo } from '../flags/parsers.js';
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
-import { storeFlag, storeFrom } from '../flags/store.js';
+import { retainFlag, storeFlag, storeFrom } from '../flags/store.js';
 import { runServer } from '../run-server.js';
 
 interface GatewayFlags extends ServingFlags, AuthenticationFlags {
@@ -28,6 +28,7 @@ interface GatewayFlags extends ServingFlags, AuthenticationFlags {
   timeout?: number;
   secretFile?: string;
   store?: string;
+  retain?: number;
   agentId?: string;
   callerHeader?: string;
   allowMethod?: string[];
@@ -41,6 +42,7 @@ export function addGatewayCommand(program: Command): void {
     .addOption(flag('--config <file>', 'a YAML or JSON file of many agents, in place of one'));
   addAuthenticationFlags(addServingFlags(command))
     .addOption(storeFlag(', for the index of tasks (default: SQLite if callers are authenticated, else none)'))
+    .addOption(retainFlag('finished tasks from the index'))
     .addOption(flag('--agent-id <name>', "names the agent in the store (default: the agent's URL)"))
     .addOption(
       flag('--caller-header <name>', "tell the agent each caller's id in this header").argParser(
@@ -117,6 +119,7 @@ async function runGateway(agent: string | undefined, command: Command): Promise<
       ...where,
       authenticate,
       store,
+      retainMs: flags.retain,
       callerHeader,
       allowMethods: flags.allowMethod,
       allowAnonymous: flags.allowAnonymous,

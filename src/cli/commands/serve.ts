@@ -7,7 +7,7 @@ import {
   requireProtection,
 } from '../flags/authentication.js';
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
-import { storeFlag, storeFrom } from '../flags/store.js';
+import { retainFlag, storeFlag, storeFrom } from '../flags/store.js';
 import { runServer } from '../run-server.js';
 import { contain } from '../serve/containment.js';
 
@@ -16,7 +16,8 @@ export function addServeCommand(program: Command): void {
     .command('serve')
     .description('Host an agent module, or a folder of them, for clients of A2A 0.3 and 1.0')
     .argument('<module or folder>', 'a .ts, .js or .mjs module, or a folder whose agents go under /a2a/<name>')
-    .addOption(storeFlag().default('sqlite:.a2a-interop/tasks.db'));
+    .addOption(storeFlag().default('sqlite:.a2a-interop/tasks.db'))
+    .addOption(retainFlag('finished tasks'));
   addAuthenticationFlags(addServingFlags(command))
     .addHelpText(
       'after',
@@ -28,7 +29,7 @@ Examples:
     .action(serve);
 }
 
-type ServeFlags = ServingFlags & AuthenticationFlags & { store: string };
+type ServeFlags = ServingFlags & AuthenticationFlags & { store: string; retain?: number };
 
 async function serve(target: string, flags: ServeFlags): Promise<void> {
   const [{ loadAgents }, { createRuntime }, { listen }, { NODE_SERVER_PLATFORM }] = await Promise.all([
@@ -49,7 +50,10 @@ async function serve(target: string, flags: ServeFlags): Promise<void> {
       const authenticate = own ?? builtIn;
       try {
         const path = name ? `/a2a/${encodeURIComponent(name)}` : '';
-        return [path, createRuntime(agent, { id: name, path, store, authenticate }, settings)] as const;
+        return [
+          path,
+          createRuntime(agent, { id: name, path, store, retainMs: flags.retain, authenticate }, settings),
+        ] as const;
       } catch (error) {
         throw new Error(`${file}: ${(error as Error).message}`);
       }

@@ -37,6 +37,16 @@ export function seconds(text: string): number {
   throw new InvalidArgumentError('It must be a number of seconds.');
 }
 
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Gives milliseconds. A bare number is refused, since a guess at its unit could delete data. */
+export function duration(text: string): number {
+  const [, amount, unit = ''] = /^(\d{1,9}(?:\.\d+)?) ?([smhd])$/.exec(text.trim()) ?? [];
+  const value = Math.round(Number(amount) * Number(UNIT_MS[unit]));
+  if (value >= 1000) return value;
+  throw new InvalidArgumentError('It must be at least 1s, with a unit of s, m, h or d, such as 30d or 12h.');
+}
+
 export function yesOrNo(text: string): boolean {
   if (text !== 'true' && text !== 'false') throw new InvalidArgumentError('It must be true or false.');
   return text === 'true';

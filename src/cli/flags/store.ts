@@ -1,11 +1,17 @@
 import type { Option } from 'commander';
 import type { TaskStore } from '../../stores/store.js';
-import { flag, UsageError } from './parsers.js';
+import { duration, flag, UsageError } from './parsers.js';
 
 const CHOICES = 'memory, sqlite:FILE or postgres://...';
 
 export function storeFlag(remark = ''): Option {
   return flag('--store <store>', CHOICES + remark);
+}
+
+export function retainFlag(what: string): Option {
+  return flag('--retain <duration>', `delete ${what} after this long, such as 30d (default: never)`).argParser(
+    duration,
+  );
 }
 
 /** Its error does not repeat the value, which may hold a password. */

@@ -27,17 +27,25 @@ export interface IndexEntry extends TaskFacts {
   isHidden: boolean;
 }
 
+/** A context's use is noted at most this often, or ten times in the time for which it is retained. */
+const USE_INTERVAL_MS = 3_600_000;
+
 /**
  * Says who owns which task and context of one agent. Each entry is a task of the store, whose snapshot is the facts.
  * If `isExclusive`, an id has one owner. Otherwise the agent knows its callers, and may give each the same ids.
  */
 export class IndexEntries {
+  readonly #useIntervalMs: number;
+
   constructor(
     readonly store: TaskStore,
-    private readonly agent: string,
+    readonly agent: string,
     private readonly isExclusive: boolean,
     private readonly hash: (text: string) => string,
-  ) {}
+    retainMs = Infinity,
+  ) {
+    this.#useIntervalMs = Math.min(USE_INTERVAL_MS, retainMs / 10);
+  }
 
   /** The entry of a task, if it is in this scope. */
   async find(scope: string, taskId: string): Promise<IndexEntry | undefined> {
@@ -46,8 +54,9 @@ export class IndexEntries {
   }
 
   async load(key: string): Promise<IndexEntry | undefined> {
-    const stored = await this.store.load(key);
-    if (!stored) return undefined;
+    const summary = await this.store.peek(key);
+    const stored = summary && summary.snapshot === undefined ? await this.store.load(key) : summary;
+    if (!stored?.snapshot) return undefined;
     const facts: TaskFacts = JSON.parse(stored.snapshot);
     return { ...facts, key, scope: stored.scope, version: stored.count, isHidden: stored.isReply };
   }
@@ -106,7 +115,7 @@ export class IndexEntries {
       isHidden: true,
       taskId: '',
       contextId: undefined,
-      agentContextId: undefined,
+      agentContextId: contextId,
       messageIds: [],
       state: 'TASK_STATE_COMPLETED',
       updatedAt: Date.now(),
@@ -114,8 +123,26 @@ export class IndexEntries {
     await this.#put(entry, (earlier) => (earlier.scope === scope ? earlier : undefined));
   }
 
-  async hasContext(scope: string, contextId: string): Promise<boolean> {
-    return (await this.store.load(this.#keyOf('context', contextId, scope)))?.scope === scope;
+  /** Whether the agent made this context for this scope. If so, it is noted as still in use. */
+  async useContext(scope: string, contextId: string): Promise<boolean> {
+    const entry = await this.load(this.#keyOf('context', contextId, scope));
+    if (entry?.scope !== scope) return false;
+    if (Date.now() - entry.updatedAt > this.#useIntervalMs) await this.#renew({ ...entry, updatedAt: Date.now() });
+    return true;
+  }
+
+  /** Keeps a context's entry from expiring if it may have been used since `before`, or still has a task. */
+  async renewIfLive(key: string, before: number): Promise<void> {
+    const entry = await this.load(key);
+    if (entry?.taskId !== '' || !entry.agentContextId) return;
+    const isLive =
+      entry.updatedAt + this.#useIntervalMs >= before ||
+      (await this.store.latest(entry.scope, toStoreKey(entry.agentContextId), 1)).length > 0;
+    if (isLive) await this.#renew(entry);
+  }
+
+  async #renew(entry: IndexEntry): Promise<void> {
+    await this.#save({ ...entry, version: entry.version + 1 }, entry.version);
   }
 
   /** Saves a new entry. If its key is taken, `merge` gives what the earlier one becomes, or nothing to replace it. */

@@ -2,9 +2,10 @@ import { mapConcurrently } from '../../model/async.js';
 import type { Next, OperationCall } from '../../model/call.js';
 import { createCall } from '../../model/call.js';
 import { hasCode, isFinalAnswer } from '../../model/errors.js';
+import { stringifyInPieces } from '../../model/json/stringify.js';
 import type { ListTasksResponse } from '../../model/requests.js';
 import type { Task, TaskState } from '../../model/task.js';
-import { isSettled } from '../../model/task.js';
+import { isSettled, trimHistory } from '../../model/task.js';
 import { listPage, queryOf, READS_AT_ONCE } from '../../stores/listing.js';
 import type { TaskQuery } from '../../stores/store.js';
 import { restoreTask } from './aliases.js';
@@ -55,11 +56,14 @@ export async function listIndexed(
   }
 
   const times = new Map<string, number>();
-  const page = await listPage(store, query, includeArtifacts, async (key) => {
+  const page = await listPage(store, query, call.request, call.incoming?.reservation, async (key) => {
     const { task, entry } = (await read(key, historyLength)) ?? {};
     if (!task || !entry || task.status.state !== (query.state ?? task.status.state)) return undefined;
     times.set(task.id, entry.updatedAt);
-    return restoreTask(task, index.callerIdsOf(entry));
+    // GetTask has no way to leave out artifacts, and an agent may ignore `historyLength`.
+    const { artifacts, ...rest } = trimHistory(task, historyLength);
+    const listed = restoreTask(includeArtifacts ? { ...rest, artifacts } : rest, index.callerIdsOf(entry));
+    return { bytes: bytesHeldBy(listed), bytesRead: bytesHeldBy(task), read: () => listed };
   });
   const timeOf = ({ id }: Task) => times.get(id) ?? 0;
   page.tasks.sort((one, other) => timeOf(other) - timeOf(one));
@@ -72,6 +76,14 @@ export async function listIndexed(
       state !== undefined || updatedSince !== undefined || (await store.list({ ...query, limit: 0 })).total > limit
     );
   }
+}
+
+/** A payload that is still bytes keeps all of the agent's answer in memory. */
+function bytesHeldBy(task: Task): number {
+  const pieces = [stringifyInPieces(task)].flat();
+  const buffers = new Set(pieces.flatMap((piece) => (typeof piece === 'string' ? [] : piece.buffer)));
+  const chars = pieces.reduce((total, piece) => total + (typeof piece === 'string' ? piece.length : 0), 0);
+  return [...buffers].reduce((total, { byteLength }) => total + byteLength, chars);
 }
 
 /** An agent with no GetTask may label a direct reply with a task, which would then be listed as working for good. */

@@ -9,6 +9,7 @@ import type { CallerIds } from './aliases.js';
 import { isOthersTask, toUuid } from './aliases.js';
 import type { IndexEntry } from './entries.js';
 import { IndexEntries, stateOf } from './entries.js';
+import { expireEntries } from './retention.js';
 
 const MAX_COUNTED_ID_CHARS = 15;
 
@@ -40,10 +41,12 @@ export class TaskIndex {
     agentId: string,
     readonly isolates: boolean,
     private readonly hash: (text: string) => string,
+    retainMs?: number,
   ) {
     // A hosted agent may have the same id, and the same store.
     const agent = `gateway ${hash(agentId).slice(0, 22)}`;
-    this.entries = new IndexEntries(store, agent, isolates, hash);
+    this.entries = new IndexEntries(store, agent, isolates, hash, retainMs);
+    if (retainMs !== undefined) expireEntries(this.entries, retainMs, this.closing.signal);
     this.scopeOf = scopesOf(agent, hash);
   }
 
@@ -66,7 +69,7 @@ export class TaskIndex {
 
   /** A context that the agent made for this caller keeps its id. Any other is the caller's own choice. */
   async agentContextFor(scope: string, contextId: string): Promise<string> {
-    return (await this.entries.hasContext(scope, contextId)) ? contextId : this.aliasOf('context', contextId, scope);
+    return (await this.entries.useContext(scope, contextId)) ? contextId : this.aliasOf('context', contextId, scope);
   }
 
   callerIdsOf({ scope, contextId, messageIds }: Pick<IndexEntry, 'scope' | 'contextId' | 'messageIds'>): CallerIds {

@@ -16,15 +16,15 @@ export function parseJson(source: string | Uint8Array, maxDepth = limitsFrom().m
   return readJson(source, { maxDepth });
 }
 
-/** Told how many values a text had that take memory. */
-export type OnValues = (values: number) => void;
+/** Told how many values a text had that take memory, and how many are inside its payloads. */
+export type OnValues = (values: number, inPayloads: number) => void;
 
 export function readJson(source: string | Uint8Array, options: ReadOptions, onValues?: OnValues): unknown {
   const bytes = typeof source === 'string' ? encodeUtf8(source) : withoutByteOrderMark(source);
   try {
     const reader = new JsonReader(bytes, options);
     const value = reader.read();
-    onValues?.(reader.builtValues);
+    onValues?.(reader.builtValues, reader.scanned);
     return value;
   } catch (error) {
     // Text in another encoding is better called that than bad grammar.

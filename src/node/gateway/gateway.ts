@@ -12,6 +12,7 @@ import type { ServedAgent } from '../../server/served-agent.js';
 import type { ServerOptions } from '../../server/settings.js';
 import { resolveSettings } from '../../server/settings.js';
 import { withStoreErrors } from '../../stores/errors.js';
+import { checkRetainMs } from '../../stores/retention.js';
 import { retainStore } from '../../stores/sharing.js';
 import type { TaskStore } from '../../stores/store.js';
 import { NODE_CLIENT_PLATFORM } from '../client-platform.js';
@@ -30,6 +31,8 @@ export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOpti
   authenticate?: Authenticate;
   /** Where the index of tasks is kept. It is closed with the gateway. Default: with `authenticate`, a SQLite file; else none. */
   store?: TaskStore;
+  /** Deletes a finished task's entry in the index this long after its last change. Default: the store keeps it. */
+  retainMs?: number;
   /** Lets a gateway that holds credentials listen beyond loopback although nothing authenticates its callers. */
   allowAnonymous?: boolean;
 }
@@ -49,7 +52,8 @@ export async function gateway(
 ): Promise<Listening> {
   const given: [string, GatewayAgent][] = source instanceof Map ? [...source] : [['', { source, id: options.id }]];
   const agents = given.map(([path, agent]) => ({ path, agent: withDefaults(agent, options) }));
-  const { authenticate, allowAnonymous, publicUrl, tls } = options;
+  const { authenticate, allowAnonymous, publicUrl, tls, retainMs } = options;
+  checkRetainMs(retainMs);
   for (const { agent } of agents) checkAgentOptions(agent, authenticate !== undefined);
   requireAuthenticationOrConsent(
     options.host,
@@ -77,7 +81,13 @@ export async function gateway(
     const id = agent.id ?? (path || idOf(agent.source));
     const index =
       store &&
-      new TaskIndex(withStoreErrors(store, log), id, authenticate !== undefined, settings.platform.hashLongText);
+      new TaskIndex(
+        withStoreErrors(store, log),
+        id,
+        authenticate !== undefined,
+        settings.platform.hashLongText,
+        retainMs,
+      );
     // Each send in flight listens to it.
     if (index) setMaxListeners(0, index.closing.signal);
     return createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log });

@@ -1,14 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type pg from 'pg';
-import {
-  type Database,
-  newerSchema,
-  SCHEMA_VERSION,
-  SqlStore,
-  type SqlValue,
-  type Statement,
-  schema,
-} from '../../stores/sql.js';
+import { type Database, SqlStore, type SqlValue, type Statement } from '../../stores/sql.js';
+import { MIGRATION_MS, migrationFrom, newerSchema, SCHEMA_VERSION } from '../../stores/sql-schema.js';
 import type { ChangeListener, TaskStore } from '../../stores/store.js';
 
 /** Keeps tasks in PostgreSQL, for any number of replicas. It needs a direct connection, or a pooler in session mode. */
@@ -60,14 +53,17 @@ class Postgres implements Database {
 
   async start(): Promise<void> {
     await this.#transaction(async (client) => {
-      await client.query('SELECT pg_advisory_xact_lock($1, 0)', [LOCK_SPACE]);
+      // pg reads `query_timeout` from a query too, though its types do not say so.
+      const migrate = (text: string) => client.query({ text, query_timeout: MIGRATION_MS } as pg.QueryConfig);
+      await migrate(`SELECT pg_advisory_xact_lock(${LOCK_SPACE}, 0)`);
       const { rows } = await client.query("SELECT to_regclass('a2a_schema') IS NULL AS is_new");
-      if (rows[0].is_new)
-        await client.query(
-          `${schema('TEXT COLLATE "C"')} CREATE TABLE a2a_schema AS SELECT ${SCHEMA_VERSION} AS version`,
-        );
+      if (rows[0].is_new) await client.query('CREATE TABLE a2a_schema AS SELECT 0 AS version');
       const { version } = (await client.query('SELECT version FROM a2a_schema')).rows[0];
       if (version > SCHEMA_VERSION) throw newerSchema(version);
+      if (version < SCHEMA_VERSION)
+        await migrate(
+          `${migrationFrom(version, 'TEXT COLLATE "C"')} UPDATE a2a_schema SET version = ${SCHEMA_VERSION}`,
+        );
       return true;
     });
     await this.#connectSession();

@@ -1,15 +1,8 @@
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type Libsql from 'libsql';
-import {
-  type Database,
-  newerSchema,
-  SCHEMA_VERSION,
-  SqlStore,
-  type SqlValue,
-  type Statement,
-  schema,
-} from '../../stores/sql.js';
+import { type Database, SqlStore, type SqlValue, type Statement } from '../../stores/sql.js';
+import { MIGRATION_MS, migrationFrom, newerSchema, SCHEMA_VERSION } from '../../stores/sql-schema.js';
 import type { ChangeListener, TaskStore } from '../../stores/store.js';
 
 /** Keeps tasks in a SQLite file, which is made if need be. Several processes may share it. */
@@ -111,7 +104,7 @@ class Sqlite implements Database {
   #prepareFile(path: string): void {
     const connection = this.#connection;
     connection.exec('PRAGMA busy_timeout = 5000');
-    const isNew = () => {
+    const readVersion = () => {
       const [row] = connection
         .prepare(
           'SELECT (SELECT count(*) FROM sqlite_schema) AS tables, * FROM pragma_user_version, pragma_application_id',
@@ -121,14 +114,19 @@ class Sqlite implements Database {
       if (version > SCHEMA_VERSION) throw newerSchema(version);
       if (tables > 0 && application !== APPLICATION_ID)
         throw new Error(`${path} is another program's database. It is left untouched`);
-      return tables === 0;
+      return tables === 0 ? 0 : version;
     };
-    isNew();
+    const isOld = readVersion() < SCHEMA_VERSION;
     switchToWal(connection);
+    // Another process may be migrating it.
+    if (isOld) connection.exec(`PRAGMA busy_timeout = ${MIGRATION_MS}`);
     connection.exec('PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000; BEGIN IMMEDIATE');
-    if (isNew())
+    connection.exec('PRAGMA busy_timeout = 5000');
+    const version = readVersion();
+    if (version < SCHEMA_VERSION)
       connection.exec(
-        `${schema('TEXT')} ${COUNTS} PRAGMA user_version = ${SCHEMA_VERSION}; PRAGMA application_id = ${APPLICATION_ID};`,
+        `${migrationFrom(version, 'TEXT')} ${version === 0 ? COUNTS : ''}
+         PRAGMA user_version = ${SCHEMA_VERSION}; PRAGMA application_id = ${APPLICATION_ID};`,
       );
     connection.exec('COMMIT');
   }

@@ -1,4 +1,5 @@
 import { sleep } from '../../model/async.js';
+import { type Budget, Reservation } from '../../model/budget.js';
 import type { Logger } from '../../model/log.js';
 import type { StreamResponse } from '../../model/task.js';
 import { isWorthRetrying, type WebhookSender } from '../../pipeline/webhooks/sender.js';
@@ -6,7 +7,8 @@ import type { ServerPlatform, WebhookOutcome } from '../../server/index.js';
 import type { TaskStore, Webhook, WebhookKey } from '../../stores/store.js';
 import { requireVersion } from '../../wire/versions.js';
 import { postsWholeTask } from '../../wire/webhook.js';
-import { eventsAfter, loadRecord } from '../records.js';
+import { forAnswer, loadRecord, within } from '../loading.js';
+import { eventsAfter } from '../records.js';
 
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5 * 60_000;
@@ -31,6 +33,7 @@ export class WebhookDispatcher {
     private readonly log: Logger,
     private readonly onOutcome: (outcome: WebhookOutcome) => void,
     private readonly platform: ServerPlatform,
+    private readonly budget: Budget,
   ) {}
 
   /** Whether any delivery is under way, other than those waiting to try again. */
@@ -60,6 +63,7 @@ export class WebhookDispatcher {
       hasNews: true,
       dueAt: Date.now() + STEP_MS,
       controller: new AbortController(),
+      reservation: new Reservation(this.budget),
       done: Promise.resolve(),
     };
     job.done = this.#whileCounted(async () => {
@@ -70,6 +74,7 @@ export class WebhookDispatcher {
           await this.#catchUp(key, job);
         }
       } finally {
+        job.reservation.release();
         if (this.#jobs.get(name) === job) this.#jobs.delete(name);
       }
     });
@@ -88,7 +93,7 @@ export class WebhookDispatcher {
     // Claiming before each post also notices a config that was changed or deleted.
     for (let webhook = await this.store.claimWebhook(key); webhook; webhook = await this.store.claimWebhook(key)) {
       if (webhook.version !== version || queue[0]?.after !== webhook.delivered)
-        queue = await this.#payloads(key.taskId, webhook);
+        queue = await this.#payloads(key.taskId, webhook, job);
       version = webhook.version;
       const payload = queue.shift();
       if (!payload) return;
@@ -116,19 +121,21 @@ export class WebhookDispatcher {
     }
   }
 
-  async #payloads(taskId: string, { version, delivered }: Webhook): Promise<Payload[]> {
+  async #payloads(taskId: string, { version, delivered }: Webhook, job: DeliveryJob): Promise<Payload[]> {
     const protocol = requireVersion(version);
     const page = postsWholeTask(protocol) ? undefined : await this.store.readLog(taskId, delivered);
     const events = page && eventsAfter(page, delivered);
     if (events) return events.map((event, index) => ({ event, after: delivered + index, upTo: delivered + index + 1 }));
     // The task as it stands says all that the events before it would.
-    const record = await loadRecord(this.store, taskId);
+    // If there is no memory for it now, a later sweep tries again.
+    const record = await loadRecord(this.store, taskId, forAnswer(undefined), within(job.reservation));
     return record ? [{ event: { task: record.task }, after: delivered, upTo: record.count }] : [];
   }
 
   async #backOff(failures: number, job: DeliveryJob): Promise<void> {
     const ms = Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), MAX_RETRY_MS) * (0.75 + Math.random() / 2);
     job.dueAt = Date.now() + ms + STEP_MS;
+    job.reservation.hold(0);
     this.#sending--;
     await sleep(ms, { signal: job.controller.signal, background: true }).finally(() => this.#sending++);
   }
@@ -147,6 +154,8 @@ interface DeliveryJob {
   /** When its present step should be over. */
   dueAt: number;
   controller: AbortController;
+  /** Counts the task, while it is posted whole. */
+  reservation: Reservation;
   done: Promise<void>;
 }
 

@@ -4,7 +4,7 @@ import type { ListPushConfigsResponse, TaskPushNotificationConfig } from '../../
 import type { Ownership } from '../../pipeline/ownership.js';
 import { INLINE_CONFIG_PATH } from '../../pipeline/webhooks/interceptor.js';
 import { toStoreKey } from '../../stores/keys.js';
-import type { StoredTask, Webhook } from '../../stores/store.js';
+import type { TaskSummary, Webhook } from '../../stores/store.js';
 import { MODEL_VERSION } from '../../wire/versions.js';
 import type { ActiveTasks } from '../active-tasks.js';
 
@@ -15,7 +15,7 @@ const MAX_ID_CHARS = 256;
 export class WebhookRegistry {
   constructor(
     private readonly tasks: ActiveTasks,
-    private readonly ownership: Ownership<StoredTask>,
+    private readonly ownership: Ownership<TaskSummary>,
   ) {}
 
   /** A webhook for the events after number `delivered`. */
