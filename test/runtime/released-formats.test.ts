@@ -62,8 +62,9 @@ test.for(['sqlite', 'postgres'])(
   async (kind, { skip }) => {
     skip(kind === 'postgres' && !POSTGRES_URL, 'TEST_POSTGRES_URL is not set');
     const dump = read(`store-v1.${kind}.sql`);
-    const [, id] = /"taskId":"([^"]+)"\}','1\.0'/.exec(dump);
-    const cancel = { statusUpdate: { taskId: id, contextId: 'trip', status: { state: 'TASK_STATE_CANCELED' } } };
+    const [, id] = /"url":"WEBHOOK"[^}]*"taskId":"([^"]+)"/.exec(dump);
+    const ending = { state: 'TASK_STATE_CANCELED', timestamp: new Date(1).toISOString() };
+    const cancel = { statusUpdate: { taskId: id, contextId: 'trip', status: ending } };
     // Long ago, the paused task was cancelled, which version 1 wrote only to the log, and its webhook was told.
     const address = await RESTORE[kind](`${dump}
     ${kind === 'postgres' ? 'SET search_path = public;' : ''}
