@@ -16,9 +16,10 @@ export class WriteProbe {
   constructor(private readonly store: Pick<TaskStore, 'save' | 'delete'>) {}
 
   /** A disk that was too full for this change may still take a small one, so the next probe is as large. */
-  noteFailure({ id, snapshot = '', events = '' }: TaskChange): void {
+  noteFailure({ id, snapshot = '', events = '', pieces }: TaskChange): void {
     if (id === ID) return;
-    this.#paddingChars = Math.min(Math.max(this.#paddingChars, snapshot.length + events.length), MAX_PADDING_CHARS);
+    const chars = pieces ? MAX_PADDING_CHARS : snapshot.length + events.length;
+    this.#paddingChars = Math.min(Math.max(this.#paddingChars, chars), MAX_PADDING_CHARS);
   }
 
   canWrite(): Promise<boolean> {

@@ -2,15 +2,8 @@ import { closeSync, existsSync, mkdirSync, openSync, readdirSync, realpathSync, 
 import { dirname, join, resolve } from 'node:path';
 import type Libsql from 'libsql';
 import { sleep } from '../../model/async.js';
-import {
-  type Database,
-  newerSchema,
-  SCHEMA_VERSION,
-  SqlStore,
-  type SqlValue,
-  type Statement,
-  schema,
-} from '../../stores/sql.js';
+import { type Database, SqlStore, type SqlValue, type Statement } from '../../stores/sql.js';
+import { MIGRATION_MS, migrationFrom, newerSchema, SCHEMA_VERSION } from '../../stores/sql-schema.js';
 import type { ChangeListener, TaskStore } from '../../stores/store.js';
 
 /** Keeps tasks in a SQLite file, which is made if need be. Several processes may share it. */
@@ -18,7 +11,8 @@ export function sqliteStore(file: string): TaskStore {
   const path = resolve(file);
   return new SqlStore(async (onChange) => {
     const Driver = (await import('libsql')).default;
-    return whenUnlocked(() => new Sqlite(Driver, path, onChange));
+    const patience = { waitMs: LOCK_WAIT_MS };
+    return whenUnlocked(() => new Sqlite(Driver, path, onChange, patience), patience);
   });
 }
 
@@ -42,6 +36,10 @@ const COUNTS = `
   CREATE TRIGGER a2a_count_changed AFTER UPDATE OF state, is_reply ON a2a_tasks
   WHEN new.state <> old.state OR new.is_reply <> old.is_reply BEGIN ${updateCountsSql('old', -1)} ${updateCountsSql('new', 1)} END;`;
 
+interface Patience {
+  waitMs: number;
+}
+
 interface QueuedWrite {
   statements: Statement[];
   deadline: number;
@@ -64,6 +62,7 @@ class Sqlite implements Database {
     private readonly Driver: typeof Libsql,
     path: string,
     onChange: ChangeListener,
+    patience: Patience,
   ) {
     // Tasks hold users' messages and webhook credentials.
     mkdirSync(dirname(path), { recursive: true });
@@ -71,7 +70,7 @@ class Sqlite implements Database {
     this.#connection = new Driver(path);
     this.#ownersFolder = `${realpathSync(path)}-owners`;
     try {
-      this.#prepareFile(path);
+      this.#prepareFile(path, patience);
       this.#ownLock = this.#register();
     } catch (error) {
       this.#rollBack();
@@ -112,10 +111,10 @@ class Sqlite implements Database {
     rmSync(join(this.#ownersFolder, this.owner), { force: true });
   }
 
-  #prepareFile(path: string): void {
+  #prepareFile(path: string, patience: Patience): void {
     const connection = this.#connection;
     connection.exec('PRAGMA busy_timeout = 0');
-    const isNew = () => {
+    const readVersion = () => {
       const [row] = connection
         .prepare(
           'SELECT (SELECT count(*) FROM sqlite_schema) AS tables, * FROM pragma_user_version, pragma_application_id',
@@ -125,14 +124,18 @@ class Sqlite implements Database {
       if (version > SCHEMA_VERSION) throw newerSchema(version);
       if (tables > 0 && application !== APPLICATION_ID)
         throw new Error(`${path} is another program's database. It is left untouched`);
-      return tables === 0;
+      return tables === 0 ? 0 : version;
     };
-    isNew();
+    // Whoever holds the lock on an older file may be migrating it.
+    const found = readVersion();
+    if (found > 0 && found < SCHEMA_VERSION) patience.waitMs = MIGRATION_MS;
     connection.exec('PRAGMA journal_mode = WAL');
     connection.exec('PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000; BEGIN IMMEDIATE');
-    if (isNew())
+    const version = readVersion();
+    if (version < SCHEMA_VERSION)
       connection.exec(
-        `${schema('TEXT')} ${COUNTS} PRAGMA user_version = ${SCHEMA_VERSION}; PRAGMA application_id = ${APPLICATION_ID};`,
+        `${migrationFrom(version, 'TEXT')} ${version === 0 ? COUNTS : ''}
+         PRAGMA user_version = ${SCHEMA_VERSION}; PRAGMA application_id = ${APPLICATION_ID};`,
       );
     connection.exec('COMMIT');
   }
@@ -242,13 +245,13 @@ class Sqlite implements Database {
   }
 }
 
-async function whenUnlocked<Result>(work: () => Result): Promise<Result> {
-  for (let deadline: number | undefined; ; await sleep(10 * LOCK_RETRY_MS)) {
+async function whenUnlocked<Result>(work: () => Result, patience?: Patience): Promise<Result> {
+  for (let since: number | undefined; ; await sleep(10 * LOCK_RETRY_MS)) {
     try {
       return work();
     } catch (error) {
-      deadline ??= Date.now() + LOCK_WAIT_MS;
-      if (!isLocked(error) || Date.now() > deadline) throw error;
+      since ??= Date.now();
+      if (!isLocked(error) || Date.now() - since > (patience?.waitMs ?? LOCK_WAIT_MS)) throw error;
     }
   }
 }
