@@ -10,6 +10,7 @@ export type Loss =
   | 'repeated-task'
   | 'big-integer'
   | 'long-decimal'
+  | 'lone-surrogate'
   | 'file-name'
   | 'part-metadata'
   | 'file-encoding'

@@ -18,6 +18,22 @@ export interface ProtoSchema {
 export interface GrpcService extends ProtoSchema {
   name: string;
   methods: Record<Operation, readonly [name: string, request: string, response: string]>;
+  published: PublishedNames;
+}
+
+/** What a published proto has that coding does not need. Reflection shows it. */
+export interface PublishedNames {
+  /** The names of messages, and of fields as `Message.field`, where they do not follow from ours. */
+  names?: Record<string, string>;
+  /** Each message's oneof: its name, then its fields. */
+  oneofs?: Record<string, readonly string[]>;
+  /** The names of requests, by method, where several methods share one of our messages. */
+  requests?: Record<string, string>;
+}
+
+export function parseFieldType(type: string) {
+  const [, mapOf, plain = '', suffix] = /^(?:map<(\w+)>|(\w+)(\[\]|\?)?)$/.exec(type) ?? [];
+  return { name: mapOf ?? plain, isMap: mapOf !== undefined, isList: suffix === '[]', keepsDefault: suffix === '?' };
 }
 
 /** Fields that are numbered from 1 in the order given. */
@@ -93,6 +109,28 @@ export const SHARED_MESSAGES: ProtoMessages = {
     refreshUrl: 'string',
     scopes: 'map<string>',
   }),
+};
+
+export const SHARED_NAMES = {
+  Configuration: 'SendMessageConfiguration',
+  ApiKeyScheme: 'APIKeySecurityScheme',
+  HttpScheme: 'HTTPAuthSecurityScheme',
+  OAuth2Scheme: 'OAuth2SecurityScheme',
+  OpenIdScheme: 'OpenIdConnectSecurityScheme',
+  MutualTlsScheme: 'MutualTlsSecurityScheme',
+  CodeFlow: 'AuthorizationCodeOAuthFlow',
+  TokenFlow: 'ClientCredentialsOAuthFlow',
+  ImplicitFlow: 'ImplicitOAuthFlow',
+  DeviceFlow: 'DeviceCodeOAuthFlow',
+};
+
+const allFieldsOf = (message: string) => Object.keys(SHARED_MESSAGES[message] ?? {});
+
+export const SHARED_ONEOFS = {
+  SendMessageResponse: ['payload', ...allFieldsOf('SendMessageResponse')],
+  StreamResponse: ['payload', ...allFieldsOf('StreamResponse')],
+  SecurityScheme: ['scheme', ...allFieldsOf('SecurityScheme')],
+  OAuthFlows: ['flow', ...allFieldsOf('OAuthFlows')],
 };
 
 export const SKILL_FIELDS = {

@@ -16,8 +16,8 @@ export async function listen(listener, port = 0) {
 }
 
 /** Starts a gRPC server on a loopback port. It closes with `httpServer`. */
-export async function listenGrpc(httpServer) {
-  const server = new Server({ 'grpc.max_receive_message_length': -1 });
+export async function listenGrpc(httpServer, options) {
+  const server = new Server({ 'grpc.max_receive_message_length': -1, ...options });
   const port = await promisify(server.bindAsync.bind(server))('127.0.0.1:0', ServerCredentials.createInsecure());
   httpServer.server.on('close', () => server.forceShutdown());
   return { server, address: `127.0.0.1:${port}` };

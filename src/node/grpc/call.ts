@@ -1,19 +1,25 @@
 import { writeExtensions } from '../../bindings/headers.js';
-import { Reservation } from '../../model/budget.js';
-import { A2aError, toA2aError } from '../../model/errors.js';
+import { BYTES_PER_VALUE } from '../../model/budget.js';
+import { A2aError, hasCode, namingTask, toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, VERSION_HEADER } from '../../model/headers.js';
 import type { Fields } from '../../model/json.js';
-import { isStreaming, OPERATION_NAMES } from '../../model/operations.js';
+import { ANSWER_FACTOR } from '../../model/limits.js';
+import { isStreaming, OPERATION_NAMES, runsTask } from '../../model/operations.js';
 import { dropUnsetPageSize } from '../../peers/go-sdk.js';
 import type { Endpoint } from '../../server/endpoint.js';
 import { refuseCall } from '../../server/endpoint.js';
 import type { Router } from '../../server/http/router.js';
 import { errorFormOf, readStatedVersion } from '../../server/negotiation.js';
-import { MODEL_VERSION, requireVersion, VERSIONS } from '../../wire/versions.js';
-import { type GrpcStream, PREFIX_BYTES } from './framing.js';
+import type { ServerSettings } from '../../server/settings.js';
+import { requireVersion, VERSIONS } from '../../wire/versions.js';
+import { PREFIX_BYTES } from './messages.js';
 import { methodOf } from './methods.js';
-import { writeStatus } from './status.js';
+import type { GrpcStream } from './server-stream.js';
+import { ChunkJoiner } from './surrogates.js';
+import { taskIdOfJson } from './task-id.js';
+import { errorTrailers } from './trailers.js';
+import { ValueCounter } from './values.js';
 
 export interface GrpcServing {
   router: Router;
@@ -21,39 +27,30 @@ export interface GrpcServing {
   httpUrl(hostname: string): string;
 }
 
-const GRPC_METHODS = new Map(
-  VERSIONS.flatMap((version) =>
-    OPERATION_NAMES.map((operation) => ({ version, operation, ...methodOf(version, operation) })),
-  ).map((method) => [method.path, method]),
+const METHODS = VERSIONS.flatMap((version) =>
+  OPERATION_NAMES.map((operation) => ({ version, operation, ...methodOf(version, operation) })),
 );
+type Method = (typeof METHODS)[number];
+export const A2A_METHODS = new Map(METHODS.map((method) => [method.path, method]));
 
 /** One A2A call over gRPC, from its message to its status. */
 export async function serveGrpcCall(
   { router, httpUrl }: GrpcServing,
+  method: Method,
   stream: GrpcStream,
-  headers: HeaderMap,
   signal: AbortSignal,
 ): Promise<void> {
-  const method = GRPC_METHODS.get(String(headers[':path']));
-  if (!method)
-    return stream.end(
-      undefined,
-      writeStatus(new A2aError('METHOD_NOT_FOUND', 'Unknown service or method'), MODEL_VERSION),
-    );
   const { settings } = router;
-  const { version, operation, proto } = method;
-  const encode = (json: unknown) => proto.encode(method.response, json, settings.counters.recordLoss, PREFIX_BYTES);
+  const { headers, reservation } = stream;
+  const { version, operation } = method;
+  const encode = (json: unknown) => encodeAnswer(method, json, settings);
+  const chunks = isStreaming(operation) ? new ChunkJoiner(settings.counters.recordLoss) : undefined;
   stream.replyHeaders[VERSION_HEADER] = version.id;
 
-  const reservation = new Reservation(settings.budget);
   let agentPath = '';
   let handling: Promise<unknown>;
   try {
-    const params = proto.decode(
-      method.request,
-      await stream.read(settings.limits.maxBodyBytes),
-      settings.limits.maxDepth,
-    );
+    const params = await readParams(method, stream, settings);
     dropUnsetPageSize(params);
     const endpoint = findEndpoint(router, params, headers);
     agentPath = endpoint.path;
@@ -84,9 +81,12 @@ export async function serveGrpcCall(
         answerHeaders: stream.replyHeaders,
         onAgentHeaders: undefined,
       },
-      onReply: ({ extensions }) => writeExtensions(stream.replyHeaders, extensions, version),
-      writeEvent: (event) => stream.write(encode(event)),
-      writeResult: (result) => stream.end(isStreaming(operation) ? undefined : encode(result)),
+      onReply({ extensions }) {
+        reservation.isOwed = runsTask(operation);
+        writeExtensions(stream.replyHeaders, extensions, version);
+      },
+      writeEvent: (event) => stream.write(encode(chunks?.join(event))),
+      writeResult: (result) => stream.end(chunks ? undefined : encode(result)),
     });
   } catch (failure) {
     handling = refuseCall(
@@ -100,11 +100,35 @@ export async function serveGrpcCall(
     await handling;
   } catch (failure) {
     const error = toA2aError(failure);
-    const status = writeStatus(error, version);
     const prefix = errorFormOf(version.grpc.codec, headers)?.grpcPrefix(error) ?? '';
-    stream.end(undefined, { ...status, text: prefix + status.text });
+    stream.fail(errorTrailers(error, version, prefix));
   } finally {
-    reservation.release();
+    chunks?.end();
+  }
+}
+
+/** Apart from `serveGrpcCall`, so that an open stream does not hold on to its request's bytes. */
+async function readParams({ proto, request }: Method, stream: GrpcStream, settings: ServerSettings): Promise<Fields> {
+  const { limits, budget, maxRequestBytes } = settings;
+  const { reservation } = stream;
+  const values = new ValueCounter(limits.maxValues, budget);
+  const params = proto.decode(request, await stream.read(maxRequestBytes), limits.maxDepth, values);
+  reservation.hold(reservation.held + values.count * BYTES_PER_VALUE);
+  return params;
+}
+
+function encodeAnswer(
+  { proto, response }: Method,
+  json: unknown,
+  { limits, budget, counters }: ServerSettings,
+): Buffer {
+  const values = new ValueCounter(limits.maxValues * ANSWER_FACTOR, budget);
+  try {
+    return proto.encode(response, json, counters.recordLoss, PREFIX_BYTES, values);
+  } catch (error) {
+    if (!hasCode(error, 'TOO_LARGE')) throw error;
+    const message = `The agent's answer cannot be written as protobuf: ${(error as Error).message}`;
+    throw namingTask(new A2aError('INVALID_AGENT_RESPONSE', message), taskIdOfJson(json));
   }
 }
 

@@ -1,70 +1,41 @@
-import type { EventEmitter } from 'node:events';
-import { createSecureContext } from 'node:tls';
-import type { StatusObject } from '@grpc/grpc-js';
-import {
-  Client,
-  type ClientReadableStream,
-  type ClientUnaryCall,
-  credentials,
-  Metadata,
-  type ServiceError,
-} from '@grpc/grpc-js';
 import { readExtensions, writeExtensions } from '../../bindings/headers.js';
-import { answerTimedOut } from '../../bindings/http/errors.js';
 import { codecOfWire } from '../../bindings/index.js';
 import { type TransportOptions, timeoutFor, translationWithTraits, type Wire } from '../../bindings/transport.js';
-import type { CallContext, Handler, OperationCall } from '../../model/call.js';
+import { BYTES_PER_VALUE, type Reservation } from '../../model/budget.js';
+import type { CallContext, Handler } from '../../model/call.js';
 import { methodNotFound } from '../../model/call.js';
 import { A2aError, hasCode } from '../../model/errors.js';
-import type { Listener } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../../model/headers.js';
 import { copyJson } from '../../model/json.js';
+import { ANSWER_FACTOR } from '../../model/limits.js';
 import type { Operation, RequestOf, ResponseOf } from '../../model/operations.js';
 import { isStreaming } from '../../model/operations.js';
+import type { StreamResponse } from '../../model/task.js';
 import { agentTraits } from '../../peers/index.js';
 import type { PeerTraits } from '../../peers/peer.js';
 import type { Translation } from '../../wire/codec.js';
 import { readResponse, writeRequest } from '../../wire/operations.js';
-import { asBytes, methodOf } from './methods.js';
-import { DETAILS_KEY, type GrpcStatus, readStatus } from './status.js';
+import { type Channel, channelTo } from './channel.js';
+import { type GrpcRequest, sendGrpcRequest, unreadableAnswer } from './client-stream.js';
+import { PREFIX_BYTES, toFrame } from './messages.js';
+import { methodOf } from './methods.js';
+import { type GrpcStatus, readStatus } from './status.js';
+import { ValueCounter } from './values.js';
 
-/** A channel holds a connection, so those to one address are shared. An idle one does not keep the process alive. */
-const channels = new Map<string, Client>();
+/** The most that `grpc-timeout` can state in milliseconds. */
+const MAX_TIMEOUT_MS = 99_999_999;
 
-function channelTo(url: URL, maxBytes: number): Client {
-  const key = `${url.origin} ${maxBytes}`;
-  const isTls = url.protocol === 'https:';
-  const client =
-    channels.get(key) ??
-    new Client(
-      `${url.hostname}:${url.port || (isTls ? 443 : 80)}`,
-      isTls ? credentials.createFromSecureContext(createSecureContext()) : credentials.createInsecure(),
-      {
-        'grpc.primary_user_agent': USER_AGENT,
-        'grpc.max_receive_message_length': maxBytes,
-        // An agent that comes back should be used at once, not after minutes of backoff.
-        'grpc.initial_reconnect_backoff_ms': 100,
-        'grpc.max_reconnect_backoff_ms': 500,
-        'grpc.enable_channelz': 0,
-        'grpc.enable_retries': 0,
-        'grpc.enable_http_proxy': 0,
-        'grpc.service_config_disable_resolution': 1,
-      },
-    );
-  channels.set(key, client);
-  return client;
-}
-
+/** The calling side of gRPC, for one wire. */
 export class GrpcTransport {
-  readonly #client: Client;
+  readonly #channel: Channel;
   #traits: PeerTraits | undefined;
 
   constructor(
     private readonly wire: Wire,
     private readonly options: TransportOptions,
   ) {
-    this.#client = channelTo(new URL(wire.url), options.limits.maxAnswerBytes);
+    this.#channel = channelTo(new URL(wire.url));
     const { base64Twice } = options;
     if (!codecOfWire(wire).variesByPeer || base64Twice !== undefined) this.#traits = { base64Twice };
   }
@@ -72,194 +43,128 @@ export class GrpcTransport {
   readonly handle: Handler = async (call) => {
     if (call.operation === 'extensionMethod') throw methodNotFound(call.request);
     const { operation } = call;
+    const reservation = call.incoming?.reservation;
     const traits = this.#traits ?? (await this.#identify(call));
     const translation = translationWithTraits(this.wire, call, traits, this.options);
-    const bytes = this.#write(operation, call.request, translation);
-    if (isStreaming(operation))
-      return this.#stream(call, bytes, (message) => call.onEvent?.(this.#read(operation, message, translation)));
-    try {
-      return this.#read(operation, await this.#call(operation, bytes, call), translation);
-    } catch (error) {
-      throw isServiceError(error) ? readStatus(toGrpcStatus(error), operation, false) : error;
-    }
+    const frame = this.#write(operation, call.request, translation, reservation);
+    let answer: { value: unknown } | undefined;
+    const failure = await this.#send(operation, frame, call, (bytes) => {
+      const value = this.#read(operation, bytes, translation, reservation);
+      answer = { value: isStreaming(operation) ? undefined : value };
+      return isStreaming(operation) ? call.onEvent?.(value as StreamResponse) : undefined;
+    });
+    if (failure) throw readStatus(failure, operation, isStreaming(operation) && answer !== undefined);
+    if (!answer && !isStreaming(operation)) throw unreadableAnswer(new Error('It has no message'));
+    return answer?.value;
   };
-
-  #stream(call: OperationCall, bytes: Buffer, onMessage: Listener<Buffer>): Promise<void> {
-    const { operation, signal } = call;
-    signal?.throwIfAborted();
-    const { path } = methodOf(this.wire.version, operation);
-    const stream = this.#client.makeServerStreamRequest(path, asBytes, asBytes, bytes, this.#metadata(call));
-    reportHeaders(stream, call);
-    stream.on(
-      'metadata',
-      this.#replyTo(call, () => stream.emit(STOP)),
-    );
-    return pump(stream, operation, onMessage, signal, timeoutFor(operation, this.options));
-  }
 
   /** gRPC names no server. How an agent words "task not found" does, and files must be encoded to suit it. */
   async #identify({ signal, headers }: CallContext): Promise<PeerTraits> {
-    const probe = this.#write('getTask', { id: crypto.randomUUID() }, {});
-    const failure: unknown = await this.#call('getTask', probe, { signal, headers }).catch((error) => error);
-    const notFoundText = isServiceError(failure) && !toGrpcStatus(failure).details ? failure.details : '';
+    const probe = this.#write('getTask', { id: crypto.randomUUID() }, {}, undefined);
+    const failure = await this.#send('getTask', probe, { signal, headers }, () => undefined);
+    const notFoundText = failure && !failure.details ? failure.text : '';
     const traits = agentTraits({ server: this.options.server, notFoundText }, undefined);
-    const error = isServiceError(failure) ? readStatus(toGrpcStatus(failure), 'getTask', false) : undefined;
+    const error = failure && readStatus(failure, 'getTask', false);
     if (hasCode(error, 'UNAVAILABLE', 'TIMEOUT')) throw error;
-    if (!signal?.aborted && error?.httpStatus === undefined) this.#traits = traits;
+    if (error?.httpStatus === undefined) this.#traits = traits;
     return traits;
   }
 
-  #call(operation: Operation, bytes: Buffer, context: CallContext): Promise<Buffer> {
-    const { signal } = context;
-    return new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      let replyMetadata: Metadata | undefined;
-      const cancel = () => call.cancel();
-      const deadline = Date.now() + (timeoutFor(operation, this.options) || Infinity);
-      const call: ClientUnaryCall = this.#client.makeUnaryRequest(
-        methodOf(this.wire.version, operation).path,
-        asBytes,
-        asBytes,
-        bytes,
-        this.#metadata(context),
-        { deadline },
-        (error, answer) => {
-          signal?.removeEventListener('abort', cancel);
-          // Some servers send their headers before a refusal too, so only an answer shows that the call was accepted.
-          if (answer && replyMetadata) this.#replyTo(context)(replyMetadata);
-          if (answer) resolve(answer);
-          else reject(signal?.aborted ? signal.reason : error);
-        },
-      );
-      signal?.addEventListener('abort', cancel);
-      reportHeaders(call, context);
-      if (context.onReply)
-        call.on('metadata', (metadata) => {
-          replyMetadata = metadata;
-        });
+  #send(
+    operation: Operation,
+    frame: Buffer,
+    context: CallContext,
+    onMessage: GrpcRequest['onMessage'],
+  ): Promise<GrpcStatus | undefined> {
+    const { signal, incoming, onReply } = context;
+    const timeoutMs = timeoutFor(operation, this.options);
+    const headers = this.#headers(operation, context);
+    if (timeoutMs && timeoutMs <= MAX_TIMEOUT_MS && !isStreaming(operation))
+      headers['grpc-timeout'] = `${Math.ceil(timeoutMs)}m`;
+    return sendGrpcRequest(this.#channel, {
+      operation,
+      headers,
+      frame,
+      signal,
+      timeoutMs,
+      // A task has the message in its history, and may have it again as its result.
+      maxBytes: this.options.limits.maxAnswerBytes + 2 * frame.length,
+      reservation: incoming?.reservation,
+      onMetadata: incoming?.onAgentHeaders && ((received) => incoming.onAgentHeaders?.(metadataOf(received))),
+      onAccepted: (received, stop) =>
+        onReply?.({
+          extensions: readExtensions(received),
+          version: this.wire.version.id,
+          headers: metadataOf(received),
+          stop: isStreaming(operation) ? stop : undefined,
+        }),
+      onMessage,
     });
   }
 
-  #replyTo({ onReply }: CallContext, stop?: () => void) {
-    return (metadata: Metadata) => {
-      const headers = toHeaders(metadata);
-      onReply?.({ extensions: readExtensions(headers), version: this.wire.version.id, headers, stop });
-    };
+  #headers(operation: Operation, context: CallContext): HeaderMap {
+    const { version } = this.wire;
+    const headers = Object.assign(lowerCaseNames(this.options.headers), lowerCaseNames(context.headers));
+    writeExtensions(headers, context.extensions, version);
+    for (const name in headers)
+      if (!/^[\w.-]+$/.test(name) || /[^ -~]/.test(String(headers[name])))
+        throw new A2aError(
+          'INVALID_REQUEST',
+          'A header cannot be sent as gRPC metadata, which must be printable ASCII',
+        );
+    headers[VERSION_HEADER] = version.id;
+    headers[':method'] = 'POST';
+    headers[':path'] = methodOf(version, operation).path;
+    headers['content-type'] = 'application/grpc';
+    headers['user-agent'] = USER_AGENT;
+    headers['grpc-accept-encoding'] = 'identity,deflate,gzip';
+    headers.te = 'trailers';
+    return headers;
   }
 
-  #metadata(context: CallContext): Metadata {
-    const headers = {
-      ...lowerCaseNames(this.options.headers),
-      ...context.headers,
-      [VERSION_HEADER]: this.wire.version.id,
-    };
-    writeExtensions(headers, context.extensions, this.wire.version);
-    try {
-      return toMetadata(headers);
-    } catch {
-      throw new A2aError('INVALID_REQUEST', 'A header cannot be sent as gRPC metadata, which must be printable ASCII');
-    }
-  }
-
-  #write<O extends Operation>(operation: O, request: RequestOf<O>, translation: Translation): Buffer {
+  #write<O extends Operation>(
+    operation: O,
+    request: RequestOf<O>,
+    translation: Translation,
+    reservation: Reservation | undefined,
+  ): Buffer {
     const { version } = this.wire;
     const method = methodOf(version, operation);
     const json = writeRequest(version.grpc.codec, operation, request, translation);
     this.options.onTraffic?.(`> gRPC ${this.wire.url}${method.path}`, copyJson(json));
-    return method.proto.encode(method.request, json, translation.onLoss);
+    const values = new ValueCounter(this.options.limits.maxValues, reservation?.budget);
+    const frame = method.proto.encode(method.request, json, translation.onLoss, PREFIX_BYTES, values);
+    reservation?.hold(reservation.held + values.count * BYTES_PER_VALUE);
+    return toFrame(frame);
   }
 
-  #read<O extends Operation>(operation: O, bytes: Buffer, translation: Translation): ResponseOf<O> {
+  #read<O extends Operation>(
+    operation: O,
+    bytes: Buffer,
+    translation: Translation,
+    reservation: Reservation | undefined,
+  ): ResponseOf<O> {
     const { version } = this.wire;
+    const { limits } = this.options;
     const { proto, response } = methodOf(version, operation);
+    const values = new ValueCounter(limits.maxValues * ANSWER_FACTOR, reservation?.budget);
     let json: unknown;
     try {
-      json = proto.decode(response, bytes, this.options.limits.maxDepth);
+      json = proto.decode(response, bytes, limits.maxDepth, values);
     } catch (error) {
-      throw new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer cannot be read: ${(error as Error).message}`);
+      throw unreadableAnswer(error as Error);
     }
+    // There must be room for them now. From here on, whoever writes the answer out counts it.
+    reservation?.addAnswer(values.count * BYTES_PER_VALUE);
+    reservation?.addAnswer(-values.count * BYTES_PER_VALUE, false);
     this.options.onTraffic?.('< message', json);
     return readResponse(version.grpc.codec, operation, json, translation);
   }
 }
 
-/** A refusal may come with no headers, and have all its metadata in its status. */
-function reportHeaders(call: EventEmitter, { incoming }: CallContext): void {
-  const report = incoming?.onAgentHeaders;
-  if (!report) return;
-  call.on('metadata', (metadata: Metadata) => report(toHeaders(metadata)));
-  call.on('status', ({ code, metadata }: StatusObject) => code === 0 || report(toHeaders(metadata)));
-}
-
-const CLOSE_WAIT_MS = 500;
-/** The event by which a stream's reader ends it between messages. */
-const STOP = Symbol('stop');
-
-/** An error is reported after the messages that the channel has already handed over. */
-function pump(
-  call: ClientReadableStream<Buffer>,
-  operation: Operation,
-  emit: Listener<Buffer>,
-  signal: AbortSignal | undefined,
-  timeoutMs: number,
-): Promise<void> {
-  return new Promise((resolve, reject) => {
-    let hasBegun = false;
-    let isOver = false;
-    let failure: ServiceError | undefined;
-    const timeOut = () => finish(answerTimedOut(timeoutMs));
-    const timer = timeoutMs ? setTimeout(timeOut, timeoutMs) : undefined;
-    call.once('metadata', () => clearTimeout(timer));
-    const finish = (error?: unknown) => {
-      isOver = true;
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', abort);
-      if (error !== undefined) {
-        call.cancel();
-        return reject(error);
-      }
-      // The agent is about to close it. Servers drop a connection on which stream after stream is reset.
-      if (!call.readableEnded) {
-        const grace = setTimeout(() => call.cancel(), CLOSE_WAIT_MS).unref();
-        call.once('end', () => clearTimeout(grace));
-      }
-      resolve();
-    };
-    const abort = () => finish(signal?.reason);
-    signal?.addEventListener('abort', abort);
-    call.on('error', (error: ServiceError) => {
-      failure = error;
-    });
-    call.on(STOP, () => isOver || finish());
-    call.on('end', () => isOver || finish(failure && readStatus(toGrpcStatus(failure), operation, hasBegun)));
-    call.on('data', (bytes: Buffer) => {
-      if (isOver) return;
-      hasBegun = true;
-      try {
-        const flow = emit(bytes);
-        if (flow === 'stop') finish();
-        else if (flow && call.pause()) flow.then(() => call.resume());
-      } catch (error) {
-        finish(error);
-      }
-    });
-  });
-}
-
-function isServiceError(error: unknown): error is ServiceError {
-  return error instanceof Error && 'metadata' in error && !(error instanceof A2aError);
-}
-
-function toGrpcStatus({ code, details: text, metadata }: ServiceError): GrpcStatus {
-  return { code, text, details: metadata.get(DETAILS_KEY)[0] as Buffer | undefined, headers: toHeaders(metadata) };
-}
-
-function toMetadata(headers: HeaderMap): Metadata {
-  const metadata = new Metadata();
-  for (const name in headers) for (const value of [headers[name] ?? []].flat()) metadata.add(name, value);
+/** Headers or trailers, without those of the protocol itself. */
+function metadataOf(received: HeaderMap): HeaderMap {
+  const metadata: HeaderMap = {};
+  for (const name in received) if (name[0] !== ':' && !name.startsWith('grpc-')) metadata[name] = received[name];
   return metadata;
-}
-
-function toHeaders(metadata: Metadata): HeaderMap {
-  return Object.fromEntries(Object.entries(metadata.toJSON()).map(([name, values]) => [name, values.join(', ')]));
 }

@@ -13,6 +13,3 @@ export function methodOf(version: ProtocolVersion, operation: Operation) {
   const [name, request, response] = service.methods[operation];
   return { path: `/${service.name}/${name}`, request, response, proto };
 }
-
-/** Messages are coded by us rather than by the channel, so that a bad one gets an error of our wording. */
-export const asBytes = (bytes: Buffer): Buffer => bytes;

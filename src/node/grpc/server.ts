@@ -2,15 +2,19 @@ import { once } from 'node:events';
 import { createSecureServer, createServer, type Http2Session, type ServerHttp2Stream } from 'node:http2';
 import type { AddressInfo } from 'node:net';
 import { deferred } from '../../model/async.js';
+import { Reservation } from '../../model/budget.js';
 import { A2aError, CALLER_LEFT } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader } from '../../model/headers.js';
 import type { Router } from '../../server/http/router.js';
+import { MODEL_VERSION } from '../../wire/versions.js';
 import type { DrainingListener } from '../drain.js';
 import type { ListenOptions } from '../listen.js';
 import type { GrpcServing } from './call.js';
-import { serveGrpcCall } from './call.js';
-import { GrpcStream, readGrpcTimeout } from './framing.js';
+import { A2A_METHODS, serveGrpcCall } from './call.js';
+import { GrpcStream, readGrpcTimeout } from './server-stream.js';
+import type { StandardServices } from './standard-services.js';
+import { errorTrailers } from './trailers.js';
 
 export interface GrpcListener extends DrainingListener {
   port: number;
@@ -22,13 +26,30 @@ const DEADLINE_PASSED = new A2aError('TIMEOUT', "The call's deadline has passed"
 /** In megabytes. Node's default resets streams on a connection that is relaying a few large files. */
 const SESSION_MEMORY = 1024;
 const MAX_SPARES = 64;
+/** Most gRPC clients have one connection, and make the calls past this limit wait. */
+const MAX_STREAMS = 10_000;
+// Half of what nghttp2 allows, since it also counts resets of streams that have ended, which Node does not show.
+const RESET_BURST = 500;
+const RESETS_PER_MS = 0.016;
 
 /** Serves every version's gRPC service on one port. */
 export async function listenGrpc(host: string, port: number, tls: ListenOptions['tls']): Promise<GrpcListener> {
   const sessions = new Set<Http2Session>();
   const open = new Set<AbortController>();
   const ready = deferred();
+  const stopping = new AbortController();
   let served: GrpcServing | undefined;
+  let standard: Promise<StandardServices> | undefined;
+
+  async function serveOther({ router }: GrpcServing, stream: GrpcStream, signal: AbortSignal): Promise<void> {
+    if (String(stream.headers[':path']).startsWith('/grpc.')) {
+      standard ??= import('./standard-services.js').then(
+        (loaded) => new loaded.StandardServices(router, stopping.signal),
+      );
+      if (await (await standard).serve(stream, signal)) return;
+    }
+    stream.fail(errorTrailers(new A2aError('METHOD_NOT_FOUND', 'Unknown service or method'), MODEL_VERSION));
+  }
 
   async function accept(stream: ServerHttp2Stream, headers: HeaderMap, spares: AbortController[]): Promise<void> {
     const controller = spares.pop() ?? newController();
@@ -38,10 +59,17 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
       timeoutMs === undefined ? undefined : setTimeout(() => controller.abort(DEADLINE_PASSED), timeoutMs);
     open.add(controller);
     stream.on('close', () => isOver || controller.abort(CALLER_LEFT));
+    let call: GrpcStream | undefined;
     try {
       if (!served) await ready.promise;
-      await serveGrpcCall(served as GrpcServing, new GrpcStream(stream, headers), headers, controller.signal);
+      const serving = served as GrpcServing;
+      const method = A2A_METHODS.get(String(headers[':path']));
+      call = new GrpcStream(stream, headers, new Reservation(serving.router.settings.budget));
+      await (method
+        ? serveGrpcCall(serving, method, call, controller.signal)
+        : serveOther(serving, call, controller.signal));
     } finally {
+      call?.reservation.release();
       isOver = true;
       open.delete(controller);
       clearTimeout(deadline);
@@ -51,6 +79,7 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
 
   const options = {
     maxSessionMemory: SESSION_MEMORY,
+    settings: { maxConcurrentStreams: MAX_STREAMS },
     noDelay: true,
     keepAlive: true,
     keepAliveInitialDelay: 60_000,
@@ -62,9 +91,10 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
     session.once('close', () => sessions.delete(session));
     // A signal is costly to make. As on HTTP/1.1, one that was not aborted serves the connection's next call.
     const spares: AbortController[] = [];
+    const onReset = resetWatcher(session);
     session.on('stream', (stream: ServerHttp2Stream, headers: HeaderMap) => {
       // A stream that fails also closes, which is what ends its call.
-      stream.on('error', () => {});
+      stream.on('error', () => {}).on('aborted', onReset);
       // A web page cannot send this type across origins without asking.
       if (getHeader(headers, 'content-type')?.startsWith('application/grpc'))
         accept(stream, headers, spares).catch(() => stream.destroy());
@@ -83,6 +113,7 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
       return sessions.size > 0;
     },
     async stopListening() {
+      stopping.abort();
       server.close();
       for (const session of sessions) session.close();
     },
@@ -96,6 +127,22 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
       server.close();
       for (const session of sessions) session.destroy();
     },
+  };
+}
+
+/**
+ * After 1,000 resets in a burst, nghttp2 fails a connection and all its calls, unless it has been told to go away. So
+ * that is done first, and gracefully: open calls go on, and new ones take a new connection. A flood still has to reconnect.
+ * https://nghttp2.org/documentation/nghttp2_option_set_stream_reset_rate_limit.html
+ */
+function resetWatcher(session: Http2Session): () => void {
+  let resets = 0;
+  let lastAt = 0;
+  return () => {
+    const now = performance.now();
+    resets = Math.max(0, resets - (now - lastAt) * RESETS_PER_MS) + 1;
+    lastAt = now;
+    if (resets >= RESET_BURST) session.close();
   };
 }
 

@@ -7,7 +7,7 @@ import { OPERATIONS, type Operation } from '../../model/operations.js';
 import { readErrorPrefix } from '../../peers/python-sdk.js';
 import { CARRY_KEY } from '../../wire/codec.js';
 import { ERROR_INFO, findErrorInfo, STRUCT, VALUE } from '../../wire/error-details.js';
-import { readError, statusDetails } from '../../wire/errors.js';
+import { readError } from '../../wire/errors.js';
 import { inOrder } from '../../wire/protobuf.js';
 import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
@@ -23,15 +23,12 @@ export interface GrpcStatus {
 }
 
 /** In the order of their numbers. */
-const NAMES =
+export const STATUS_NAMES =
   'OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED'.split(
     ' ',
   );
 
 export const DETAILS_KEY = 'grpc-status-details-bin';
-/** Trailers are small. Past this, the details go and the name of the error stays. */
-const MAX_DETAILS_BYTES = 4096;
-const MAX_MESSAGE_CHARS = 600;
 
 const rpc = new ProtoJson({
   enums: {},
@@ -51,26 +48,23 @@ const DETAIL_TYPES = new Map([
   [VALUE, 'Value'],
 ]);
 
-export function writeStatus(error: A2aError, version: ProtocolVersion): GrpcStatus {
-  const code = NAMES.indexOf(servingOf(version).grpcStatuses?.[error.code] ?? ERROR_KINDS[error.code].grpc);
-  const message = error.message.slice(0, MAX_MESSAGE_CHARS).replace(/\p{Surrogate}/gu, '\uFFFD');
-  const encode = (details: JsonObject[]) => rpc.encode('Status', { code, message, details: details.map(pack) });
-  const whole = encode(statusDetails(error));
-  const details =
-    whole.length <= MAX_DETAILS_BYTES
-      ? whole
-      : encode(statusDetails(new A2aError(error.code, '', { rpcCode: error.rpcCode })));
-  return { code, text: message, details, headers: error.headers ?? {} };
+export function grpcCodeOf(error: A2aError, version: ProtocolVersion): number {
+  return STATUS_NAMES.indexOf(servingOf(version).grpcStatuses?.[error.code] ?? ERROR_KINDS[error.code].grpc);
+}
+
+/** A `google.rpc.Status`. */
+export function encodeStatus(code: number, message: string, details: JsonObject[]): Buffer {
+  return rpc.encode('Status', { code, message, details: details.map(pack) });
 }
 
 export function readStatus(status: GrpcStatus, operation: Operation, hasBegun: boolean): A2aError {
   const { text } = status;
-  const code = NAMES[status.code];
+  const code = STATUS_NAMES[status.code];
   const headers = adviceHeaders(status.headers);
   const details = unpackAll(status.details);
   if (findErrorInfo(details))
     return readError({ error: { status: code, message: text, details } }, { operation, headers });
-  // What the channel says of itself names addresses, which a gateway's callers must not see.
+  // What a proxy says of its agent names addresses, which a gateway's callers must not see.
   if (code === 'UNAVAILABLE' || code === 'CANCELLED' || /RST_STREAM/.test(text)) {
     if (hasBegun) return streamCut();
     const cause = { code: /ECONNREFUSED/.test(text) ? 'ECONNREFUSED' : code };

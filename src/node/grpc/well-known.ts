@@ -1,9 +1,11 @@
+/// <reference lib="es2024.string" />
 import type { Reader, Writer } from 'protobufjs/minimal.js';
-import { A2aError } from '../../model/errors.js';
+import { A2aError, hasCode } from '../../model/errors.js';
 import { readJson } from '../../model/json/parse.js';
 import { RawJson } from '../../model/json/raw.js';
 import { isRounded } from '../../model/json/rounding.js';
 import type { Loss } from '../../model/loss.js';
+import type { ValueCounter } from './values.js';
 
 // Protobuf's scalars, maps and well-known types, each between its bytes and its JSON form.
 
@@ -11,6 +13,8 @@ export interface ProtoContext {
   /** How much deeper users' data may nest. */
   depthLeft: number;
   onLoss?: ((loss: Loss) => void) | undefined;
+  /** Counts the values that are built. Default: there is no limit. */
+  values?: ValueCounter | undefined;
 }
 
 export interface ProtoType {
@@ -37,10 +41,17 @@ export function writeField(tag: number, type: ProtoType, given: unknown, writer:
 }
 
 /** Protobuf's numbers are doubles, so a decimal with more digits than that is rounded. */
-function jsonOf(raw: { toJSON?: unknown }, { onLoss }: ProtoContext): unknown {
+function jsonOf(raw: { toJSON?: unknown }, { onLoss, values }: ProtoContext): unknown {
   if (!(raw instanceof RawJson) || raw.type === 'string') return typeof raw.toJSON === 'function' ? raw.toJSON() : raw;
   const onLongDecimal = (literal: string) => isRounded(literal) && onLoss?.('long-decimal');
-  return readJson(raw.source, { maxDepth: Infinity, onLongDecimal });
+  try {
+    return readJson(raw.source, { maxDepth: Infinity, maxValues: values?.left, onLongDecimal }, (count) =>
+      values?.add(count),
+    );
+  } catch (error) {
+    // The reader's error would name what was left of the limit.
+    throw values && hasCode(error, 'TOO_LARGE') ? values.tooMany() : error;
+  }
 }
 
 export function readField(type: ProtoType, reader: Reader, context: ProtoContext): unknown {
@@ -58,7 +69,12 @@ export function readFields(reader: Reader, end: number, take: (tag: number) => b
 
 const string: ProtoType = {
   wireType: LENGTH_DELIMITED,
-  write: (json: string, writer) => writer.string(json),
+  // UTF-8 cannot hold half of a surrogate pair, and most readers refuse a whole message that has one.
+  write(json: string, writer, { onLoss }) {
+    const isBroken = typeof json === 'string' && !json.isWellFormed();
+    if (isBroken) onLoss?.('lone-surrogate');
+    writer.string(isBroken ? json.toWellFormed() : json);
+  },
   read: (reader) => reader.string(),
 };
 const bool: ProtoType = {
@@ -153,7 +169,12 @@ function listType(item: () => ProtoType): ProtoType {
     read(reader, end, context) {
       if (context.depthLeft-- === 0) throw new A2aError('INVALID_REQUEST', 'Nesting in the message is past the limit');
       const items: unknown[] = [];
-      readFields(reader, end, (found) => found === tag && items.push(readField(item(), reader, context)) > 0);
+      readFields(reader, end, (found) => {
+        if (found !== tag) return false;
+        context.values?.add(1);
+        items.push(readField(item(), reader, context));
+        return true;
+      });
       context.depthLeft++;
       return items;
     },

@@ -1,5 +1,5 @@
 import { ROLES, TASK_STATES } from '../../model/task.js';
-import { type GrpcService, inOrder, SHARED_MESSAGES, SKILL_FIELDS } from '../protobuf.js';
+import { type GrpcService, inOrder, SHARED_MESSAGES, SHARED_NAMES, SHARED_ONEOFS, SKILL_FIELDS } from '../protobuf.js';
 import { PROTO_CANCELED } from './names.js';
 
 // Beyond the published proto, this has what some SDKs added: a part's metadata, a file's name,
@@ -112,5 +112,30 @@ export const grpcService: GrpcService = {
     AgentInterface: inOrder({ url: 'string', transport: 'string' }),
     AgentCapabilities: inOrder({ streaming: 'bool', pushNotifications: 'bool', extensions: 'AgentExtension[]' }),
     AgentSkill: inOrder({ ...SKILL_FIELDS, security: 'SecurityRequirement[]' }),
+  },
+  published: {
+    names: {
+      ...SHARED_NAMES,
+      SecurityRequirement: 'Security',
+      CreatePushConfigRequest: 'CreateTaskPushNotificationConfigRequest',
+      ListPushConfigsRequest: 'ListTaskPushNotificationConfigRequest',
+      PushConfigList: 'ListTaskPushNotificationConfigResponse',
+      'TaskStatus.message': 'update',
+      'SendMessageRequest.message': 'request',
+      'SendMessageResponse.message': 'msg',
+      'StreamResponse.message': 'msg',
+    },
+    oneofs: {
+      ...SHARED_ONEOFS,
+      Part: ['part', 'text', 'file', 'data'],
+      FilePart: ['file', 'fileWithUri', 'fileWithBytes'],
+    },
+    requests: {
+      CancelTask: 'CancelTaskRequest',
+      TaskSubscription: 'TaskSubscriptionRequest',
+      GetTaskPushNotificationConfig: 'GetTaskPushNotificationConfigRequest',
+      DeleteTaskPushNotificationConfig: 'DeleteTaskPushNotificationConfigRequest',
+      GetAgentCard: 'GetAgentCardRequest',
+    },
   },
 };

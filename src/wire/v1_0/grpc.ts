@@ -1,5 +1,5 @@
 import { ROLES, TASK_STATES } from '../../model/task.js';
-import { type GrpcService, inOrder, SHARED_MESSAGES, SKILL_FIELDS } from '../protobuf.js';
+import { type GrpcService, inOrder, SHARED_MESSAGES, SHARED_NAMES, SHARED_ONEOFS, SKILL_FIELDS } from '../protobuf.js';
 
 export const grpcService: GrpcService = {
   name: 'lf.a2a.v1.A2AService',
@@ -115,5 +115,19 @@ export const grpcService: GrpcService = {
       extendedAgentCard: 'bool?',
     }),
     AgentSkill: inOrder({ ...SKILL_FIELDS, securityRequirements: 'SecurityRequirement[]' }),
+  },
+  published: {
+    names: {
+      ...SHARED_NAMES,
+      SubscribeRequest: 'SubscribeToTaskRequest',
+      ListPushConfigsRequest: 'ListTaskPushNotificationConfigsRequest',
+      PushConfigList: 'ListTaskPushNotificationConfigsResponse',
+      CardRequest: 'GetExtendedAgentCardRequest',
+    },
+    oneofs: { ...SHARED_ONEOFS, Part: ['content', 'text', 'raw', 'url', 'data'] },
+    requests: {
+      GetTaskPushNotificationConfig: 'GetTaskPushNotificationConfigRequest',
+      DeleteTaskPushNotificationConfig: 'DeleteTaskPushNotificationConfigRequest',
+    },
   },
 };
