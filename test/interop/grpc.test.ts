@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { A2aError, artifact, connect } from '../../src/index.ts';
-import { answerOf, ask, host } from '../support/hosting.ts';
+import { mapConcurrently, sleep } from '../../src/model/async.ts';
+import { ask, host } from '../support/hosting.ts';
 import { collect } from '../support/http.ts';
 import { CACHE, HERE, run } from './install.js';
 import { startAgent, stopPeers } from './peers.js';
@@ -54,23 +55,26 @@ test.each([
   });
 });
 
-// These two enforce the policy on pings. The wait passes the last quick ping, and the time that more would take to offend.
+// These two enforce the policy on pings. The wait outlasts the client's quick ones.
 test.concurrent.for(['Python 1.x', 'Go 2.x'])(
   '%s keeps a silent call, while 1,200 others are given up',
   { timeout: 90_000 },
   async (sdk, { expect }) => {
     const remote = await connect(await startAgent({ sdk, binding: 'GRPC' }));
-    const silent = remote.sendMessage(ask('slow 40000'));
+    const silent = remote.sendMessage(ask('wait')).catch((error) => error.message);
     const { task } = await remote.sendMessage(ask('wait', {}, { returnImmediately: true }));
     const controllers = Array.from({ length: 1200 }, () => new AbortController());
-    let begun = 0;
-    const onReply = () => begun++;
-    const left = Promise.allSettled(
-      controllers.map(({ signal }) => collect(remote.subscribeToTask({ id: task.id }, { signal, onReply }))),
+    // Python's server refuses some calls if a thousand come at once.
+    await mapConcurrently(
+      controllers,
+      50,
+      ({ signal }) =>
+        new Promise((onReply, reject) => {
+          collect(remote.subscribeToTask({ id: task.id }, { signal, onReply })).catch(reject);
+        }),
     );
-    await expect.poll(() => begun, { timeout: 30_000 }).toBe(1200);
     for (const controller of controllers) controller.abort();
-    await left;
-    expect(answerOf((await silent).task)).toContain('slow');
+    expect(await Promise.race([silent, sleep(40_000).then(() => 'open')])).toBe('open');
+    expect((await remote.getTask({ id: task.id })).id).toBe(task.id);
   },
 );

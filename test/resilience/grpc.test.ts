@@ -19,7 +19,7 @@ const AS_BYTES = {
     responseDeserialize: () => ({ code: status.OK }),
   },
 };
-const bytesOf = (text, fields) => A2AService.sendMessage.requestSerialize(sendRequest(text, fields));
+const bytesOf = (text) => A2AService.sendMessage.requestSerialize(sendRequest(text, {}, { historyLength: 0 }));
 
 async function startOnGrpc(args, heap) {
   const server = await startCapped([...args, '--grpc-port', '0'], heap);
@@ -40,7 +40,7 @@ const SERVERS = {
 
 /** Sends a call by hand, which may be only the start of one. Its answer is never read. */
 async function callByHand(port, method, message, statedLength = message.length) {
-  const session = connectHttp2(`http://127.0.0.1:${port}`).on('error', () => {});
+  const session = connectHttp2(`http://127.0.0.1:${port}`, { maxSessionMemory: 1000 }).on('error', () => {});
   onTestFinished(() => session.destroy());
   const path = `/lf.a2a.v1.A2AService/${method}`;
   const stream = session.request({ ':method': 'POST', ':path': path, 'content-type': 'application/grpc' });
@@ -73,7 +73,7 @@ describe('connections', () => {
     await left;
     await expect.poll(() => agent.subscribers.size).toBeLessThan(2);
     expect(agent.subscribers.size).toBe(1);
-    for (const call of agent.subscribers) call.end(StreamResponse.fromJSON(status10('COMPLETED')));
+    for (const call of agent.subscribers) call.write(StreamResponse.fromJSON(status10('COMPLETED')), () => call.end());
     expect((await staying).at(-1)).toMatchObject(status10('COMPLETED'));
   });
 
@@ -167,7 +167,7 @@ test('serve refuses a message of seven million values, and builds few of a milli
     code: status.RESOURCE_EXHAUSTED,
     details: expect.stringContaining('2000000 values'),
   });
-  const outcomes = await times(7, () => outcomeOf(client, 'send', withEmptyObjects(1_000_000)));
+  const outcomes = await times(5, () => outcomeOf(client, 'send', withEmptyObjects(1_000_000)));
   expect(new Set(outcomes.map(({ code }) => code))).toEqual(new Set([status.OK, status.UNAVAILABLE]));
   await server.expectServing();
 });

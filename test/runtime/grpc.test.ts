@@ -34,7 +34,11 @@ describe('half an emoji', () => {
     const parts = [{ text: `a${HIGH}` }, { text: `${LOW}b${HIGH}` }];
     const task = task10('WORKING', { artifacts: [{ artifactId: 'a', parts }] });
     const chunks = [`${LOW}c${HIGH}`, LOW, HIGH, `${LOW}${'d'.repeat(2000)}${HIGH}`, LOW].map(chunk10);
-    const agent = await mockAgent({}, (answer) => answer.stream([{ task }, ...chunks, status10('COMPLETED')]));
+    const agent = await mockAgent({}, (answer) =>
+      answer.method === 'GetTask'
+        ? answer.error({ code: -32001, message: 'No' })
+        : answer.stream([{ task }, ...chunks, status10('COMPLETED')]),
+    );
     const log = recordingLog();
     const { url } = await startGateway(agent.url, { grpcPort: 0, log });
     const events = await collect((await connect(url, { binding: 'GRPC', version })).sendStreamingMessage(ask('a')));

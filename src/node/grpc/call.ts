@@ -1,5 +1,4 @@
 import { writeExtensions } from '../../bindings/headers.js';
-import { BYTES_PER_VALUE } from '../../model/budget.js';
 import { A2aError, hasCode, namingTask, toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, VERSION_HEADER } from '../../model/headers.js';
@@ -111,9 +110,10 @@ export async function serveGrpcCall(
 async function readParams({ proto, request }: Method, stream: GrpcStream, settings: ServerSettings): Promise<Fields> {
   const { limits, budget, maxRequestBytes } = settings;
   const { reservation } = stream;
-  const values = new ValueCounter(limits.maxValues, budget);
+  // Unlike JSON's payloads, these are not kept raw, so they are there twice once an agent has its copy.
+  const values = new ValueCounter(limits.maxValues, budget, (bytes) => reservation.hold(reservation.held + 2 * bytes));
   const params = proto.decode(request, await stream.read(maxRequestBytes), limits.maxDepth, values);
-  reservation.hold(reservation.held + values.count * BYTES_PER_VALUE);
+  values.chargeRest();
   return params;
 }
 

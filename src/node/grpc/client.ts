@@ -1,7 +1,7 @@
 import { readExtensions, writeExtensions } from '../../bindings/headers.js';
 import { codecOfWire } from '../../bindings/index.js';
 import { type TransportOptions, timeoutFor, translationWithTraits, type Wire } from '../../bindings/transport.js';
-import { BYTES_PER_VALUE, type Reservation } from '../../model/budget.js';
+import type { Reservation } from '../../model/budget.js';
 import type { CallContext, Handler } from '../../model/call.js';
 import { methodNotFound } from '../../model/call.js';
 import { A2aError, hasCode } from '../../model/errors.js';
@@ -132,9 +132,11 @@ export class GrpcTransport {
     const method = methodOf(version, operation);
     const json = writeRequest(version.grpc.codec, operation, request, translation);
     this.options.onTraffic?.(`> gRPC ${this.wire.url}${method.path}`, copyJson(json));
-    const values = new ValueCounter(this.options.limits.maxValues, reservation?.budget);
+    const values = new ValueCounter(this.options.limits.maxValues, reservation?.budget, (bytes) =>
+      reservation?.hold(reservation.held + bytes),
+    );
     const frame = method.proto.encode(method.request, json, translation.onLoss, PREFIX_BYTES, values);
-    reservation?.hold(reservation.held + values.count * BYTES_PER_VALUE);
+    values.chargeRest();
     return toFrame(frame);
   }
 
@@ -147,16 +149,21 @@ export class GrpcTransport {
     const { version } = this.wire;
     const { limits } = this.options;
     const { proto, response } = methodOf(version, operation);
-    const values = new ValueCounter(limits.maxValues * ANSWER_FACTOR, reservation?.budget);
+    let reserved = 0;
+    const values = new ValueCounter(limits.maxValues * ANSWER_FACTOR, reservation?.budget, (more) => {
+      reservation?.addAnswer(more);
+      reserved += more;
+    });
     let json: unknown;
     try {
       json = proto.decode(response, bytes, limits.maxDepth, values);
+      values.chargeRest();
     } catch (error) {
-      throw unreadableAnswer(error as Error);
+      throw hasCode(error, 'UNAVAILABLE', 'INTERNAL_ERROR') ? error : unreadableAnswer(error as Error);
+    } finally {
+      // From here on, whoever writes the answer out counts it.
+      reservation?.addAnswer(-reserved, false);
     }
-    // There must be room for them now. From here on, whoever writes the answer out counts it.
-    reservation?.addAnswer(values.count * BYTES_PER_VALUE);
-    reservation?.addAnswer(-values.count * BYTES_PER_VALUE, false);
     this.options.onTraffic?.('< message', json);
     return readResponse(version.grpc.codec, operation, json, translation);
   }

@@ -1,6 +1,7 @@
 import type { Fields } from '../../model/json.js';
 import { inOrder, type ProtoSchema, type PublishedNames, parseFieldType } from '../../wire/protobuf.js';
 import { ProtoJson } from './protojson.js';
+import { ERROR_DETAILS } from './status.js';
 
 // Our tables of fields, as the descriptors that reflection gives out.
 // https://github.com/protocolbuffers/protobuf/blob/main/src/google/protobuf/descriptor.proto
@@ -183,10 +184,14 @@ class FileBuilder {
   }
 }
 
-function describeWellKnown(name: string, schema: ProtoSchema & { published?: PublishedNames }): ProtoFile {
-  const builder = new FileBuilder(GOOGLE, schema, []);
+function describeWellKnown(
+  name: string,
+  schema: ProtoSchema & { published?: PublishedNames },
+  packageName = GOOGLE,
+): ProtoFile {
+  const builder = new FileBuilder(packageName, schema, []);
   for (const message in schema.messages) builder.addMessage(message);
-  return builder.build(`google/protobuf/${name}.proto`);
+  return builder.build(`${packageName.replace('.', '/')}/${name}.proto`);
 }
 
 const VALUE = inOrder({
@@ -199,6 +204,7 @@ const VALUE = inOrder({
 });
 
 export const WELL_KNOWN_FILES = [
+  describeWellKnown('error_details', { enums: {}, messages: ERROR_DETAILS }, 'google.rpc'),
   describeWellKnown('empty', { enums: {}, messages: { Empty: {} } }),
   describeWellKnown('timestamp', { enums: {}, messages: { Timestamp: inOrder({ seconds: 'int64', nanos: 'int32' }) } }),
   describeWellKnown('struct', {

@@ -30,14 +30,18 @@ export const STATUS_NAMES =
 
 export const DETAILS_KEY = 'grpc-status-details-bin';
 
+export const ERROR_DETAILS = {
+  ErrorInfo: inOrder({ reason: 'string', domain: 'string', metadata: 'map<string>' }),
+  BadRequest: inOrder({ fieldViolations: 'FieldViolation[]' }),
+  FieldViolation: inOrder({ field: 'string', description: 'string' }),
+};
+
 const rpc = new ProtoJson({
   enums: {},
   messages: {
     Status: inOrder({ code: 'int32', message: 'string', details: 'Any[]' }),
     Any: inOrder({ typeUrl: 'string', value: 'bytes' }),
-    ErrorInfo: inOrder({ reason: 'string', domain: 'string', metadata: 'map<string>' }),
-    BadRequest: inOrder({ fieldViolations: 'FieldViolation[]' }),
-    FieldViolation: inOrder({ field: 'string', description: 'string' }),
+    ...ERROR_DETAILS,
   },
 });
 
