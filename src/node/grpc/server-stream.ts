@@ -30,6 +30,7 @@ export class GrpcStream {
   /** What to send with the first message. */
   readonly replyHeaders: HeaderMap = { ':status': '200', 'content-type': 'application/grpc' };
   #room: Deferred | undefined;
+  #stall: NodeJS.Timeout | undefined;
   /** Set while a large message, or any that waits behind one, is being sent. */
   #sending: Promise<void> | undefined;
 
@@ -107,15 +108,28 @@ export class GrpcStream {
 
   /** A promise means that the caller is behind. It throws if there is no memory for the message. */
   write(message: Buffer): Promise<void> | undefined {
+    const { reservation } = this;
+    const frame = toFrame(message);
+    const { length } = frame;
+    if (length <= BUFFERED_BYTES && !this.#sending) return this.#send(frame);
+    // The answer to a message that has run is never refused here.
+    reservation.addAnswer(length, !reservation.isOwed);
+    const sent = length <= SLICE_BYTES && !this.#sending ? this.#watch(this.#send(frame)) : this.#enqueue(frame);
+    const release = () => reservation.addAnswer(-length, false);
+    if (sent) sent.then(release);
+    else release();
+    return sent;
+  }
+
+  #send(frame: Buffer): Promise<void> | undefined {
     const { stream } = this;
-    if (this.#sending || message.length > BUFFERED_BYTES) return this.#enqueue(toFrame(message));
     if (!this.#open()) return undefined;
     // Events that come together go out together.
     if (stream.writableCorked === 0) {
       stream.cork();
       process.nextTick(() => stream.uncork());
     }
-    return stream.write(toFrame(message)) ? undefined : this.#drained();
+    return stream.write(frame) ? undefined : this.#drained();
   }
 
   /** Ends the call well, after a last message if there is one. */
@@ -159,14 +173,9 @@ export class GrpcStream {
     }
   }
 
-  /** The answer to a message that has run is never refused here. */
   #enqueue(frame: Buffer): Promise<void> {
-    const { reservation } = this;
-    const { length } = frame;
-    reservation.addAnswer(length, !reservation.isOwed);
     const sent = this.#sending?.then(() => this.#sendInSlices(frame)) ?? this.#sendInSlices(frame);
     const sending: Promise<void> = sent.then(() => {
-      reservation.addAnswer(-length, false);
       if (this.#sending === sending) this.#sending = undefined;
     });
     this.#sending = sending;
@@ -174,20 +183,20 @@ export class GrpcStream {
   }
 
   async #sendInSlices(frame: Buffer): Promise<void> {
-    const { stream } = this;
-    const onStall = () => {
-      if (!this.reservation.budget.isShort) return void stall.refresh();
-      stream.close(constants.NGHTTP2_CANCEL);
-      stream.destroy();
-    };
-    const stall: NodeJS.Timeout = setTimeout(onStall, STALL_MS).unref();
-    for (let at = 0; at < frame.length && this.#open(); at += SLICE_BYTES) {
-      // A copy, since a socket that is not read keeps its last write, and with a view it would keep the whole message.
-      const slice = frame.length > SLICE_BYTES ? Buffer.from(frame.subarray(at, at + SLICE_BYTES)) : frame;
-      if (!stream.write(slice)) await this.#drained();
-      stall.refresh();
-    }
-    clearTimeout(stall);
+    // Copies, since a socket that is not read keeps its last write, and with a view it would keep the whole message.
+    for (let at = 0; at < frame.length && !this.#isClosed; at += SLICE_BYTES)
+      await this.#watch(this.#send(Buffer.from(frame.subarray(at, at + SLICE_BYTES))));
+  }
+
+  /** Resets the call if its caller does not read while memory is short. */
+  #watch(room: Promise<void> | undefined): Promise<void> | undefined {
+    if (!room || this.#stall) return room;
+    this.#stall = setInterval(() => {
+      if (!this.reservation.budget.isShort) return;
+      this.stream.close(constants.NGHTTP2_CANCEL);
+      this.stream.destroy();
+    }, STALL_MS).unref();
+    return room;
   }
 
   #drained(): Promise<void> {
@@ -196,7 +205,8 @@ export class GrpcStream {
       const room = deferred();
       const done = () => {
         stream.off('drain', done).off('close', done).off('aborted', done);
-        this.#room = undefined;
+        clearInterval(this.#stall);
+        this.#room = this.#stall = undefined;
         room.resolve();
       };
       stream.on('drain', done).on('close', done).on('aborted', done);
