@@ -1,6 +1,7 @@
 import type { Call, CallContext, Handler, OperationCall } from '../model/call.js';
 import type { HeaderMap } from '../model/headers.js';
 import type { ReadOptions } from '../model/json/reader.js';
+import type { Fields } from '../model/json.js';
 import type { Limits } from '../model/limits.js';
 import type { Loss } from '../model/loss.js';
 import type { Binding } from '../model/operations.js';
@@ -27,6 +28,8 @@ export interface ClientPlatform {
   grpcTransport?: TransportFactory;
   readFile?(path: string | URL): Promise<Uint8Array>;
   readCardFile?(path: string | URL): Promise<unknown>;
+  /** Set where a card is read again and again, so that its trusted keys outlast a failure of their host. */
+  cacheKeys?(download: () => Promise<Fields[]>): Promise<Fields[]>;
   /** Set for a relay, which passes users' payloads on as they were written. */
   keepsRaw?: ReadOptions['keepsRaw'];
 }

@@ -133,6 +133,7 @@ async function fetchCard(
       origin: place.origin,
       path: place.pathname + place.search,
       method: 'GET',
+      isRead: true,
       headers: {
         'user-agent': USER_AGENT,
         accept: 'application/json',

@@ -1,3 +1,4 @@
+import { sendRead } from '../bindings/http/request.js';
 import type { ClientPlatform } from '../bindings/transport.js';
 import { bytesToBase64Url } from '../model/base64url.js';
 import { withoutEmptyValues } from '../model/fields.js';
@@ -32,7 +33,8 @@ export async function verifyCard(
   endpoint?: string,
 ): Promise<CardReading> {
   if (!card.signatures) throw invalidCard('it is not signed');
-  const keys = await readKeys(trusted, platform);
+  const read = () => readKeys(trusted, platform);
+  const keys = await (platform.cacheKeys && isRemote(trusted) ? platform.cacheKeys(read) : read());
   for (const [text, form] of signedPayloads(json as Fields)) {
     const payload = bytesToBase64Url(new TextEncoder().encode(text));
     for (const signature of card.signatures.slice(0, MAX_SIGNATURES)) {
@@ -44,10 +46,13 @@ export async function verifyCard(
   throw invalidCard('none of its signatures verifies with a trusted key');
 }
 
+function isRemote(trusted: TrustedKeys): boolean {
+  return (typeof trusted === 'string' || trusted instanceof URL) && /^https?:\/\//.test(String(trusted));
+}
+
 async function readKeys(trusted: TrustedKeys, platform: ClientPlatform): Promise<Fields[]> {
   const isAddress = typeof trusted === 'string' || trusted instanceof URL;
-  const isRemote = isAddress && /^https?:\/\//.test(String(trusted));
-  const read = isRemote ? (url: string | URL) => download(new URL(url), platform) : platform.readFile;
+  const read = isRemote(trusted) ? (url: string | URL) => download(new URL(url), platform) : platform.readFile;
   if (isAddress && !read) throw invalidCard('the trusted keys are a file, which this runtime cannot read');
   try {
     const json = isAddress && read ? parseJson(await read(trusted)) : trusted;
@@ -61,10 +66,11 @@ async function readKeys(trusted: TrustedKeys, platform: ClientPlatform): Promise
 
 /** It follows no redirect, since the keys are trusted for where they are. */
 async function download({ origin, pathname, search }: URL, { httpClient }: ClientPlatform): Promise<Uint8Array> {
-  const { status, body = new Uint8Array() } = await httpClient({
+  const { status, body = new Uint8Array() } = await sendRead(httpClient, {
     origin,
     path: pathname + search,
     method: 'GET',
+    isRead: true,
     headers: { accept: 'application/json, application/jwk-set+json', 'user-agent': USER_AGENT },
     timeoutMs: KEYS_TIMEOUT_MS,
     maxBytes: MAX_KEYS_BYTES,

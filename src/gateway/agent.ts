@@ -18,6 +18,7 @@ import { blameGateway, nameCaller, restrictMethods } from './own-credentials.js'
 import { relayHandler } from './relay.js';
 import { indexing, withoutIndex } from './task-index/interceptor.js';
 import type { TaskIndex } from './task-index/task-index.js';
+import { withKeyCache } from './trusted-keys.js';
 import type { UpstreamState } from './upstream.js';
 import { Upstream } from './upstream.js';
 import { Upstreams } from './upstreams.js';
@@ -35,7 +36,8 @@ export interface GatewayAgentOptions {
 
 /** A remote agent as an agent that a server can serve. */
 export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOptions): ServedAgent {
-  const { authenticate, index, platform, log } = options;
+  const { authenticate, index, log } = options;
+  const platform = withKeyCache(options.platform);
   const { source, callerHeader, allowMethods = [] } = agent;
   // A caller's credentials are either the agent's business or the gateway's, never both.
   const passesCredentials = !authenticate && !holdsCredentials(agent);
@@ -95,6 +97,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
         serveExtendedCard,
         messageChecks(upstreams, agent.headers),
         keepIndex,
+        webhooks.noteDeletions,
         passesCredentials ? undefined : restrictMethods(allowMethods),
         passesCredentials ? undefined : blameGateway(callerHeader !== undefined, log),
       ],

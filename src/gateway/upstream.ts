@@ -2,6 +2,7 @@ import type { ClientPlatform } from '../bindings/transport.js';
 import { timeoutFor } from '../bindings/transport.js';
 import type { ConnectOptions, WireSet } from '../client/index.js';
 import { type CardSource, type Discovery, discover, openWires, repairedAgent } from '../client/index.js';
+import { settlesWithin } from '../model/async.js';
 import type { Next } from '../model/call.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { stringifyJson } from '../model/json/stringify.js';
@@ -23,12 +24,19 @@ export interface UpstreamState extends Forwarding {
 const FRESH_MS = 1000;
 /** Calls keep it at most this old. */
 const STALE_MS = 30_000;
+/** Where the last reading will do, a new one is waited for until it is this old. */
+const BRIEF_WAIT_MS = 500;
+/** An agent hangs if its card takes longer than this, and twice as long as it last did. */
+const HUNG_MS = 2000;
 
 /** Keeps up with an agent that may be down, come back, or change its card. */
 export class Upstream {
   #state: UpstreamState | undefined;
   #readAt = -Infinity;
   #reading: Promise<UpstreamState> | undefined;
+  #readingSince = 0;
+  /** How long the last reading that succeeded took. */
+  #tookMs = 0;
   #failure: unknown;
   /** The card has been refused for its credentials, and not been given since. */
   isLocked = false;
@@ -51,10 +59,12 @@ export class Upstream {
     return this.#state;
   }
 
-  /** What the agent's card says now or, while the agent is down, what it last said. */
+  /** What the agent's card says now or, while the agent is down or slow, what it last said. */
   async fresh(): Promise<UpstreamState> {
     try {
-      return await this.#recent();
+      const recent = this.#recent();
+      if (this.#state && !this.isLocked && !(await this.#endsSoon(recent))) return this.#state;
+      return await recent;
     } catch (error) {
       if (!isAuthError(error)) {
         if (this.#state && (this.authorization || !this.isLocked)) return this.#state;
@@ -69,12 +79,23 @@ export class Upstream {
 
   /** Reads the card again now. Resolves with what it says, if that differs from `state`. */
   async changedFrom(state: UpstreamState): Promise<UpstreamState | undefined> {
-    const latest = await this.#read().catch(() => state);
+    const reading = this.#read().catch(() => state);
+    const latest = (await this.#endsSoon(reading)) ? await reading : state;
     return latest.wires === state.wires ? undefined : latest;
   }
 
-  isUp(): Promise<boolean> {
-    return this.#recent().then(() => true, isAuthError);
+  /** While a reading takes its time, the one before it answers, until the agent seems to hang. */
+  async isUp(): Promise<boolean> {
+    const check = this.#recent().then(() => true, isAuthError);
+    const isFirst = !this.#state && !this.#failure;
+    if (await this.#endsSoon(check, isFirst ? HUNG_MS : BRIEF_WAIT_MS)) return check;
+    const wasUp = this.#failure ? isAuthError(this.#failure) : !isFirst;
+    return wasUp && performance.now() - this.#readingSince < Math.max(HUNG_MS, 2 * this.#tookMs);
+  }
+
+  /** Whether `work`, which waits for the reading if there is one, ends before that is `ms` old. */
+  async #endsSoon(work: Promise<unknown>, ms = BRIEF_WAIT_MS): Promise<boolean> {
+    return !this.#reading || settlesWithin(work, this.#readingSince + ms - performance.now());
   }
 
   #recent(): Promise<UpstreamState> {
@@ -87,10 +108,12 @@ export class Upstream {
     this.#readAt = performance.now();
     const { options, authorization } = this;
     const headers = authorization ? { ...options.headers, authorization } : options.headers;
+    if (!this.#reading) this.#readingSince = this.#readAt;
     this.#reading ??= discover(this.source, { ...options, headers }, this.platform)
       .then((discovery) => this.#adopt(discovery))
       .then(
         (state) => {
+          this.#tookMs = performance.now() - this.#readingSince;
           this.#failure = undefined;
           this.isLocked = false;
           const wires = state.wires.all.map(({ version, binding }) => `${version.id} ${binding}`);

@@ -27,9 +27,13 @@ export class Upstreams {
 
   /** What the agent's card says now to a caller with these headers. */
   async fresh(headers: HeaderMap | undefined): Promise<UpstreamState> {
-    const shared = await this.shared.fresh().catch((error) => {
-      if (!this.#keyOf(headers)) throw error;
-    });
+    // A caller whose own card is known need not wait long to learn whether the card has become public.
+    const shared =
+      this.of(headers) === this.shared
+        ? await this.shared.fresh().catch((error) => {
+            if (!this.#keyOf(headers)) throw error;
+          })
+        : void (await this.shared.isUp());
     const authorization = this.#keyOf(headers);
     if (!authorization) return shared ?? this.shared.fresh();
     const upstream = this.#private.get(authorization) ?? this.open(authorization);

@@ -1,7 +1,7 @@
-import type { Call, CallOptions } from '../model/call.js';
+import { isBusy, Reservation } from '../model/budget.js';
+import type { Call, CallOptions, Incoming, Interceptor } from '../model/call.js';
 import { isSend } from '../model/call.js';
 import { A2aError, invalidField } from '../model/errors.js';
-import type { HeaderMap } from '../model/headers.js';
 import { getHeader } from '../model/headers.js';
 import { isLoopback } from '../model/hosts.js';
 import { parseJson } from '../model/json/parse.js';
@@ -11,16 +11,18 @@ import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { TaskPushNotificationConfig, TenantRequest } from '../model/requests.js';
+import { Semaphore } from '../model/semaphore.js';
 import { isTerminal, type StreamResponse, type Task } from '../model/task.js';
 import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
-import type { WebhookRegistration } from '../pipeline/webhooks/sender.js';
-import { isWorthRetrying, type WebhookSender } from '../pipeline/webhooks/sender.js';
-import type { WebhookOutcome } from '../server/index.js';
+import type { Delivery, WebhookRegistration } from '../pipeline/webhooks/sender.js';
+import { isWorthRetrying, toNotification, type WebhookSender } from '../pipeline/webhooks/sender.js';
+import type { RelayedPost, WebhookOutcome } from '../server/index.js';
 import { RELAY_PATH } from '../server/index.js';
 import type { Codec } from '../wire/codec.js';
 import { read } from '../wire/read/object.js';
 import { requireVersion } from '../wire/versions.js';
 import { postsWholeTask, toWebhookEvent } from '../wire/webhook.js';
+import { PendingPosts } from './pending-posts.js';
 import { recordNotification } from './task-index/notifications.js';
 import type { SentMessage, TaskIndex } from './task-index/task-index.js';
 import type { UpstreamState } from './upstream.js';
@@ -66,12 +68,20 @@ const RELAY_ADDRESS = new RegExp(`${RELAY_PATH}([\\w-]{60,})$`);
 
 /** Stands between an agent and its callers' webhooks, so that each gets the dialect that it was registered in. */
 export class WebhookRelay implements WebhookPolicy {
+  readonly noteDeletions: Interceptor;
+  readonly #pending: PendingPosts;
+  /** For the tasks that are too large to be fetched side by side. */
+  readonly #largeFetches = new Semaphore(1);
+
   constructor(
     private readonly upstreams: Upstreams,
     /** Only one that keeps callers apart. */
     private readonly index: TaskIndex | undefined,
     private readonly options: WebhookRelayOptions,
-  ) {}
+  ) {
+    this.#pending = new PendingPosts(options.sender.queue);
+    this.noteDeletions = this.#pending.noteDeletions;
+  }
 
   /** The address to give the agent, or nothing if it could reach none. A caller's `Host` must never decide this. */
   baseUrlFor(agent: UpstreamState | undefined): string | undefined {
@@ -138,29 +148,47 @@ export class WebhookRelay implements WebhookPolicy {
   }
 
   /** Takes a notification from the agent. The status tells the agent how the delivery went. */
-  readonly deliver = async (sealed: string, headers: HeaderMap, readJson: () => Promise<unknown>): Promise<number> => {
+  readonly deliver = async (
+    sealed: string,
+    { headers, signal, expectedBytes, readJson }: RelayedPost,
+  ): Promise<number> => {
     const token = getHeader(headers, 'x-a2a-notification-token') ?? getHeader(headers, 'a2a-notification-token') ?? '';
     const registration = this.options.cipher.isTokenFor(sealed, token) ? this.#decrypt(sealed) : undefined;
     if (!registration) throw new A2aError('PERMISSION_DENIED', 'The relay address or its token is wrong');
 
     const version = requireVersion(registration.version);
-    const event = await this.#readEvent(version.jsonRpc.codec, readJson);
-    const taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate ?? event.message)?.taskId;
-    if (taskId !== undefined && taskId !== (registration.taskId ?? taskId))
-      throw new A2aError('PERMISSION_DENIED', 'This relay address is for another task');
-    // A direct reply has no task, and so means nothing to a webhook that gets tasks.
-    if (postsWholeTask(version) && taskId === undefined) return 200;
+    const config = configOf(registration, false);
+    const relaying = this.#pending.inTurn({ url: config.url, sealed, signal }, async (turn, post, onSending) => {
+      // Until now the body has waited unread, at the agent.
+      await turn.reserve(expectedBytes);
+      post.signal.throwIfAborted();
+      const event = await this.#readEvent(version.jsonRpc.codec, () => readJson(turn.reservation));
+      const taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate ?? event.message)?.taskId;
+      if (taskId !== undefined && taskId !== (registration.taskId ?? taskId))
+        throw new A2aError('PERMISSION_DENIED', 'This relay address is for another task');
+      // A direct reply has no task, and so means nothing to a webhook that gets tasks.
+      if (postsWholeTask(version) && taskId === undefined) return 200;
 
-    const whole = await toWebhookEvent(version, event, () => this.#wholeTask(taskId as string, event, registration));
-    const { owner } = registration;
-    const posted = owner && this.index ? await recordNotification(this.index, owner, whole) : whole;
-    const delivery = await this.options.sender.post({ config: configOf(registration, false), version }, posted);
-    this.options.onDelivery(delivery.ok ? 'delivered' : 'dropped');
-    return delivery.ok
-      ? 200
-      : isWorthRetrying(delivery) || (delivery.status ?? 0) < 400
-        ? 502
-        : (delivery.status as number);
+      const notification = await turn.admit(async () => {
+        const whole = await toWebhookEvent(version, event, () =>
+          this.#wholeTask(taskId as string, event, registration),
+        );
+        const { owner } = registration;
+        return toNotification(
+          version,
+          owner && this.index ? await recordNotification(this.index, owner, whole) : whole,
+        );
+      });
+      if (post.isDeleted) return 200;
+      onSending();
+      const delivery = await this.options.sender.post(config, notification);
+      this.options.onDelivery(delivery.ok ? 'delivered' : 'dropped');
+      return statusFor(delivery);
+    });
+    return relaying.catch((error) => {
+      if (isRefusal(error)) this.options.onDelivery('dropped');
+      throw error;
+    });
   };
 
   async #readEvent(codec: Codec, readJson: () => Promise<unknown>): Promise<StreamResponse> {
@@ -170,6 +198,7 @@ export class WebhookRelay implements WebhookPolicy {
       const keepUnknown = isObject(json) && codec.isOwnSpelling(json);
       return read(codec.readers.event, json, { fromAgent: true, keepUnknown, onLoss }, 'the body');
     } catch (error) {
+      if (isRefusal(error)) throw error;
       // Agents do not look at the answer, so nobody else would notice.
       log.warn({ reason: (error as Error).message }, "the agent's notification could not be read");
       onDelivery('dropped');
@@ -177,18 +206,17 @@ export class WebhookRelay implements WebhookPolicy {
     }
   }
 
-  async #wholeTask(id: string, event: StreamResponse, { credentials, tenant }: SealedRegistration): Promise<Task> {
+  async #wholeTask(id: string, event: StreamResponse, registration: SealedRegistration): Promise<Task> {
     const { statusUpdate, artifactUpdate, message } = event;
     try {
-      const { remote } =
-        this.upstreams.of(credentials?.headers).current ?? (await this.upstreams.fresh(credentials?.headers));
-      const task = await remote({ operation: 'getTask', request: { id, tenant }, headers: {}, ...credentials });
+      const task = await this.#fetchTask(id, registration);
       // Some agents post an event before they have saved it.
       const isAhead =
         isTerminal(task.status.state) ||
         Date.parse(task.status.timestamp ?? '') >= Date.parse(statusUpdate?.status.timestamp ?? '');
       return statusUpdate && !isAhead ? { ...task, status: statusUpdate.status } : task;
-    } catch {
+    } catch (error) {
+      if (isRefusal(error)) throw error;
       this.options.onLoss('webhook-task');
       const reducer = new TaskReducer({
         id,
@@ -200,6 +228,26 @@ export class WebhookRelay implements WebhookPolicy {
     }
   }
 
+  /** The answer counts against the budget as it comes. If that is full, it is asked for again, one task at a time. */
+  async #fetchTask(id: string, { credentials, tenant }: SealedRegistration): Promise<Task> {
+    const { remote } =
+      this.upstreams.of(credentials?.headers).current ?? (await this.upstreams.fresh(credentials?.headers));
+    const fetchTask = () => {
+      const incoming: Incoming = {
+        headers: {},
+        query: '',
+        untranslatable: undefined,
+        publicUrl: () => '',
+        reservation: new Reservation(this.options.sender.budget),
+        answerHeaders: {},
+        onAgentHeaders: undefined,
+      };
+      return remote({ operation: 'getTask', request: { id, tenant }, headers: {}, ...credentials, incoming });
+    };
+    if (this.#largeFetches.taken > 0) return this.#largeFetches.run(fetchTask);
+    return fetchTask().catch((error) => (isRefusal(error) ? this.#largeFetches.run(fetchTask) : Promise.reject(error)));
+  }
+
   #ownerOf(call: Call): SealedRegistration['owner'] {
     const { messageId, contextId } = isSend(call) ? call.request.message : ({} as Partial<SentMessage>);
     return this.index && { scope: this.index.scopeOf(call.caller, undefined), messageId, contextId };
@@ -209,6 +257,15 @@ export class WebhookRelay implements WebhookPolicy {
     const text = this.options.cipher.decrypt(sealed);
     return text === undefined ? undefined : (parseJson(text) as SealedRegistration);
   }
+}
+
+function isRefusal(error: unknown): boolean {
+  return error instanceof A2aError && isBusy(error);
+}
+
+function statusFor(delivery: Delivery): number {
+  const { ok, status = 0 } = delivery;
+  return ok ? 200 : isWorthRetrying(delivery) || status < 400 ? 502 : status;
 }
 
 function configOf({ version, config }: SealedRegistration, keepUnknown: boolean): TaskPushNotificationConfig {

@@ -33,6 +33,18 @@ export function sleep(ms: number, options: { signal?: AbortSignal; background?: 
   return raceSignal(elapsed, options.signal).finally(() => clearTimeout(timer));
 }
 
+/** Waits for `work` to succeed or fail, for at most `ms`. Resolves with whether it has. */
+export function settlesWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = ms > 0 ? setTimeout(resolve, ms, false) : void resolve(false);
+    const done = () => {
+      clearTimeout(timer);
+      resolve(true);
+    };
+    work.then(done, done);
+  });
+}
+
 /** Like `Promise.all` over `items`, with at most `limit` under way. After a failure, no more are begun. */
 export async function mapConcurrently<Item, Result>(
   items: readonly Item[],

@@ -40,22 +40,22 @@ export type StreamOperation = 'sendStreamingMessage' | 'subscribeToTask';
 export type RequestOf<O extends Operation> = Operations[O]['request'];
 export type ResponseOf<O extends Operation> = Operations[O]['response'];
 
-/** What is true of each operation in every version. `capability` is the card's flag that offers it. */
+/** What is true of each operation in every version. `capability` is the card's flag that offers it. One that `reads` changes nothing. */
 export const OPERATIONS: Record<
   Operation,
-  { streams?: true; capability?: 'streaming' | 'pushNotifications' | 'extendedAgentCard' }
+  { reads?: true; streams?: true; capability?: 'streaming' | 'pushNotifications' | 'extendedAgentCard' }
 > = {
   sendMessage: {},
   sendStreamingMessage: { streams: true, capability: 'streaming' },
-  getTask: {},
-  listTasks: {},
+  getTask: { reads: true },
+  listTasks: { reads: true },
   cancelTask: {},
-  subscribeToTask: { streams: true, capability: 'streaming' },
+  subscribeToTask: { reads: true, streams: true, capability: 'streaming' },
   createTaskPushNotificationConfig: { capability: 'pushNotifications' },
-  getTaskPushNotificationConfig: { capability: 'pushNotifications' },
-  listTaskPushNotificationConfigs: { capability: 'pushNotifications' },
+  getTaskPushNotificationConfig: { reads: true, capability: 'pushNotifications' },
+  listTaskPushNotificationConfigs: { reads: true, capability: 'pushNotifications' },
   deleteTaskPushNotificationConfig: { capability: 'pushNotifications' },
-  getExtendedAgentCard: { capability: 'extendedAgentCard' },
+  getExtendedAgentCard: { reads: true, capability: 'extendedAgentCard' },
 };
 
 export const OPERATION_NAMES = Object.keys(OPERATIONS) as Operation[];

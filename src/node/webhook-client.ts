@@ -3,8 +3,10 @@ import { lookup as resolve } from 'node:dns/promises';
 import { BlockList, isIP, type LookupFunction } from 'node:net';
 import type { Dispatcher } from 'undici';
 import { isLoopback } from '../model/hosts.js';
+import { MAX_POSTS_PER_HOST } from '../pipeline/webhooks/queue.js';
 import type { WebhookClient } from '../pipeline/webhooks/sender.js';
-import { loadUndici } from './http/client.js';
+import { byteLengthOf } from './http/body.js';
+import { createPool, loadUndici } from './http/pools.js';
 
 const INTERNAL = new BlockList();
 for (const range of [
@@ -30,7 +32,10 @@ for (const range of [
   INTERNAL.addSubnet(address, Number(bits), familyOf(address));
 }
 
-let guardedPool: Dispatcher | undefined;
+/** How long the body of an answer may take, which keeps the connection for the next post. */
+const BODY_WAIT_MS = 1000;
+
+let pools: { allowed: Dispatcher; guarded: Dispatcher } | undefined;
 
 /**
  * Posts to webhooks, and can tell which addresses are this network's own.
@@ -47,18 +52,22 @@ export const undiciWebhookClient: WebhookClient = {
 
   async post({ url, headers, body, signal, timeoutMs, isAllowed }) {
     if (!isAllowed && isInternalHost(bareHost(url))) throw new Error('The address is internal');
-    const { request, Agent } = await loadUndici();
-    guardedPool ??= new Agent({ connect: { lookup: externalOnly } });
-    const response = await request(url, {
+    const undici = await loadUndici();
+    pools ??= {
+      allowed: createPool(undici, { connections: MAX_POSTS_PER_HOST }),
+      guarded: createPool(undici, { connections: MAX_POSTS_PER_HOST, connect: { lookup: externalOnly } }),
+    };
+    const response = await undici.request(url, {
       method: 'POST',
-      headers,
-      body,
+      headers: { ...headers, 'content-length': String(byteLengthOf(body)) },
+      // Its types leave out the iterable that it takes.
+      body: body as string,
       signal,
       headersTimeout: timeoutMs,
-      bodyTimeout: timeoutMs,
-      dispatcher: isAllowed ? undefined : guardedPool,
+      dispatcher: isAllowed ? pools.allowed : pools.guarded,
     });
-    response.body.dump({ limit: 4096, signal: AbortSignal.timeout(timeoutMs) }).catch(() => {});
+    // The post's turn lasts as long as it has the socket.
+    await response.body.dump({ limit: 4096, signal: AbortSignal.timeout(BODY_WAIT_MS) }).catch(() => {});
     return response.statusCode;
   },
 };

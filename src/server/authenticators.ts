@@ -1,10 +1,9 @@
-import type { JWTVerifyGetKey } from 'jose';
 import type { Authenticate } from '../model/caller.js';
 import { A2aError } from '../model/errors.js';
 import { sha256 } from '../model/hash.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader } from '../model/headers.js';
-import { withEachKey } from './key-rotation.js';
+import { remoteKeySet, withEachKey } from './key-rotation.js';
 
 /** Takes a key in `X-API-Key`, or as a bearer token. `keys` has each caller's key by the caller's id. */
 export function apiKeyAuth(keys: Record<string, string | string[]>): Authenticate {
@@ -32,12 +31,11 @@ export interface JwtOptions {
 export function jwtAuth({ jwksUrl, issuer, audience }: JwtOptions): Authenticate {
   if (!issuer || !audience || !URL.canParse(jwksUrl))
     throw new TypeError('JWT authentication needs a JWKS URL, an issuer and an audience');
-  let keys: JWTVerifyGetKey | undefined;
+  const keys = remoteKeySet(new URL(jwksUrl));
   const authenticate: Authenticate = async ({ headers }) => {
     const token = bearerToken(headers);
     if (!token) return undefined;
-    const { createRemoteJWKSet, jwtVerify } = await import('jose');
-    keys ??= createRemoteJWKSet(new URL(jwksUrl));
+    const { jwtVerify } = await import('jose');
     try {
       const rules = { issuer, audience, requiredClaims: ['sub', 'exp'], clockTolerance: 5 };
       const { payload } = await jwtVerify(token, keys, rules).catch((error) =>

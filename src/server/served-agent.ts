@@ -1,3 +1,4 @@
+import type { Reservation } from '../model/budget.js';
 import type { Call, Handler, Interceptor } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
@@ -6,6 +7,16 @@ import type { Fields } from '../model/json.js';
 import type { Ownership } from '../pipeline/ownership.js';
 import type { RequirementSource } from '../pipeline/scopes.js';
 import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
+
+/** An agent's POST to a relay address. Its body is read only if it is asked for. */
+export interface RelayedPost {
+  headers: HeaderMap;
+  /** Aborts when the agent leaves. */
+  signal: AbortSignal;
+  /** Its stated length, as far as the limit, or 0. */
+  expectedBytes: number;
+  readJson(reservation: Reservation): Promise<unknown>;
+}
 
 /** What the server needs to put an agent on every wire. The runtime, the gateway and the shim each make one. */
 export interface ServedAgent {
@@ -31,7 +42,7 @@ export interface ServedAgent {
   tellsCallerApart(call: Call): boolean;
   webhooks: WebhookPolicy;
   /** Answers a POST to `/relay/<key>` under the agent's path with an HTTP status. */
-  relayWebhook?(key: string, headers: HeaderMap, readJson: () => Promise<unknown>): Promise<number>;
+  relayWebhook?(key: string, post: RelayedPost): Promise<number>;
   /** The handler relays to another agent, so the fields that A2A does not define are kept for it. */
   relays?: boolean;
   /** That agent trusts the ids that it is given, so no such field is kept that it could take for one. */

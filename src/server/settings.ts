@@ -83,7 +83,12 @@ export function resolveSettings(options: ServerOptions, platform: ServerPlatform
     maxRequestBytes: Math.min(limits.maxBodyBytes, budget.maxRequestBytes),
     versions: VERSIONS.filter((version) => wanted.includes(version)),
     signer: signingKey ? new CardSigner(signingKey, platform) : undefined,
-    webhookSender: new WebhookSender(platform.webhookClient, options.allowWebhookHosts),
+    webhookSender: new WebhookSender(
+      platform.webhookClient,
+      budget,
+      platform.endsWithRequest,
+      options.allowWebhookHosts,
+    ),
     interceptors: userInterceptors(options.interceptors),
     log,
     counters: new Counters(log),

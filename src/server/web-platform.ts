@@ -1,3 +1,4 @@
+import { toWebBody } from '../bindings/http/web-streams.js';
 import { Budget } from '../model/budget.js';
 import { sha256 } from '../model/hash.js';
 import { toHeaderPairs } from '../model/headers.js';
@@ -17,7 +18,7 @@ export const WEB_SERVER_PLATFORM: ServerPlatform = {
       const response = await fetch(url, {
         method: 'POST',
         headers: toHeaderPairs(headers),
-        body,
+        body: toWebBody(body),
         redirect: 'manual',
         signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
       });

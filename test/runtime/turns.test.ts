@@ -2,9 +2,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { artifact, authRequired, completed, inputRequired, reply, working } from '../../src/index.ts';
 import { deferred } from '../../src/model/async.ts';
+import { Budget } from '../../src/model/budget.ts';
 import { undiciWebhookClient } from '../../src/node/webhook-client.ts';
 import { WebhookSender } from '../../src/pipeline/webhooks/sender.ts';
-import { MODEL_VERSION } from '../../src/wire/versions.ts';
 import { answerOf, ask, host, NO_WAIT, webhook } from '../support/hosting.ts';
 import { collect, http, message03, recordingLog, rpc } from '../support/http.ts';
 import { stateOf } from '../support/scenarios.ts';
@@ -270,8 +270,8 @@ describe('webhooks', () => {
 
   test('where names cannot be resolved, only an allowed host is taken or posted to', async () => {
     const post = vi.fn(async () => 200);
-    const sender = new WebhookSender({ post }, ['hooks.example']);
-    const postTo = (url) => sender.post({ config: { url }, version: MODEL_VERSION }, {});
+    const sender = new WebhookSender({ post }, new Budget(1, 1), false, ['hooks.example']);
+    const postTo = (url) => sender.post({ url }, { body: '{}' });
     await expect(sender.check({ url: 'https://other.example/' })).rejects.toThrow('allowWebhookHosts');
     expect(await postTo('https://other.example/')).toEqual({ ok: false });
     expect(post).not.toHaveBeenCalled();
@@ -287,7 +287,7 @@ describe('webhooks', () => {
       '--allow-webhook-host',
     );
     expect(
-      await new WebhookSender(undiciWebhookClient).post({ config: { url: hook.url }, version: MODEL_VERSION }, {}),
+      await new WebhookSender(undiciWebhookClient, new Budget(1, 1), false).post({ url: hook.url }, { body: '{}' }),
     ).toEqual({ ok: false });
     expect([run.mock.calls.length, hook.attempts()]).toEqual([0, 0]);
   });

@@ -9,18 +9,27 @@ const REASONS: Record<string, string> = {
   TypeError: 'the request failed',
 };
 
+const CLOSED_CODES: unknown[] = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
+
 /** What a failure of the network means for a call. The message names no address, since a gateway shows it to callers. */
 export function networkError(cause: Error & { code?: unknown }, isStream: boolean, timeoutMs: number): A2aError {
   const code = typeof cause.code === 'string' ? cause.code : cause.name;
   if (code === 'UND_ERR_INVALID_ARG') return unsendableRequest(cause);
   if (code === 'UND_ERR_HEADERS_TIMEOUT' || code === 'UND_ERR_BODY_TIMEOUT') return answerTimedOut(timeoutMs, cause);
   if (isStream) return streamCut(cause);
-  if (code === 'UND_ERR_SOCKET' || code === 'ECONNRESET' || code === 'EPIPE') {
+  if (CLOSED_CODES.includes(code)) {
     return new A2aError('UNAVAILABLE', 'The agent closed the connection before it answered; the request may have run', {
       cause,
     });
   }
   return new A2aError('UNAVAILABLE', `The agent cannot be reached: ${REASONS[code] ?? code}`, { cause });
+}
+
+/** Whether `error` may come of a closed connection. In browsers, Deno and Workers, a failed `fetch` has no code to tell by. */
+export function wasClosed(error: unknown): boolean {
+  if (!(error instanceof A2aError && error.code === 'UNAVAILABLE' && error.cause)) return false;
+  const { code } = error.cause as { code?: unknown };
+  return typeof code !== 'string' || CLOSED_CODES.includes(code);
 }
 
 export function unsendableRequest(cause: Error): A2aError {

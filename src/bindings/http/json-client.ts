@@ -8,7 +8,7 @@ import type { ReadOptions } from '../../model/json/reader.js';
 import { sizeOfBody, stringifyInPieces } from '../../model/json/stringify.js';
 import { copyJson } from '../../model/json.js';
 import { ANSWER_FACTOR } from '../../model/limits.js';
-import { type Operation, runsTask } from '../../model/operations.js';
+import { OPERATIONS, type Operation, runsTask } from '../../model/operations.js';
 import { joinSession } from '../../peers/agentcore.js';
 import { readError } from '../../wire/errors.js';
 import { adviceHeaders, readExtensions, writeExtensions } from '../headers.js';
@@ -103,6 +103,7 @@ export class JsonHttpClient {
       maxBytes: limits.maxAnswerBytes + 2 * sizeOfBody(text ?? ''),
       reservation: context.incoming?.reservation,
       runsTask: runsTask(operation ?? 'extensionMethod'),
+      isRead: operation && OPERATIONS[operation].reads,
       checkOrigin,
       expectsEvents: onEvent && operation !== undefined,
       isUnary: !onEvent,

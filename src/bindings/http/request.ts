@@ -4,6 +4,7 @@ import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader } from '../../model/headers.js';
 import type { TextBody } from '../../model/json/stringify.js';
+import { wasClosed } from './errors.js';
 import { EVENT_STREAM } from './sse.js';
 
 export interface HttpRequest {
@@ -20,6 +21,10 @@ export interface HttpRequest {
   reservation?: Reservation;
   /** The request sets an agent to work. */
   runsTask?: boolean;
+  /** The request changes nothing, and so may be sent twice. */
+  isRead?: boolean;
+  /** Its first connection was closed, so it should have a new one. */
+  isRepeat?: boolean;
   /** Throws if a redirect may not be followed. */
   checkOrigin(url: URL): void;
   /** Called once the status is known to be a success. `stop` ends a stream as an event's listener can. */
@@ -48,7 +53,7 @@ const MAX_REDIRECTS = 5;
 /** Sends a request, and follows the redirects which say that it has not run. */
 export async function sendHttpRequest(client: HttpClient, request: HttpRequest): Promise<HttpResponse> {
   for (let redirects = 0; ; redirects++) {
-    const answer = await client(request);
+    const answer = await (request.isRead ? sendRead(client, request) : client(request));
     const { status, headers } = answer;
     const isRedirect = status === 307 || status === 308 || (request.method === 'GET' && status >= 301 && status <= 303);
     if (!isRedirect) return answer;
@@ -61,6 +66,22 @@ export async function sendHttpRequest(client: HttpClient, request: HttpRequest):
     request.checkOrigin(url);
     request = { ...request, origin: url.origin, path: url.pathname + url.search };
   }
+}
+
+/**
+ * A server may close a kept connection just as a request sets out on it, so a read that gets no answer is repeated once.
+ * https://www.rfc-editor.org/rfc/rfc9112#section-9.3.1
+ */
+export function sendRead(client: HttpClient, request: HttpRequest): Promise<HttpResponse> {
+  let isAccepted = false;
+  const onAccepted: HttpRequest['onAccepted'] = (headers, stop) => {
+    isAccepted = true;
+    request.onAccepted?.(headers, stop);
+  };
+  return client({ ...request, onAccepted }).catch((error) => {
+    if (isAccepted || !wasClosed(error)) throw error;
+    return client({ ...request, isRepeat: true });
+  });
 }
 
 export function isReadAsEvents({ onEvent, expectsEvents }: HttpRequest, headers: HeaderMap): boolean {

@@ -5,7 +5,7 @@ import { type HttpClient, type HttpRequest, sendHttpRequest } from '../../bindin
 import { A2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { toNodeBody } from '../../node/http/body.js';
-import { loadUndici } from '../../node/http/client.js';
+import { loadUndici } from '../../node/http/pools.js';
 
 /** An answer as it came, where the library's own client would mend it. */
 export interface HttpAnswer {

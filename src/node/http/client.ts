@@ -9,6 +9,7 @@ import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { byteLengthOf } from './body.js';
+import { createPool, type DispatchOptions, loadUndici } from './pools.js';
 
 /** How long a stream that has said its last may take to close, which keeps the connection for the next call. */
 const CLOSE_WAIT_MS = 1000;
@@ -23,13 +24,8 @@ export const undiciClient: HttpClient = (request) => {
 };
 
 async function createPools(): Promise<void> {
-  const { Agent } = await loadUndici();
-  pools ??= { calls: new Agent(), streams: new Agent() };
-}
-
-/** It is slow to load, so that waits for the first request. Under the bare name, Bun gives a stub of its own. */
-export async function loadUndici(): Promise<typeof import('undici')> {
-  return (await import('undici/index.js')).default;
+  const undici = await loadUndici();
+  pools ??= { calls: createPool(undici), streams: createPool(undici) };
 }
 
 /** One request and its answer, on undici's lowest-level interface. */
@@ -54,10 +50,10 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   ) {}
 
   start(pool: Dispatcher): void {
-    const { origin, path, method, headers, body, signal, timeoutMs, onEvent, isUnary } = this.request;
+    const { origin, path, method, headers, body, signal, timeoutMs, onEvent, isUnary, isRead, isRepeat } = this.request;
     signal?.throwIfAborted();
     signal?.addEventListener('abort', this);
-    const options = {
+    const options: DispatchOptions = {
       origin,
       path,
       method,
@@ -66,6 +62,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
       body: body as string | undefined,
       headersTimeout: timeoutMs,
       bodyTimeout: onEvent && !isUnary ? 0 : timeoutMs,
+      maxIdleMs: isRepeat ? 0 : isRead ? Infinity : undefined,
     };
     pool.dispatch(options, this);
   }

@@ -1,10 +1,12 @@
+import type { Budget } from '../../model/budget.js';
 import { invalidField } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { USER_AGENT } from '../../model/headers.js';
-import { stringifyJson } from '../../model/json/stringify.js';
+import { sizeOfBody, stringifyInPieces, type TextBody } from '../../model/json/stringify.js';
 import type { TaskPushNotificationConfig } from '../../model/requests.js';
 import type { StreamResponse } from '../../model/task.js';
 import type { ProtocolVersion } from '../../wire/version.js';
+import { PostQueue } from './queue.js';
 
 const TIMEOUT_MS = 10_000;
 const MAX_FIELD_CHARS = 8192;
@@ -18,7 +20,7 @@ export interface WebhookRegistration {
 export interface WebhookPost {
   url: URL;
   headers: HeaderMap;
-  body: string;
+  body: TextBody;
   signal: AbortSignal | undefined;
   timeoutMs: number;
   /** The operator has named its host, so it may be internal. */
@@ -39,6 +41,20 @@ export interface Delivery {
   status?: number;
 }
 
+/** An event as a webhook of one version gets it. */
+export interface Notification {
+  body: TextBody;
+  bytes: number;
+}
+
+export function toNotification({ jsonRpc }: ProtocolVersion, event: StreamResponse): Notification {
+  const body = stringifyInPieces(jsonRpc.codec.writers.event(event, {}));
+  return { body, bytes: sizeOfBody(body) };
+}
+
+/** Servers that share a budget share their sockets to webhooks too. */
+const queues = new WeakMap<Budget, PostQueue>();
+
 /** Posts to addresses that callers name, and so never to this network's own unless its operator allows them. */
 export class WebhookSender {
   readonly #allowed: Set<string>;
@@ -46,10 +62,20 @@ export class WebhookSender {
   /** Each of `allowHosts` is a host name or an address, with a port or for any. */
   constructor(
     private readonly client: WebhookClient,
+    readonly budget: Budget,
+    private readonly endsWithRequest: boolean,
     allowHosts: readonly string[] = [],
   ) {
     const isBareIpv6 = (host: string) => /^[^[].*:.*:|^::/.test(host);
     this.#allowed = new Set(allowHosts.map((host) => (isBareIpv6(host) ? `[${host}]` : host).toLowerCase()));
+  }
+
+  /** Where each post gets its turn. */
+  get queue(): PostQueue {
+    const queue = queues.get(this.budget) ?? new PostQueue(this.budget);
+    // A request that the runtime ends unannounced would never give its turn back.
+    if (!this.endsWithRequest) queues.set(this.budget, queue);
+    return queue;
   }
 
   /** False where no address could be checked, and none is allowed. */
@@ -86,10 +112,10 @@ export class WebhookSender {
     }
   }
 
-  /** Posts `event` in the webhook's dialect. It does not follow redirects, and never rejects. */
+  /** Posts at once, so it needs a turn from `queue`. It does not follow redirects, and never rejects. */
   async post(
-    { config: { url, token, authentication }, version }: WebhookRegistration,
-    event: StreamResponse,
+    { url, token, authentication }: TaskPushNotificationConfig,
+    { body }: Notification,
     signal?: AbortSignal,
   ): Promise<Delivery> {
     const target = new URL(url);
@@ -106,7 +132,6 @@ export class WebhookSender {
         authentication?.credentials && `${authentication.scheme || 'Bearer'} ${authentication.credentials}`,
     };
     try {
-      const body = stringifyJson(version.jsonRpc.codec.writers.event(event, {}));
       const status = await this.client.post({ url: target, headers, body, signal, timeoutMs: TIMEOUT_MS, isAllowed });
       return { ok: status >= 200 && status <= 299, status };
     } catch {

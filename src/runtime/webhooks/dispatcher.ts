@@ -1,7 +1,13 @@
 import { sleep } from '../../model/async.js';
 import type { Logger } from '../../model/log.js';
 import type { StreamResponse } from '../../model/task.js';
-import { isWorthRetrying, type WebhookSender } from '../../pipeline/webhooks/sender.js';
+import type { PostTurn } from '../../pipeline/webhooks/queue.js';
+import {
+  isWorthRetrying,
+  type Notification,
+  toNotification,
+  type WebhookSender,
+} from '../../pipeline/webhooks/sender.js';
 import type { ServerPlatform, WebhookOutcome } from '../../server/index.js';
 import type { TaskStore, Webhook, WebhookKey } from '../../stores/store.js';
 import { requireVersion } from '../../wire/versions.js';
@@ -58,6 +64,7 @@ export class WebhookDispatcher {
     }
     const job: DeliveryJob = {
       hasNews: true,
+      failures: 0,
       dueAt: Date.now() + STEP_MS,
       controller: new AbortController(),
       done: Promise.resolve(),
@@ -81,53 +88,74 @@ export class WebhookDispatcher {
     for (const { controller } of this.#jobs.values()) controller.abort();
   }
 
+  /** Between its turns, a job holds no payload. */
   async #catchUp(key: WebhookKey, job: DeliveryJob): Promise<void> {
-    let failures = 0;
-    let queue: Payload[] = [];
-    let version = '';
-    // Claiming before each post also notices a config that was changed or deleted.
     for (let webhook = await this.store.claimWebhook(key); webhook; webhook = await this.store.claimWebhook(key)) {
-      if (webhook.version !== version || queue[0]?.after !== webhook.delivered)
-        queue = await this.#payloads(key.taskId, webhook);
-      version = webhook.version;
-      const payload = queue.shift();
-      if (!payload) return;
+      const claimed = webhook;
+      const outcome = await this.sender.queue.inTurn(claimed.config.url, (turn) =>
+        this.#postPage(key, claimed, job, turn),
+      );
+      if (outcome === 'gone') return;
+      if (outcome === 'failed') await this.#backOff(job);
+    }
+  }
+
+  /** Posts the next few events, until one fails or the webhook is no longer as it was `claimed`. */
+  async #postPage(
+    key: WebhookKey,
+    claimed: Webhook,
+    job: DeliveryJob,
+    turn: PostTurn,
+  ): Promise<'gone' | 'failed' | 'moved'> {
+    const { payloads } = await turn.load(() => this.#load(key.taskId, claimed));
+    if (payloads.length === 0) return 'gone';
+    for (const payload of payloads) {
+      // Claiming before each post also notices a config that was changed or deleted.
+      const webhook = await this.store.claimWebhook(key);
+      if (!webhook) return 'gone';
+      const { config, version, delivered } = webhook;
+      if (config.url !== claimed.config.url || version !== claimed.version || delivered !== payload.after) break;
       job.dueAt = Date.now() + STEP_MS;
 
       // Node makes a signal when it is first asked for, at a cost that a job with nothing to post need not pay.
       const { signal } = job.controller;
-      const { ok, status } = await this.sender.post(
-        { config: webhook.config, version: requireVersion(version) },
-        payload.event,
-        signal,
-      );
+      const { ok, status } = await this.sender.post(config, payload, signal);
       signal.throwIfAborted();
-      if (isWorthRetrying({ ok, status }) && ++failures < MAX_ATTEMPTS) {
+      if (isWorthRetrying({ ok, status }) && ++job.failures < MAX_ATTEMPTS) {
         this.onOutcome('retried');
-        queue = [];
-        await this.#backOff(failures, job);
-        continue;
+        return 'failed';
       }
       // Once an hour has gone by, each event gets one try, until one gets through.
-      if (ok) failures = 0;
+      if (ok) job.failures = 0;
       else this.log.warn({ taskId: key.taskId, status }, 'a webhook did not take a notification, which is dropped');
       this.onOutcome(ok ? 'delivered' : 'dropped');
-      await this.store.advanceWebhook(key, payload.upTo, queue.length > 0);
+      await this.store.advanceWebhook(key, payload.upTo, payload !== payloads.at(-1));
     }
+    return 'moved';
+  }
+
+  async #load(taskId: string, webhook: Webhook): Promise<{ payloads: Payload[]; bytes: number }> {
+    const payloads = this.#isClosed ? [] : await this.#payloads(taskId, webhook);
+    return { payloads, bytes: payloads.reduce((sum, { bytes }) => sum + bytes, 0) };
   }
 
   async #payloads(taskId: string, { version, delivered }: Webhook): Promise<Payload[]> {
     const protocol = requireVersion(version);
+    const toPayload = (event: StreamResponse, after: number, upTo = after + 1) => ({
+      ...toNotification(protocol, event),
+      after,
+      upTo,
+    });
     const page = postsWholeTask(protocol) ? undefined : await this.store.readLog(taskId, delivered);
     const events = page && eventsAfter(page, delivered);
-    if (events) return events.map((event, index) => ({ event, after: delivered + index, upTo: delivered + index + 1 }));
+    if (events) return events.map((event, index) => toPayload(event, delivered + index));
     // The task as it stands says all that the events before it would.
     const record = await loadRecord(this.store, taskId);
-    return record ? [{ event: { task: record.task }, after: delivered, upTo: record.count }] : [];
+    return record ? [toPayload({ task: record.task }, delivered, record.count)] : [];
   }
 
-  async #backOff(failures: number, job: DeliveryJob): Promise<void> {
-    const ms = Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), MAX_RETRY_MS) * (0.75 + Math.random() / 2);
+  async #backOff(job: DeliveryJob): Promise<void> {
+    const ms = Math.min(FIRST_RETRY_MS * 2 ** (job.failures - 1), MAX_RETRY_MS) * (0.75 + Math.random() / 2);
     job.dueAt = Date.now() + ms + STEP_MS;
     this.#sending--;
     await sleep(ms, { signal: job.controller.signal, background: true }).finally(() => this.#sending++);
@@ -144,14 +172,15 @@ export class WebhookDispatcher {
 interface DeliveryJob {
   /** Its task has had events since the job last looked. */
   hasNews: boolean;
+  /** Posts that have failed since one got through. */
+  failures: number;
   /** When its present step should be over. */
   dueAt: number;
   controller: AbortController;
   done: Promise<void>;
 }
 
-interface Payload {
-  event: StreamResponse;
+interface Payload extends Notification {
   /** It stands for the events after number `after`, up to number `upTo`. */
   after: number;
   upTo: number;

@@ -1,17 +1,20 @@
 import { sleep } from '../../model/async.js';
 import { A2aError } from '../../model/errors.js';
+import { sizeOfBody, stringifyInPieces } from '../../model/json/stringify.js';
 import type { Fields } from '../../model/json.js';
 import type { Logger } from '../../model/log.js';
 import type { TaskPushNotificationConfig } from '../../model/requests.js';
 import type { StreamResponse } from '../../model/task.js';
 import type { WebhookPolicy } from '../../pipeline/webhooks/interceptor.js';
-import type { WebhookRegistration } from '../../pipeline/webhooks/sender.js';
-import { isWorthRetrying, type WebhookSender } from '../../pipeline/webhooks/sender.js';
+import { hostOf } from '../../pipeline/webhooks/queue.js';
+import type { Delivery, WebhookRegistration } from '../../pipeline/webhooks/sender.js';
+import { isWorthRetrying, toNotification, type WebhookSender } from '../../pipeline/webhooks/sender.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { requireVersion } from '../../wire/versions.js';
 import { toWebhookEvent } from '../../wire/webhook.js';
 import type { Sdk } from '../objects.js';
 import { unwrapEvent } from '../objects.js';
+import { Backlog, BacklogMemory } from './webhook-backlog.js';
 
 /** The SDK's store has no field for the version that a webhook was registered in, so that leads its token. */
 export const versionInToken = {
@@ -28,11 +31,19 @@ interface LoadsByTaskId {
   load(taskId: string, context: unknown): Promise<unknown>;
 }
 
+/** One webhook in the SDK's store, which shows it only in the context of its owner's call. */
+interface WebhookKey {
+  taskId: string;
+  id: string | undefined;
+  context: unknown;
+}
+
 const RETRIES_MS = [250, 1000, 4000];
 
 /** A push sender for either major that posts to each webhook in its own dialect, in order. */
 export class DialectSender {
-  readonly #queues = new Map<string, Promise<void>>();
+  readonly #backlogs = new Map<string, Backlog>();
+  readonly #memory: BacklogMemory;
 
   constructor(
     private readonly sdk: Sdk,
@@ -40,42 +51,73 @@ export class DialectSender {
     private readonly tasks: LoadsByTaskId,
     private readonly sender: WebhookSender,
     private readonly log: Logger,
-  ) {}
+  ) {
+    this.#memory = new BacklogMemory(sender.budget);
+  }
 
   /** 0.3 gives the task, and 1.x the event. */
   async send(published: object, context: unknown): Promise<void> {
     const [{ id, taskId = id } = {}] = (
       'payload' in published ? Object.values(unwrapEvent(published) as Fields) : [published]
     ) as { id?: string; taskId?: string }[];
-    const configs = ((taskId && (await this.configs.load(taskId, context))) || []) as unknown[];
-    if (!taskId || configs.length === 0) return;
+    const registrations = taskId ? await this.#registrationsOf(taskId, context) : [];
+    if (!taskId || registrations.length === 0) return;
     const event = this.sdk.fromObject('event', published);
-    for (const stored of configs) {
-      const registration = readRegistration(this.sdk.fromObject('pushConfig', stored));
-      const key = `${taskId} ${registration.config.id}`;
-      const queue = (this.#queues.get(key) ?? Promise.resolve())
-        .then(() => this.#post(registration, event, () => this.tasks.load(taskId, context)))
-        .catch(() => this.log.warn({ taskId }, 'a webhook did not take a notification, which is dropped'))
-        .finally(() => this.#queues.get(key) === queue && this.#queues.delete(key));
-      this.#queues.set(key, queue);
+    const bytes = sizeOfBody(stringifyInPieces(event));
+    for (const { config } of registrations) {
+      const name = `${taskId} ${config.id}`;
+      const running = this.#backlogs.get(name);
+      const backlog = running ?? new Backlog(this.#memory);
+      backlog.add(event, bytes, hostOf(config.url));
+      if (!running) this.#start(name, backlog, { taskId, id: config.id, context });
     }
   }
 
-  async #post(
-    registration: WebhookRegistration,
-    event: StreamResponse,
-    loadTask: () => Promise<unknown>,
-  ): Promise<void> {
-    const posted = await toWebhookEvent(registration.version, event, async () =>
-      this.sdk.fromObject('task', await loadTask()),
+  #start(name: string, backlog: Backlog, key: WebhookKey): void {
+    const warn = () => this.log.warn({ taskId: key.taskId }, 'a webhook did not take a notification, which is dropped');
+    this.#backlogs.set(name, backlog);
+    backlog.drain(
+      (event) => this.#deliver(key, event).catch(warn),
+      () => this.#backlogs.delete(name),
     );
-    let delivery = await this.sender.post(registration, posted);
+  }
+
+  async #deliver(key: WebhookKey, event: StreamResponse | undefined): Promise<void> {
+    let delivery = await this.#post(key, event);
     for (const ms of RETRIES_MS) {
-      if (!isWorthRetrying(delivery)) break;
+      if (!delivery || !isWorthRetrying(delivery)) break;
       await sleep(ms, { background: true });
-      delivery = await this.sender.post(registration, posted);
+      delivery = await this.#post(key, event);
     }
-    if (!delivery.ok) throw new Error('Not delivered');
+    if (delivery?.ok === false) throw new Error('Not delivered');
+  }
+
+  /** With no event, it posts the task as it stands. Resolves with nothing if the webhook has been deleted. */
+  async #post(key: WebhookKey, event: StreamResponse | undefined): Promise<Delivery | undefined> {
+    const loadTask = async () => this.sdk.fromObject('task', await this.tasks.load(key.taskId, key.context));
+    for (let found = await this.#find(key); found; found = await this.#find(key)) {
+      const { config, version } = found;
+      const delivery = await this.sender.queue.inTurn(config.url, async (turn) => {
+        const notification = await turn.load(async () =>
+          toNotification(version, event ? await toWebhookEvent(version, event, loadTask) : { task: await loadTask() }),
+        );
+        // It may have been changed or deleted during the wait.
+        const latest = await this.#find(key);
+        const isSame = latest?.config.url === config.url && latest.version === version;
+        return isSame ? this.sender.post(latest.config, notification) : undefined;
+      });
+      if (delivery) return delivery;
+    }
+    return undefined;
+  }
+
+  async #find({ taskId, id, context }: WebhookKey): Promise<WebhookRegistration | undefined> {
+    return (await this.#registrationsOf(taskId, context)).find(({ config }) => config.id === id);
+  }
+
+  async #registrationsOf(taskId: string, context: unknown): Promise<WebhookRegistration[]> {
+    const configs = ((await this.configs.load(taskId, context)) || []) as unknown[];
+    return configs.map((stored) => readRegistration(this.sdk.fromObject('pushConfig', stored)));
   }
 }
 

@@ -1,11 +1,10 @@
 import { isRestPath } from '../../bindings/rest/server.js';
 import { SERVED_BINDINGS } from '../../bindings/serving.js';
-import { Reservation } from '../../model/budget.js';
 import { A2aError } from '../../model/errors.js';
 import { respondWithCard } from '../cards/response.js';
 import { Endpoint } from '../endpoint.js';
 import { readStatedVersion } from '../negotiation.js';
-import type { AgentsByPath } from '../served-agent.js';
+import type { AgentsByPath, RelayedPost } from '../served-agent.js';
 import type { ServerSettings } from '../settings.js';
 import { publicPath } from './address.js';
 import { parseBodyOfAnyType } from './body.js';
@@ -62,16 +61,17 @@ export class Router {
     if (isGet && isCardPath(path)) return respond(() => respondWithCard(exchange, endpoint, path));
     const { relayWebhook } = endpoint.agent;
     if (relayWebhook && method === 'POST' && path.startsWith(RELAY_PATH)) {
-      const reservation = new Reservation(settings.budget);
-      const readJson = async () =>
-        parseBodyOfAnyType(
-          await exchange.readBody(settings.maxRequestBytes, reservation),
-          exchange.headers,
-          endpoint.reading,
-        );
+      const { headers, signal } = exchange;
+      const post: RelayedPost = {
+        headers,
+        signal,
+        expectedBytes: Math.min(Number(headers['content-length']) || 0, settings.maxRequestBytes),
+        readJson: async (reservation) =>
+          parseBodyOfAnyType(await exchange.readBody(settings.maxRequestBytes, reservation), headers, endpoint.reading),
+      };
       return respond(async () =>
-        respondWithJson(exchange, await relayWebhook(path.slice(RELAY_PATH.length), exchange.headers, readJson), {}),
-      ).finally(() => reservation.release());
+        respondWithJson(exchange, await relayWebhook(path.slice(RELAY_PATH.length), post), {}),
+      );
     }
 
     const query = queryStringOf(exchange.url);
