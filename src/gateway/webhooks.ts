@@ -1,5 +1,4 @@
-import { isBusy, Reservation } from '../model/budget.js';
-import type { Call, CallOptions, Incoming, Interceptor } from '../model/call.js';
+import type { Call, CallOptions, Interceptor } from '../model/call.js';
 import { isSend } from '../model/call.js';
 import { A2aError, invalidField } from '../model/errors.js';
 import { getHeader } from '../model/headers.js';
@@ -11,7 +10,6 @@ import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { TaskPushNotificationConfig, TenantRequest } from '../model/requests.js';
-import { Semaphore } from '../model/semaphore.js';
 import { isTerminal, type StreamResponse, type Task } from '../model/task.js';
 import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
 import type { Delivery, WebhookRegistration } from '../pipeline/webhooks/sender.js';
@@ -22,6 +20,7 @@ import type { Codec } from '../wire/codec.js';
 import { read } from '../wire/read/object.js';
 import { requireVersion } from '../wire/versions.js';
 import { postsWholeTask, toWebhookEvent } from '../wire/webhook.js';
+import { CountedFetcher, isRefusal } from './counted-fetcher.js';
 import { PendingPosts } from './pending-posts.js';
 import { recordNotification } from './task-index/notifications.js';
 import type { SentMessage, TaskIndex } from './task-index/task-index.js';
@@ -70,8 +69,7 @@ const RELAY_ADDRESS = new RegExp(`${RELAY_PATH}([\\w-]{60,})$`);
 export class WebhookRelay implements WebhookPolicy {
   readonly noteDeletions: Interceptor;
   readonly #pending: PendingPosts;
-  /** For the tasks that are too large to be fetched side by side. */
-  readonly #largeFetches = new Semaphore(1);
+  readonly #fetcher: CountedFetcher;
 
   constructor(
     private readonly upstreams: Upstreams,
@@ -80,6 +78,7 @@ export class WebhookRelay implements WebhookPolicy {
     private readonly options: WebhookRelayOptions,
   ) {
     this.#pending = new PendingPosts(options.sender.queue);
+    this.#fetcher = new CountedFetcher(options.sender.budget);
     this.noteDeletions = this.#pending.noteDeletions;
   }
 
@@ -171,7 +170,7 @@ export class WebhookRelay implements WebhookPolicy {
 
       const notification = await turn.admit(async () => {
         const whole = await toWebhookEvent(version, event, () =>
-          this.#wholeTask(taskId as string, event, registration),
+          this.#wholeTask(taskId as string, event, registration, post.signal),
         );
         const { owner } = registration;
         return toNotification(
@@ -206,17 +205,17 @@ export class WebhookRelay implements WebhookPolicy {
     }
   }
 
-  async #wholeTask(id: string, event: StreamResponse, registration: SealedRegistration): Promise<Task> {
+  async #wholeTask(id: string, event: StreamResponse, registration: SealedRegistration, waiting: AbortSignal): Promise<Task> {
     const { statusUpdate, artifactUpdate, message } = event;
     try {
-      const task = await this.#fetchTask(id, registration);
+      const task = await this.#fetchTask(id, registration, waiting);
       // Some agents post an event before they have saved it.
       const isAhead =
         isTerminal(task.status.state) ||
         Date.parse(task.status.timestamp ?? '') >= Date.parse(statusUpdate?.status.timestamp ?? '');
       return statusUpdate && !isAhead ? { ...task, status: statusUpdate.status } : task;
     } catch (error) {
-      if (isRefusal(error)) throw error;
+      if (isRefusal(error) || error === waiting.reason) throw error;
       this.options.onLoss('webhook-task');
       const reducer = new TaskReducer({
         id,
@@ -228,24 +227,13 @@ export class WebhookRelay implements WebhookPolicy {
     }
   }
 
-  /** The answer counts against the budget as it comes. If that is full, it is asked for again, one task at a time. */
-  async #fetchTask(id: string, { credentials, tenant }: SealedRegistration): Promise<Task> {
+  async #fetchTask(id: string, { credentials, tenant }: SealedRegistration, waiting: AbortSignal): Promise<Task> {
     const { remote } =
       this.upstreams.of(credentials?.headers).current ?? (await this.upstreams.fresh(credentials?.headers));
-    const fetchTask = () => {
-      const incoming: Incoming = {
-        headers: {},
-        query: '',
-        untranslatable: undefined,
-        publicUrl: () => '',
-        reservation: new Reservation(this.options.sender.budget),
-        answerHeaders: {},
-        onAgentHeaders: undefined,
-      };
-      return remote({ operation: 'getTask', request: { id, tenant }, headers: {}, ...credentials, incoming });
-    };
-    if (this.#largeFetches.taken > 0) return this.#largeFetches.run(fetchTask);
-    return fetchTask().catch((error) => (isRefusal(error) ? this.#largeFetches.run(fetchTask) : Promise.reject(error)));
+    return this.#fetcher.fetch(
+      (incoming) => remote({ operation: 'getTask', request: { id, tenant }, headers: {}, ...credentials, incoming }),
+      waiting,
+    );
   }
 
   #ownerOf(call: Call): SealedRegistration['owner'] {
@@ -257,10 +245,6 @@ export class WebhookRelay implements WebhookPolicy {
     const text = this.options.cipher.decrypt(sealed);
     return text === undefined ? undefined : (parseJson(text) as SealedRegistration);
   }
-}
-
-function isRefusal(error: unknown): boolean {
-  return error instanceof A2aError && isBusy(error);
 }
 
 function statusFor(delivery: Delivery): number {

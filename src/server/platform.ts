@@ -14,8 +14,11 @@ export interface ServerPlatform {
   isUtf8(bytes: Uint8Array): boolean;
   /** Runs `work` in a later turn of the event loop. */
   setImmediate(work: () => void): void;
-  /** Runs an agent's code so that an exception which nothing catches can be traced to its task, and given to `onCrash`. */
-  contain?(work: () => void, onCrash: (error: unknown) => void): void;
+  /**
+   * Runs an agent's code so that an exception which nothing catches can be traced to its task, and given to `onCrash`.
+   * With no `onCrash`, the work is no task's, whoever sets it off.
+   */
+  contain?<Result>(work: () => Result, onCrash?: (error: unknown) => void): Result;
   /** As on Workers: timers and signals belong to the request that made them, and nothing runs between requests. */
   endsWithRequest: boolean;
 }

@@ -4,7 +4,7 @@ import type { ServerPlatform } from '../../server/platform.js';
 type OnCrash = (error: unknown) => void;
 
 /** Follows an agent's code into its timers, child processes and event listeners. */
-const running = new AsyncLocalStorage<OnCrash>();
+const running = new AsyncLocalStorage<OnCrash | undefined>();
 
 export const contain: ServerPlatform['contain'] = (work, onCrash) => running.run(onCrash, work);
 

@@ -45,7 +45,12 @@ export class WebhookDispatcher {
   }
 
   /** The task has new events. If the store fails here, a later sweep finds them. It resolves when they are posted. */
-  async notify(taskId: string): Promise<void> {
+  notify(taskId: string): Promise<void> {
+    // Whatever a turn sets off keeps that turn in memory, and a delivery may take an hour.
+    return this.platform.contain?.(() => this.#notify(taskId)) ?? this.#notify(taskId);
+  }
+
+  async #notify(taskId: string): Promise<void> {
     const deliveries: Promise<void>[] = [];
     await this.#whileCounted(async () => {
       for (const { id } of await this.store.webhooks(taskId)) deliveries.push(this.deliver({ taskId, id }));
