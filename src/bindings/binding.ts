@@ -1,5 +1,5 @@
 import type { AgentInterface } from '../model/card.js';
-import type { Codec } from '../wire/codec.js';
+import type { Codec, CodecsByBinding } from '../wire/codec.js';
 import type { ProtocolVersion } from '../wire/version.js';
 import type { InboundRequest } from './http/inbound.js';
 import type { ClientPlatform, TransportFactory } from './transport.js';
@@ -23,7 +23,7 @@ export interface AgentAddress {
 
 /** What a client needs of one binding: a row of the table in index.ts. */
 export interface BindingDefinition {
-  codecOf(version: ProtocolVersion): Codec;
+  codecOf<Of extends Codec>(version: CodecsByBinding<Of>): Of;
   /** It rounds big integers, so it is chosen last. */
   roundsNumbers?: true;
   /** The calling side, or nothing on a platform that cannot have it. */

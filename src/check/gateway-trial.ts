@@ -139,7 +139,10 @@ function asServed(
 ): Run {
   const isStream = operation === 'sendStreamingMessage';
   const texts = events.map((event) => {
-    const result = writeResponse(version.jsonRpc.codec, operation, event, { keepUnknown, streaming: isStream });
+    const result = writeResponse(servingOf(version).jsonRpc.codec, operation, event, {
+      keepUnknown,
+      streaming: isStream,
+    });
     return stringifyJson({ jsonrpc: '2.0', id: 1, result });
   });
   const body = Buffer.from(texts.map((text) => (isStream ? `data: ${text}\n\n` : text)).join(''));

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { stringifyJson } from '../model/json/stringify.js';
+import { indentJson } from '../model/json/stringify.js';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it is there to find
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
@@ -15,7 +15,7 @@ export function oneLine(text: string): string {
 }
 
 export function printJson(json: unknown): void {
-  process.stdout.write(`${printable(stringifyJson(json, 2))}\n`);
+  process.stdout.write(`${printable(indentJson(json))}\n`);
 }
 
 export function warn(text: string): void {

@@ -1,6 +1,6 @@
 import { isOwnVersion } from '../bindings/transport.js';
-import type { ExtensionMethodCall, Handler, Next, OperationCall } from '../model/call.js';
-import { methodNotFound, watchCall, withTenant } from '../model/call.js';
+import type { Handler, Next, OperationCall } from '../model/call.js';
+import { watchCall, withTenant } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
@@ -26,8 +26,8 @@ export function repairedAgent(
 
 /** Answers calls by way of a remote agent, on whichever of its wires works. */
 function remoteHandler(wires: WireSet): Handler {
-  return (call) =>
-    call.operation === 'extensionMethod' ? callExtensionMethod(wires, call) : callOperation(wires, call);
+  // A gateway takes the agent's own methods before they come here.
+  return (call) => callOperation(wires, call as OperationCall);
 }
 
 async function callOperation(wires: WireSet, given: OperationCall): Promise<unknown> {
@@ -59,16 +59,6 @@ async function callOperation(wires: WireSet, given: OperationCall): Promise<unkn
 function sendOn(wire: OpenWire, call: OperationCall): Promise<unknown> {
   if (!isOwnVersion(wire, call)) for (const loss of call.incoming?.untranslatable ?? []) call.onLoss?.(loss);
   return wire.agent(wire.tenant === undefined ? call : withTenant(call, wire.tenant));
-}
-
-/** Nobody knows the shape of an agent's own method, so it passes only in its own version and binding. */
-async function callExtensionMethod(wires: WireSet, call: ExtensionMethodCall): Promise<unknown> {
-  const findWire = () => wires.all.find((wire) => isOwnVersion(wire, call) && wire.binding === call.binding);
-  await wires.verify(call, findWire());
-  const wire = findWire();
-  if (wire) return wire.transport(call);
-  const spoken = wires.all.map(({ version, binding }) => `${version.id} over ${binding}`).join(', ');
-  throw methodNotFound(call.request, `. The agent's own methods can be called only in ${spoken}`);
 }
 
 /** An agent that speaks the wire and still has no such method lacks the operation, as 0.2 lacks some. */

@@ -15,7 +15,8 @@ export class CountedFetcher {
 
   /** Repeats `read` until its answer finds room, or `signal` aborts. */
   async fetch<Result>(read: (incoming: Incoming) => Promise<Result>, signal: AbortSignal): Promise<Result> {
-    const attempt = () => read(this.#incoming()).catch((error) => (isRefusal(error) ? undefined : Promise.reject(error)));
+    const attempt = () =>
+      read(this.#incoming()).catch((error) => (isRefusal(error) ? undefined : Promise.reject(error)));
     const untilDone = async () => {
       for (;;) {
         const result = await attempt();

@@ -8,6 +8,8 @@ import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Logger } from '../model/log.js';
+import { withInterceptors } from '../pipeline/compose.js';
+import { extensionMethods } from './extension-methods.js';
 import { type Forwarding, type ForwardingRules, forwardingFor } from './forwarding.js';
 import { credentialsRefused } from './own-credentials.js';
 
@@ -146,7 +148,10 @@ export class Upstream {
         ? this.#state.wires
         : await openWires(this.source, discovery, { ...this.options, onWarning }, this.platform);
     const limits = { ...limitsFrom(this.options), waitMs: timeoutFor('sendMessage', this.options) };
-    const remote = isSame && this.#state ? this.#state.remote : repairedAgent(wires, discovery.card, limits);
+    const remote =
+      isSame && this.#state
+        ? this.#state.remote
+        : withInterceptors([extensionMethods(wires)], repairedAgent(wires, discovery.card, limits));
     // Of a signed card, only what the signature covers is believed.
     const published = this.options.trustedKeys ? [discovery.card, discovery.unknownFields] : discovery.json;
     const { forward, passBack, credentialsOf } =

@@ -18,6 +18,7 @@ import type { RelayedPost, WebhookOutcome } from '../server/index.js';
 import { RELAY_PATH } from '../server/index.js';
 import type { Codec } from '../wire/codec.js';
 import { read } from '../wire/read/object.js';
+import { servingOf } from '../wire/serving.js';
 import { requireVersion } from '../wire/versions.js';
 import { postsWholeTask, toWebhookEvent } from '../wire/webhook.js';
 import { CountedFetcher, isRefusal } from './counted-fetcher.js';
@@ -109,7 +110,7 @@ export class WebhookRelay implements WebhookPolicy {
     const { headers, query } = call;
     const registration: SealedRegistration = {
       version: version.id,
-      config: version.jsonRpc.codec.writers.pushConfig({ ...config, tenant }, {}),
+      config: servingOf(version).jsonRpc.codec.writers.pushConfig({ ...config, tenant }, {}),
       taskId,
       tenant,
       owner: this.#ownerOf(call),
@@ -205,7 +206,12 @@ export class WebhookRelay implements WebhookPolicy {
     }
   }
 
-  async #wholeTask(id: string, event: StreamResponse, registration: SealedRegistration, waiting: AbortSignal): Promise<Task> {
+  async #wholeTask(
+    id: string,
+    event: StreamResponse,
+    registration: SealedRegistration,
+    waiting: AbortSignal,
+  ): Promise<Task> {
     const { statusUpdate, artifactUpdate, message } = event;
     try {
       const task = await this.#fetchTask(id, registration, waiting);

@@ -1,20 +1,24 @@
 import { mapValues } from '../model/fields.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
-import type { Peer } from './peer.js';
+import type { Peer, PeerClient } from './peer.js';
 
 /** `a2a-go` 0.3, which has no HTTP+JSON. */
 export const goSdk03: Peer = {
-  // Unlike 2.x, it states no version.
-  isCaller: ({ userAgent, statedVersion }) => userAgent.includes('grpc-go') && statedVersion === undefined,
   // https://github.com/a2aproject/a2a-go/blob/v0.3.15/a2a/errors.go#L40
   isAgent: ({ notFoundText }) => /(^|: )task not found$/.test(notFoundText),
   // https://github.com/a2aproject/a2a-go/blob/v0.3.15/a2apb/pbconv/to_proto.go#L320
   traits: { base64Twice: true },
 };
 
+export const goClient03: PeerClient = {
+  // Unlike 2.x, it states no version.
+  isCaller: ({ userAgent, statedVersion }) => userAgent.includes('grpc-go') && statedVersion === undefined,
+  sdk: goSdk03,
+};
+
 /** `a2a-go` 2.x, which speaks 1.0. */
-export const goSdk2: Peer = {
+export const goClient2: PeerClient = {
   // It asks for the card with no version.
   // https://github.com/a2aproject/a2a-go/blob/v2.3.1/a2aclient/agentcard/resolver.go#L82-L99
   isCaller: ({ userAgent, statedVersion }) => userAgent.startsWith('Go-http-client') && statedVersion === undefined,

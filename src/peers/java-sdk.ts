@@ -3,7 +3,7 @@ import { type ErrorCode, hasCode } from '../model/errors.js';
 import { getHeader } from '../model/headers.js';
 import { isObject } from '../model/json.js';
 import type { StreamResponse } from '../model/task.js';
-import type { ErrorForm, Peer } from './peer.js';
+import type { ErrorForm, Peer, PeerClient } from './peer.js';
 
 const JAVA_CLIENT = /Java-http-client|grpc-java/;
 
@@ -12,7 +12,6 @@ const JAVA_CLIENT = /Java-http-client|grpc-java/;
  * only its errors show it. Over gRPC it words those as Python does, and is taken for Python, which encodes files alike.
  */
 export const javaSdk: Peer = {
-  isCaller: ({ userAgent }) => JAVA_CLIENT.test(userAgent),
   isAgent: ({ errorBody }) => errorClassIn(errorBody) !== undefined,
   traits: {
     // https://github.com/a2aproject/a2a-java/blob/v0.3.3.Final/spec-grpc/src/main/java/io/a2a/grpc/utils/ProtoUtils.java#L260
@@ -28,6 +27,11 @@ export const javaSdk: Peer = {
   },
   // https://github.com/a2aproject/a2a-java/blob/v0.3.3.Final/server-common/src/main/java/io/a2a/server/requesthandlers/DefaultRequestHandler.java#L531
   errorWordings: [{ code: 'INTERNAL_ERROR', text: /^No push notification config found/, means: 'TASK_NOT_FOUND' }],
+};
+
+export const javaClient: PeerClient = {
+  isCaller: ({ userAgent }) => JAVA_CLIENT.test(userAgent),
+  sdk: javaSdk,
 };
 
 // Two more of its ways are met for everybody, so it need not be recognised for them.

@@ -2,11 +2,10 @@ import { hasCode } from '../model/errors.js';
 import { omit } from '../model/fields.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
-import type { Peer } from './peer.js';
+import type { Peer, PeerClient } from './peer.js';
 
 /** `@a2a-js/sdk`. Its requests name only the runtime. This package is taken for it too, as it encodes files alike. */
 export const jsSdk: Peer = {
-  isCaller: ({ userAgent }) => /^(node|undici|Bun|Deno|Mozilla|a2a-interop)\b|grpc-node/.test(userAgent),
   // No other SDK puts JSON-RPC's code in an error on HTTP+JSON, or the task's id in this text.
   isAgent: ({ errorBody, notFoundText }) =>
     (isObject(errorBody) && Number(errorBody.code) <= -32000) || notFoundText.startsWith('Task not found: '),
@@ -17,6 +16,11 @@ export const jsSdk: Peer = {
     // https://github.com/a2aproject/a2a-js/blob/v0.3.14/src/server/request_handler/default_request_handler.ts#L486-L504
     { code: 'INTERNAL_ERROR', text: /push notification config.* not found/i, means: 'TASK_NOT_FOUND' },
   ],
+};
+
+export const jsClient: PeerClient = {
+  isCaller: ({ userAgent }) => /^(node|undici|Bun|Deno|Mozilla|a2a-interop)\b|grpc-node/.test(userAgent),
+  sdk: jsSdk,
 };
 
 /**

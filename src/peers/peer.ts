@@ -68,14 +68,20 @@ export type ChunkReading = 'last-is-whole' | 'joins-all';
 
 /** An SDK or framework: how it is recognised, and what it does differently. */
 export interface Peer {
-  isCaller?(clues: CallerClues): boolean;
   isAgent?(clues: AgentClues): boolean;
   traits?: PeerTraits;
   /** How it reads chunks, if it is the sender of this message. */
   chunkReading?(clues: SenderClues): ChunkReading | undefined;
+  errorWordings?: readonly ErrorWording[];
+}
+
+/** An SDK's client, as a server meets it. It is apart from `Peer`, so that a client's bundle can leave it out. */
+export interface PeerClient {
+  isCaller(clues: CallerClues): boolean;
+  /** The SDK whose traits it has. */
+  sdk?: Peer;
   /** Fields that its client needs on a card in a form that no other client should get. */
   cardFields?(card: AgentCard): Fields | undefined;
-  errorWordings?: readonly ErrorWording[];
 }
 
 /** A request whose body is a JSON-RPC envelope, wherever it was posted. */

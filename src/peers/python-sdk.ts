@@ -4,13 +4,12 @@ import { ERROR_KINDS } from '../model/errors.js';
 import { mapItems, mapValues, omit, pick, withoutEmptyValues } from '../model/fields.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
-import type { Peer } from './peer.js';
+import type { Peer, PeerClient } from './peer.js';
 
 const PYTHON = /python|uvicorn|hypercorn|granian|daphne/i;
 
 /** `a2a-sdk`. Its headers name only the HTTP client or server under it, so every Python peer is taken for it. */
 export const pythonSdk: Peer = {
-  isCaller: ({ userAgent }) => PYTHON.test(userAgent),
   isAgent: ({ server, notFoundText, errorBody }) =>
     PYTHON.test(server) ||
     readErrorPrefix(notFoundText).code === 'TASK_NOT_FOUND' ||
@@ -24,6 +23,11 @@ export const pythonSdk: Peer = {
   },
   // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/server/request_handlers/default_request_handler.py#L223
   errorWordings: [{ code: 'INVALID_PARAMS', text: /in (a )?terminal state/i, means: 'UNSUPPORTED_OPERATION' }],
+};
+
+export const pythonClient: PeerClient = {
+  isCaller: ({ userAgent }) => PYTHON.test(userAgent),
+  sdk: pythonSdk,
 };
 
 /**

@@ -7,7 +7,7 @@ import { getHeader } from '../model/headers.js';
 import { appendParts, hasText, sizeOfParts } from '../model/parts.js';
 import type { Message, StreamResponse, TaskArtifactUpdateEvent } from '../model/task.js';
 import { isSettled } from '../model/task.js';
-import { chunkReadingOf } from '../peers/index.js';
+import { chunkReadingOf } from '../peers/callers.js';
 import type { ClientForm } from '../peers/peer.js';
 import { withInterceptors } from './compose.js';
 import { SentArtifacts } from './repair/sent-artifacts.js';

@@ -1,7 +1,7 @@
 import { A2aError } from '../model/errors.js';
 import type { TaskIds } from '../model/events.js';
 import { currentTimestamp } from '../model/events.js';
-import { RawJson } from '../model/json/raw.js';
+import { RawText } from '../model/json/raw-text.js';
 import { LONG_STRING } from '../model/json/reader.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { type Fields, isObject } from '../model/json.js';
@@ -52,11 +52,11 @@ export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | 
 function seal(value: unknown, key: string): unknown {
   if (typeof value === 'string') {
     if (value.length < LONG_STRING || (key !== 'text' && key !== 'raw')) return value;
-    if (key === 'raw') return isBase64(value) ? new RawJson(`"${value}"`, { isBase64: true }) : value;
-    return new RawJson(JSON.stringify(value));
+    if (key === 'raw') return isBase64(value) ? new RawText(`"${value}"`, { isBase64: true }) : value;
+    return new RawText(JSON.stringify(value));
   }
   if (typeof value !== 'object' || value === null) return value;
-  if (key === 'data' || key === 'metadata') return new RawJson(stringifyJson(value));
+  if (key === 'data' || key === 'metadata') return new RawText(stringifyJson(value));
   if (Array.isArray(value)) return value.map((item) => seal(item, ''));
   if ('toJSON' in value && typeof value.toJSON === 'function') return seal(value.toJSON(), key);
   const copy: Fields = { ...value };

@@ -1,4 +1,5 @@
 import { readJson } from '../model/json/parse.js';
+import { ALREADY_CHECKED } from '../model/json/raw-text.js';
 import type { ReadOptions } from '../model/json/reader.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { StreamResponse, Task } from '../model/task.js';
@@ -9,7 +10,7 @@ import type { LogPage, StoredTask, TaskStore } from '../stores/store.js';
 /** What is stored is the model's own JSON, so no reader goes over it. */
 const STORED: ReadOptions = {
   maxDepth: Infinity,
-  keepsRaw: () => true,
+  keepsRaw: ALREADY_CHECKED,
   rawFields: new Set(['data', 'metadata', 'text', 'raw']),
 };
 

@@ -2,6 +2,7 @@ import { copyJson, type Fields, isObject } from '../model/json.js';
 import type { StreamResponse } from '../model/task.js';
 import type { Shape, Shapes, Translation } from '../wire/codec.js';
 import { read } from '../wire/read/object.js';
+import { servingOf } from '../wire/serving.js';
 import { requireVersion } from '../wire/versions.js';
 import { isMajor1, type SdkModules } from './loading/modules.js';
 
@@ -50,7 +51,7 @@ export class Sdk {
   }
 
   toObject<S extends Shape>(shape: S, value: Shapes[S]): Fields {
-    const json = this.version.jsonRpc.codec.writers[shape](value, {});
+    const json = servingOf(this.version).jsonRpc.codec.writers[shape](value, {});
     if (!this.isV1) return copyJson(json) as Fields;
     const codec = (this.modules.core as Record<string, { fromJSON(json: unknown): Fields }>)[CLASSES[shape] ?? ''];
     return withNullData(codec?.fromJSON(json) ?? {}, json);
@@ -59,7 +60,7 @@ export class Sdk {
   /** Reads an object of either major, or a mixture of the two, and checks it. */
   fromObject<S extends Shape>(shape: S, object: unknown, translation: Translation = { fromAgent: true }): Shapes[S] {
     return read(
-      V1_0.jsonRpc.codec.readers[shape],
+      servingOf(V1_0).jsonRpc.codec.readers[shape],
       shape === 'card' ? object : flattenParts(unwrapEvent(object), this.bytes),
       translation,
       `the ${shape}`,

@@ -5,13 +5,14 @@ import type { Handler, Incoming } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import type { Listener } from '../model/event-stream.js';
 import { MAX_PROTOCOL_VALUES } from '../model/json/parse.js';
+import { rawReading } from '../model/json/raw-text.js';
 import type { ReadOptions } from '../model/json/reader.js';
 import { refuseRounding } from '../model/json/rounding.js';
 import { SDK_LOSSES } from '../model/loss.js';
 import type { Operation, ResponseOf } from '../model/operations.js';
 import { isStreaming } from '../model/operations.js';
 import type { StreamResponse } from '../model/task.js';
-import { callerTraits } from '../peers/index.js';
+import { callerTraits } from '../peers/callers.js';
 import { javaCallers } from '../peers/java-sdk.js';
 import type { ClientForm } from '../peers/peer.js';
 import { allowList } from '../pipeline/allow-list.js';
@@ -72,7 +73,7 @@ export class Endpoint {
       maxProtocolValues: takesRaw && MAX_PROTOCOL_VALUES,
       maxValues: agent.relays && users.length === 0 ? undefined : settings.limits.maxValues,
       onLongDecimal: agent.exactNumbers ? refuseRounding : undefined,
-      keepsRaw: takesRaw && settings.platform.isUtf8,
+      keepsRaw: takesRaw && rawReading(settings.platform.isUtf8),
     };
     // These come before the request is read, so that a stranger costs no checking and learns nothing from it.
     this.handle = compose<WireCall>(
@@ -135,7 +136,7 @@ export class Endpoint {
     }
 
     const { operation } = decoded;
-    const codec = BINDINGS[binding].codecOf(protocol);
+    const codec = BINDINGS[binding].codecOf(servingOf(protocol));
     const translation = this.#translationFor(wireCall, codec);
     const write = (response: unknown) =>
       writeResponse(codec, operation, response as ResponseOf<Operation>, translation);

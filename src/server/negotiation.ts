@@ -1,6 +1,6 @@
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader, splitList, VERSION_HEADER } from '../model/headers.js';
-import { errorFormFor } from '../peers/index.js';
+import { errorFormFor } from '../peers/callers.js';
 import type { CallerClues, ErrorForm } from '../peers/peer.js';
 import type { Codec } from '../wire/codec.js';
 import type { ProtocolVersion } from '../wire/version.js';

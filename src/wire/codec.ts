@@ -33,7 +33,11 @@ export interface Shapes {
 
 export type Shape = keyof Shapes;
 
-export const SIGNATURES: Record<Operation, { request: Shape; response: Shape }> = {
+export type RequestShape = Extract<Shape, `${string}Request`>;
+/** An answer, or an object inside one. */
+export type ResponseShape = Exclude<Shape, RequestShape>;
+
+export const SIGNATURES: Record<Operation, { request: RequestShape; response: ResponseShape }> = {
   sendMessage: { request: 'sendMessageRequest', response: 'sendMessageResponse' },
   sendStreamingMessage: { request: 'sendMessageRequest', response: 'event' },
   getTask: { request: 'getTaskRequest', response: 'task' },
@@ -71,10 +75,10 @@ export interface Reader<T> {
   takesRaw?: true;
 }
 export type Writer<T> = (value: T, translation: Translation) => unknown;
-export type Readers = { [S in Shape]: Reader<Shapes[S]> };
-export type Writers = { [S in Shape]: Writer<Shapes[S]> };
+export type Readers<Of extends Shape = Shape> = { [S in Of]: Reader<Shapes[S]> };
+export type Writers<Of extends Shape = Shape> = { [S in Of]: Writer<Shapes[S]> };
 
-/** One JSON dialect of A2A. */
+/** One JSON dialect of A2A, as far as a client needs it. */
 export interface Codec {
   /** What `convert` calls it. */
   name: string;
@@ -84,9 +88,18 @@ export interface Codec {
   hasAmbiguousFile?(json: unknown): boolean;
   /** Whether an event or a send's answer is spelled in this dialect, rather than in another that it also reads. */
   isOwnSpelling(json: Fields): boolean;
+  readers: Readers<ResponseShape>;
+  writers: Writers<RequestShape>;
+}
+
+/** A codec that also reads requests and writes answers. `servingOf` gives it. */
+export interface FullCodec extends Codec {
   readers: Readers;
   writers: Writers;
 }
+
+/** The codec of each binding. */
+export type CodecsByBinding<Of extends Codec> = Record<'jsonRpc' | 'rest' | 'grpc', { codec: Of }>;
 
 /** The one metadata key under which a dialect carries what it has no field for. */
 export const CARRY_KEY = 'a2a-interop';

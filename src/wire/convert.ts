@@ -4,7 +4,7 @@ import { parseJson } from '../model/json/parse.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import type { JsonObject, JsonValue } from '../model/json.js';
 import type { Loss } from '../model/loss.js';
-import type { Codec, Shape, Shapes } from './codec.js';
+import type { FullCodec, Shape, Shapes } from './codec.js';
 import { read } from './read/object.js';
 import { servingOf, writeRpcError } from './serving.js';
 import { requireVersion, UNSTATED_VERSION, VERSIONS } from './versions.js';
@@ -52,7 +52,10 @@ export function convert(
 }
 
 export function writeCard(card: AgentCard, layout: CardLayout): JsonObject {
-  const json = layout === 'hybrid' ? UNSTATED_VERSION.card.served(card) : requireVersion(layout).card.pure(card);
+  const json =
+    layout === 'hybrid'
+      ? servingOf(UNSTATED_VERSION).card.served(card)
+      : servingOf(requireVersion(layout)).card.pure(card);
   return toPlainJson(json) as JsonObject;
 }
 
@@ -68,8 +71,8 @@ export function writeError(
   ) as JsonObject;
 }
 
-function codecOf(dialect: DialectName): Codec {
-  const codecs = VERSIONS.flatMap(({ jsonRpc, rest }) => [jsonRpc.codec, rest.codec]);
+function codecOf(dialect: DialectName): FullCodec {
+  const codecs = VERSIONS.map(servingOf).flatMap(({ jsonRpc, rest }) => [jsonRpc.codec, rest.codec]);
   const codec = codecs.find(({ name }) => name === dialect);
   if (codec) return codec;
   const names = [...new Set(codecs.map(({ name }) => name))].join(', ');

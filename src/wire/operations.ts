@@ -3,13 +3,18 @@ import { unfold } from '../model/json/parse.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
 import type { Operation, RequestOf, ResponseOf } from '../model/operations.js';
-import { type Codec, type Reader, SIGNATURES, type Translation, type Writer } from './codec.js';
+import { type Codec, type FullCodec, type Reader, SIGNATURES, type Translation, type Writer } from './codec.js';
 import { read } from './read/object.js';
 import { isWellNamedEvent, respellEvent, respellTasks, taskIdIn, unfoldProtocol } from './read/respell.js';
 
 // The table of signatures pairs each operation with its shapes. TypeScript cannot follow that, hence the casts.
 
-export function readRequest<O extends Operation>(codec: Codec, operation: O, json: unknown, translation: Translation) {
+export function readRequest<O extends Operation>(
+  codec: FullCodec,
+  operation: O,
+  json: unknown,
+  translation: Translation,
+) {
   return read(codec.readers[SIGNATURES[operation].request] as Reader<RequestOf<O>>, json ?? {}, translation);
 }
 
@@ -57,7 +62,7 @@ export function writeRequest<O extends Operation>(
 }
 
 export function writeResponse<O extends Operation>(
-  codec: Codec,
+  codec: FullCodec,
   operation: O,
   response: ResponseOf<O>,
   translation: Translation,

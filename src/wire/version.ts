@@ -4,7 +4,7 @@ import type { A2aError, ErrorCode } from '../model/errors.js';
 import type { Fields, JsonValue } from '../model/json.js';
 import type { Operation } from '../model/operations.js';
 import type { StreamResponse } from '../model/task.js';
-import type { Codec } from './codec.js';
+import type { Codec, CodecsByBinding, FullCodec } from './codec.js';
 import type { GrpcService } from './protobuf.js';
 
 export interface RestRoute {
@@ -38,18 +38,18 @@ export interface ProtocolVersion {
     routes: readonly RestRoute[];
   };
   grpc: { codec: Codec };
+  /** Makes an agent of this version behave as the model expects. */
+  agentAdapter?: Interceptor;
+}
+
+/** How a server of one version reads requests, writes its answers, errors and card, what it offers over gRPC, and how it behaves. */
+export interface ServingRules extends CodecsByBinding<FullCodec> {
   card: {
     /** The card for a client that asks in this version. */
     served(card: AgentCard): Fields;
     /** The card in this version's shape alone. */
     pure(card: AgentCard): Fields;
   };
-  /** Makes an agent of this version behave as the model expects. */
-  agentAdapter?: Interceptor;
-}
-
-/** How a server of one version words its errors, signs its card, what it offers over gRPC, and how it behaves. */
-export interface ServingRules {
   writeErrorData(error: A2aError): JsonValue | undefined;
   writeRestError(error: A2aError): { status: number; body: unknown };
   /** What this version's signers and verifiers make of a card's JSON, fullest first. */

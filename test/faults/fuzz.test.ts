@@ -22,6 +22,7 @@ import {
   writeError,
 } from '../../src/wire/index.ts';
 import { readRequest, readResponse, writeRequest, writeResponse } from '../../src/wire/operations.ts';
+import { servingOf } from '../../src/wire/serving.ts';
 import { VERSIONS } from '../../src/wire/versions.ts';
 import { json, SEEDED, shapes10 } from '../support/arbitraries.ts';
 import { everyScheme } from '../support/cards.ts';
@@ -209,8 +210,9 @@ test('damaged protobuf gives only typed errors', () => {
     const { version, operation, side } = call;
     const [method, [write, read]] = [methodOf(version, operation), SIDES[side]];
     const decoded = (bytes) => method.proto.decode(method[side], bytes, 128);
-    const reading = (bytes) => read(version.grpc.codec, operation, decoded(bytes), {});
-    const encoded = (value) => method.proto.encode(method[side], write(version.grpc.codec, operation, value, {}));
+    const reading = (bytes) => read(servingOf(version).grpc.codec, operation, decoded(bytes), {});
+    const encoded = (value) =>
+      method.proto.encode(method[side], write(servingOf(version).grpc.codec, operation, value, {}));
     const sound = encoded(call.value);
     // Protobuf rounds big integers and drops defaults, so what must come back is what it could hold.
     expect(decoded(encoded(reading(sound)))).toEqual(decoded(sound));

@@ -4,12 +4,14 @@ import { describe, expect, test } from 'vitest';
 import { EventReader } from '../../src/bindings/http/event-reader.ts';
 import { fieldOf, mergeFields, withoutFields } from '../../src/model/json/fields.ts';
 import { readJson } from '../../src/model/json/parse.ts';
+import { rawReading } from '../../src/model/json/raw-text.ts';
+import { indentJson } from '../../src/model/json/stringify.ts';
 import { copyJson } from '../../src/model/json.ts';
 import { parseJson, requireExactNumbers, stringifyJson } from '../../src/wire/index.ts';
 import { jsonText, objectText, tokensOf } from '../support/json-texts.ts';
 
 const RUNS = { seed: 20270104, numRuns: Number(process.env.FUZZ_RUNS ?? 1500) };
-const RAW = { maxDepth: 128, keepsRaw: isUtf8 };
+const RAW = { maxDepth: 128, keepsRaw: rawReading(isUtf8) };
 const rawOf = (text) => readJson(Buffer.from(`{"data":${text}}`), RAW).data;
 const asDoubles = (value) =>
   JSON.stringify(copyJson(value), (_, item) => (typeof item === 'bigint' ? Number(item) : item));
@@ -94,7 +96,7 @@ test("a raw object's fields are found and changed as a plain one's are", () => {
 test('a value has the same type after it is written and read', () => {
   const value = { numbers: [1.5e18, -(2 ** 53), 2 ** 53 - 1, 1e21], big: 1500000000000000000n, when: new Date(0) };
   expect(parseJson(stringifyJson(value))).toEqual({ ...value, when: '1970-01-01T00:00:00.000Z' });
-  expect(stringifyJson({ a: [1n, {}, []], b: '{,' }, 2)).toBe(JSON.stringify({ a: [1, {}, []], b: '{,' }, null, 2));
+  expect(indentJson({ a: [1n, {}, []], b: '{,' })).toBe(JSON.stringify({ a: [1, {}, []], b: '{,' }, null, 2));
 });
 
 test.each(['0.12345678901234567890', '1234567890123456.78', '1e-400', '9007199254740993.0'])(

@@ -7,6 +7,7 @@ import { OPERATION_NAMES } from '../../src/model/operations.ts';
 import { methodOf } from '../../src/node/grpc/methods.ts';
 import { SIGNATURES } from '../../src/wire/codec.ts';
 import { readRequest, readResponse, writeRequest, writeResponse } from '../../src/wire/operations.ts';
+import { servingOf } from '../../src/wire/serving.ts';
 import { requireVersion } from '../../src/wire/versions.ts';
 import { SEEDED, shapes10 } from '../support/arbitraries.ts';
 import { everyScheme } from '../support/cards.ts';
@@ -50,11 +51,13 @@ describe.each([
       const stock = Object.values(stockService).find(({ path }) => path === method.path);
       expect(Boolean(stock)).toBe(id === '1.0' || operation !== 'listTasks');
       const decode = (bytes) =>
-        read(version.grpc.codec, operation, method.proto.decode(method[side], bytes, 128), { fromAgent: true });
+        read(servingOf(version).grpc.codec, operation, method.proto.decode(method[side], bytes, 128), {
+          fromAgent: true,
+        });
 
       fc.assert(
         fc.property(shapes[SIGNATURES[operation][shapeOf]], (value) => {
-          const bytes = method.proto.encode(method[side], write(version.grpc.codec, operation, value, {}));
+          const bytes = method.proto.encode(method[side], write(servingOf(version).grpc.codec, operation, value, {}));
           const expected =
             id === '0.3' && operation === 'listTasks' && side === 'response' ? { ...value, pageSize: 0 } : value;
           expect(normal(decode(bytes))).toEqual(normal(expected));
@@ -107,7 +110,7 @@ test('any bytes give a value or a typed error', () => {
     fc.property(fc.oneof(damaged, fc.uint8Array().map(Buffer.from)), (bytes) => {
       try {
         return (
-          readRequest(requireVersion('1.0').grpc.codec, 'sendMessage', proto.decode(request, bytes, 128), {})
+          readRequest(servingOf(requireVersion('1.0')).grpc.codec, 'sendMessage', proto.decode(request, bytes, 128), {})
             .message !== undefined
         );
       } catch (error) {

@@ -1,4 +1,4 @@
-import { stringifyJson } from '../../model/json/stringify.js';
+import { indentJson } from '../../model/json/stringify.js';
 import type { Step } from '../../model/steps.js';
 import { type Artifact, type Message, type Part, type Task, type TaskStatus, textOf } from '../../model/task.js';
 import { note, printable } from '../terminal.js';
@@ -76,7 +76,7 @@ export class Transcript {
 
 function partsToText({ parts }: { parts: Part[] }): string {
   return parts
-    .map(({ text, data, url }) => text ?? (data !== undefined ? `${stringifyJson(data, 2)}\n` : url ? `${url}\n` : ''))
+    .map(({ text, data, url }) => text ?? (data !== undefined ? `${indentJson(data)}\n` : url ? `${url}\n` : ''))
     .join('');
 }
 

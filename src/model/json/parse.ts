@@ -48,8 +48,11 @@ export function startOf(body: Uint8Array): string {
 
 /** A value that was left raw and turns out to be the protocol's, read as such. Any other value as it is. */
 export function unfold(json: unknown): unknown {
-  if (!(json instanceof RawJson)) return json;
-  return json.type === 'object' || json.type === 'array'
-    ? readJson(json.source, { maxDepth: Infinity, maxProtocolValues: MAX_PROTOCOL_VALUES, keepsRaw: () => true })
-    : json.value();
+  return json instanceof RawJson ? json.unfold() : json;
+}
+
+/** The value of JSON that has been checked. */
+export function buildValue(source: string | Uint8Array, hasBigInteger: boolean): unknown {
+  if (hasBigInteger) return readJson(source, { maxDepth: Infinity, buildsAll: true });
+  return JSON.parse(typeof source === 'string' ? source : decodeUtf8(source));
 }

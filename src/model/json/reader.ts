@@ -3,10 +3,11 @@ import type { Fields } from '../json.js';
 import { tooManyValues } from '../limits.js';
 import type { Key } from './keys.js';
 import { keyAt } from './keys.js';
-import { RawJson } from './raw.js';
+import { buildValue } from './parse.js';
+import type { RawReading } from './raw.js';
 import type { ScanOptions } from './scanner.js';
 import { Scanner } from './scanner.js';
-import { endOfBase64, endOfLiteral, invalidAt, isDigit } from './tokens.js';
+import { endOfLiteral, invalidAt, isDigit } from './tokens.js';
 import { decodeUtf8, notUtf8 } from './utf8.js';
 
 export interface ReadOptions extends ScanOptions {
@@ -14,11 +15,8 @@ export interface ReadOptions extends ScanOptions {
   maxProtocolValues?: number;
   /** The most values in all. Set it wherever payloads are built, now or later. */
   maxValues?: number;
-  /**
-   * Leaves as `RawJson` all that is not the protocol's, and long strings. What is large then stays as bytes, which this
-   * function must find to be UTF-8.
-   */
-  keepsRaw?(bytes: Uint8Array): boolean;
+  /** Leaves as `RawJson` all that is not the protocol's, and long strings. */
+  keepsRaw?: RawReading;
   /** The only fields that may be left raw. Default: any, for a reader to unfold. */
   rawFields?: ReadonlySet<string | undefined>;
   /** Leaves nothing to `JSON.parse`, which would round a big integer. */
@@ -125,7 +123,7 @@ export class JsonReader extends Scanner {
 
   #string(start: number, key: Key | undefined): unknown {
     const { keepsRaw } = this.options;
-    const checked = keepsRaw && key?.kind === 'file' ? endOfBase64(this.view, start + 1) : start + 1;
+    const checked = keepsRaw && key?.kind === 'file' ? keepsRaw.endOfBase64(this.view, start + 1) : start + 1;
     const end = this.endOfString(start, checked);
     if (keepsRaw && (end - start >= LONG_STRING || (this.oddEscape > start && key?.kind !== 'word')))
       return this.#payload(start, end, key, end === checked + 1);
@@ -144,11 +142,13 @@ export class JsonReader extends Scanner {
     const { keepsRaw, rawFields, maxValues = Infinity } = this.options;
     if (this.#values + this.scanned > maxValues) throw tooManyValues(maxValues);
     const bytes = end - start >= LARGE_BYTES ? this.bytes.subarray(start, end) : undefined;
-    if (bytes && !isBase64 && keepsRaw?.(bytes) === false) throw notUtf8();
-    const traits = { hasLineBreak: this.lineBreak > start, hasBigInteger: this.bigInteger >= start, isBase64 };
-    const raw = new RawJson(bytes ?? this.#text(start, end), traits);
+    if (bytes && !isBase64 && keepsRaw?.isUtf8(bytes) === false) throw notUtf8();
+    const source = bytes ?? this.#text(start, end);
+    const hasBigInteger = this.bigInteger >= start;
     this.#at = end;
-    return keepsRaw && rawFields?.has(key?.name) !== false ? raw : raw.value();
+    if (!keepsRaw) return buildValue(source, hasBigInteger);
+    const raw = keepsRaw.create(source, { hasLineBreak: this.lineBreak > start, hasBigInteger, isBase64 });
+    return rawFields?.has(key?.name) !== false ? raw : raw.value();
   }
 
   /** Decoding costs as much for a word as for a page, so where the bytes are ASCII a string is cut from a page. */

@@ -7,10 +7,8 @@ export type TextBody = string | (string | Uint8Array)[];
 const LONG_PIECE = 16_384;
 
 /** `JSON.stringify`, except that it writes bigints. A large number that is not one is written with an exponent. */
-export function stringifyJson(value: unknown, indent?: number): string {
-  if (!needsCare(value)) return JSON.stringify(value, undefined, indent);
-  const json = joinPieces(toPieces(value));
-  return indent ? indented(json, ' '.repeat(indent)) : json;
+export function stringifyJson(value: unknown): string {
+  return needsCare(value) ? joinPieces(toPieces(value)) : JSON.stringify(value);
 }
 
 /** The same text, with what is large left as it is. */
@@ -94,10 +92,12 @@ export function toPieces(root: unknown): (string | RawJson)[] {
   return pieces;
 }
 
-function indented(json: string, step: string): string {
+/** `stringifyJson` for people to read. */
+export function indentJson(value: unknown): string {
+  if (!needsCare(value)) return JSON.stringify(value, undefined, 2);
   let depth = 0;
-  const line = () => `\n${step.repeat(depth)}`;
-  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:\s]/g, (token) => {
+  const line = () => `\n${'  '.repeat(depth)}`;
+  return stringifyJson(value).replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\}|\[\]|[{}[\],:\s]/g, (token) => {
     if (token.length > 1) return token;
     depth += '{['.includes(token) ? 1 : '}]'.includes(token) ? -1 : 0;
     return token === ':' ? ': ' : '}]'.includes(token) ? line() + token : token.trim() && token + line();

@@ -6,6 +6,7 @@ import { checkAgentOptions, holdsCredentials } from '../../gateway/agent-options
 import { TaskIndex } from '../../gateway/task-index/task-index.js';
 import type { WebhookRelayOptions } from '../../gateway/webhooks.js';
 import type { Authenticate } from '../../model/caller.js';
+import { rawReading } from '../../model/json/raw-text.js';
 import { isObject } from '../../model/json.js';
 import { withLogFields } from '../../model/log.js';
 import type { ServedAgent } from '../../server/served-agent.js';
@@ -34,7 +35,7 @@ export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOpti
   allowAnonymous?: boolean;
 }
 
-const RELAY_PLATFORM = { ...NODE_CLIENT_PLATFORM, keepsRaw: NODE_SERVER_PLATFORM.isUtf8 };
+const RELAY_PLATFORM = { ...NODE_CLIENT_PLATFORM, keepsRaw: rawReading(NODE_SERVER_PLATFORM.isUtf8) };
 const DEFAULT_STORE_FILE = '.a2a-interop/gateway.db';
 
 /**

@@ -5,6 +5,7 @@ import { USER_AGENT } from '../../model/headers.js';
 import { sizeOfBody, stringifyInPieces, type TextBody } from '../../model/json/stringify.js';
 import type { TaskPushNotificationConfig } from '../../model/requests.js';
 import type { StreamResponse } from '../../model/task.js';
+import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { PostQueue } from './queue.js';
 
@@ -47,8 +48,8 @@ export interface Notification {
   bytes: number;
 }
 
-export function toNotification({ jsonRpc }: ProtocolVersion, event: StreamResponse): Notification {
-  const body = stringifyInPieces(jsonRpc.codec.writers.event(event, {}));
+export function toNotification(version: ProtocolVersion, event: StreamResponse): Notification {
+  const body = stringifyInPieces(servingOf(version).jsonRpc.codec.writers.event(event, {}));
   return { body, bytes: sizeOfBody(body) };
 }
 

@@ -1,6 +1,7 @@
 import type { Interceptor, Next, OperationCall } from '../../model/call.js';
 import type { AgentCard } from '../../model/card.js';
 import type { Fields } from '../../model/json.js';
+import { servingOf } from '../../wire/serving.js';
 import { MODEL_VERSION, requireVersion } from '../../wire/versions.js';
 import type { ServerSettings } from '../settings.js';
 import { withServerInterfaces } from './interfaces.js';
@@ -10,7 +11,7 @@ export function extendedCard(agentPath: string, settings: ServerSettings): Inter
   async function getCard(call: OperationCall<'getExtendedAgentCard'>, next: Next): Promise<AgentCard> {
     const card = withServerInterfaces(await next(call), call.incoming?.publicUrl() ?? '', agentPath, settings);
     if (!settings.signer) return card;
-    const { jsonRpc, rest } = requireVersion(call.version ?? MODEL_VERSION.id);
+    const { jsonRpc, rest } = servingOf(requireVersion(call.version ?? MODEL_VERSION.id));
     const shapes = [jsonRpc, rest].map(({ codec }) => codec.writers.card(card, {}) as Fields);
     return { ...card, signatures: await settings.signer.sign(shapes) };
   }

@@ -1,7 +1,8 @@
 import { CARD_PATH } from '../../model/card.js';
 import { getHeader, splitList, VERSION_HEADER } from '../../model/headers.js';
 import { stringifyJson } from '../../model/json/stringify.js';
-import { cardFieldsFor } from '../../peers/index.js';
+import { cardFieldsFor } from '../../peers/callers.js';
+import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { MODEL_VERSION } from '../../wire/versions.js';
 import type { Endpoint } from '../endpoint.js';
@@ -39,12 +40,12 @@ export async function respondWithCard(exchange: HttpExchange, endpoint: Endpoint
   const version = settings.versions.includes(nearest) ? nearest : (settings.versions[0] as ProtocolVersion);
   const forPeer = cardFieldsFor(card, clues);
   const json = {
-    ...version.card.served(card),
+    ...servingOf(version).card.served(card),
     ...(unknown?.versions.includes(version.id) && unknown.fields),
     ...forPeer.fields,
   };
   // A verifier of 1.0 may turn a hybrid into its own shape first.
-  const signatures = await settings.signer?.sign([json, MODEL_VERSION.card.pure(card)]);
+  const signatures = await settings.signer?.sign([json, servingOf(MODEL_VERSION).card.pure(card)]);
   const body = stringifyJson({ ...json, signatures });
 
   const etag = `"${settings.platform.hashLongText(body).slice(0, 27)}"`;

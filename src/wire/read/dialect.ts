@@ -33,6 +33,10 @@ export interface Dialect {
   event?: Spelling<StreamResponse>;
   authentication?: Spelling<AuthenticationInfo>;
   pushConfig?(readPushConfig: Reader<Shapes['pushConfig']>): Spelling<Shapes['pushConfig']>;
+}
+
+/** The same, with its spellings of requests. */
+export interface RequestDialect extends Dialect {
   configuration?: Spelling<SendMessageConfiguration>;
   sendMessageRequest?: Spelling<Shapes['sendMessageRequest']>;
   taskRequest?: Spelling<SubscribeToTaskRequest & { historyLength?: number }>;

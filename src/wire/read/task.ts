@@ -121,7 +121,7 @@ export function taskReaders(dialect: Dialect) {
     }
   };
 
-  return { state, part, message, artifact, task, event };
+  return { part, message, artifact, task, event };
 }
 
 const oneContent: Spelling<Part> = {

@@ -1,7 +1,6 @@
 import { SHARED_ROUTES } from '../routes.js';
 import type { ProtocolVersion, RestRoute } from '../version.js';
 import { agentAdapter } from './agents.js';
-import { writeCard03 } from './card.js';
 import { jsonCodec } from './json.js';
 import { protoCodec } from './proto.js';
 import { spellings } from './spellings.js';
@@ -47,13 +46,7 @@ export const v0_3: ProtocolVersion = {
       { operation: 'getExtendedAgentCard', methods: ['GET'], path: '/agent/authenticatedExtendedCard' },
     ],
   },
-  grpc: {
-    codec: { ...protoCodec, writers: { ...protoCodec.writers, card: (card) => writeCard03(card, 'proto') } },
-  },
-  card: {
-    served: (card) => writeCard03(card, 'hybrid'),
-    pure: (card) => writeCard03(card, 'pure'),
-  },
+  grpc: { codec: protoCodec },
   agentAdapter,
 };
 

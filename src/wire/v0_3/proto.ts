@@ -1,15 +1,13 @@
 import type { Fields, JsonObject } from '../../model/json.js';
 import type { Codec, Shapes, Translation } from '../codec.js';
-import { createReaders } from '../read/readers.js';
-import { toUtc } from '../read/scalars.js';
-import { writeCard03 } from './card.js';
+import { responseReaders } from '../read/readers.js';
 import { carry, keptBy, withKept } from './carry.js';
 import { PROTO_CANCELED, pushConfigName, taskName } from './names.js';
 import { hasAmbiguousFile, writeProtoPart } from './parts.js';
 import { spellings } from './spellings.js';
-import { pushTarget, reportingTenants, sharedWriters } from './writers.js';
+import { pushTarget, reportingTenants, type Style, sharedRequestWriters } from './writers.js';
 
-function pushConfig(config: Shapes['pushConfig'], translation: Translation): Fields {
+export function writeProtoPushConfig(config: Shapes['pushConfig'], translation: Translation): Fields {
   const json = {
     name: pushConfigName(config.taskId, config.id),
     pushNotificationConfig: pushTarget(config, translation),
@@ -29,29 +27,25 @@ const pushConfigRequest = resourceNameWriter<Shapes['getPushConfigRequest']>(({ 
   name: pushConfigName(taskId, id ?? taskId),
 }));
 
+export const protoStyle: Style = {
+  part: writeProtoPart,
+  message({ messageId, role, contextId, taskId, metadata, extensions, referenceTaskIds }, content) {
+    const carrier = referenceTaskIds?.length ? carry(metadata, { referenceTaskIds }) : metadata;
+    return { messageId, role, content, contextId, taskId, metadata: carrier, extensions };
+  },
+  state: (state) => (state === 'TASK_STATE_CANCELED' ? PROTO_CANCELED : state),
+  inlinePushField: 'pushNotification',
+};
+
 /** 0.3 as ProtoJSON, which HTTP+JSON sends and gRPC encodes. */
 export const protoCodec: Codec = {
   name: '0.3-proto',
   variesByPeer: true,
   hasAmbiguousFile,
   isOwnSpelling: (json) => !('kind' in json),
-  readers: createReaders(spellings('proto')),
+  readers: responseReaders(spellings('proto')),
   writers: reportingTenants({
-    ...sharedWriters({
-      part: writeProtoPart,
-      message({ messageId, role, contextId, taskId, metadata, extensions, referenceTaskIds }, content) {
-        const carrier = referenceTaskIds?.length ? carry(metadata, { referenceTaskIds }) : metadata;
-        return { messageId, role, content, contextId, taskId, metadata: carrier, extensions };
-      },
-      state: (state) => (state === 'TASK_STATE_CANCELED' ? PROTO_CANCELED : state),
-      timestamp: toUtc,
-      hasKinds: false,
-      inlinePushField: 'pushNotification',
-    }),
-    // Some clients read this card as the JSON-RPC shape, not as ProtoJSON. Merged schemes parse in both.
-    // https://github.com/a2aproject/a2a-python/blob/v0.3.26/src/a2a/client/transports/rest.py#L414-L417
-    card: (card) => writeCard03(card, 'merged'),
-    pushConfig,
+    ...sharedRequestWriters(protoStyle),
     getTaskRequest: resourceNameWriter(({ id, historyLength }) => ({
       name: taskName(id),
       historyLength: historyLength || undefined,
@@ -61,7 +55,7 @@ export const protoCodec: Codec = {
     createPushConfigRequest: (config, translation) => ({
       parent: taskName(config.taskId),
       configId: config.id,
-      config: pushConfig(config, translation),
+      config: writeProtoPushConfig(config, translation),
     }),
     getPushConfigRequest: pushConfigRequest,
     listPushConfigsRequest: resourceNameWriter(({ taskId, pageSize, pageToken }) => ({
@@ -69,12 +63,7 @@ export const protoCodec: Codec = {
       pageSize,
       pageToken,
     })),
-    listPushConfigsResponse: ({ configs, nextPageToken }, translation) => ({
-      configs: configs.map((config) => pushConfig(config, translation)),
-      nextPageToken,
-    }),
     deletePushConfigRequest: pushConfigRequest,
     cardRequest: () => ({}),
-    empty: () => ({}),
   }),
 };

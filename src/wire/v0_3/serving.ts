@@ -3,7 +3,10 @@ import { signedFormOfPython03 } from '../../peers/python-sdk.js';
 import { detailsToData } from '../error-details.js';
 import type { ServingRules } from '../version.js';
 import { callerAdapter } from './callers.js';
+import { writeCard03 } from './card.js';
+import { fullJsonCodec, fullProtoCodec } from './full-codecs.js';
 import { grpcService } from './grpc.js';
+import { requestSpellings } from './request-spellings.js';
 
 /** 0.3 names no statuses. These are the ones that its SDKs agree on or that 1.0.0 had. */
 const HTTP_STATUSES: Partial<Record<ErrorCode, number>> = {
@@ -23,6 +26,15 @@ function writeErrorBody(error: A2aError) {
 }
 
 export const serving03: ServingRules = {
+  jsonRpc: { codec: fullJsonCodec },
+  rest: { codec: fullProtoCodec },
+  grpc: {
+    codec: { ...fullProtoCodec, writers: { ...fullProtoCodec.writers, card: (card) => writeCard03(card, 'proto') } },
+  },
+  card: {
+    served: (card) => writeCard03(card, 'hybrid'),
+    pure: (card) => writeCard03(card, 'pure'),
+  },
   writeErrorData: detailsToData,
   writeRestError: writeErrorBody,
   signedForms: (json) => [signedFormOfPython03(json, (message) => Object.keys(grpcService.messages[message] ?? {}))],
@@ -30,3 +42,6 @@ export const serving03: ServingRules = {
   grpcStatuses: { PUSH_NOTIFICATION_NOT_SUPPORTED: 'UNIMPLEMENTED', UNSUPPORTED_OPERATION: 'UNIMPLEMENTED' },
   callerAdapter,
 };
+
+/** The spellings of 0.3's requests, for other versions to accept. */
+export const v0_3RequestSpellings = requestSpellings('other');

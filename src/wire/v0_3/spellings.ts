@@ -1,11 +1,10 @@
 import { LAST_EVENT, type MarkedLast } from '../../model/events.js';
 import type { Fields } from '../../model/json.js';
-import type { SendMessageConfiguration } from '../../model/requests.js';
 import { endsStream, type StreamResponse, type TaskStatusUpdateEvent } from '../../model/task.js';
 import { PYTHON_MISSING_ID } from '../../peers/python-sdk.js';
 import type { Translation } from '../codec.js';
 import type { Dialect } from '../read/dialect.js';
-import { at, FieldError, type Spelling, setOnce, shouldKeep } from '../read/object.js';
+import { at, setOnce, shouldKeep } from '../read/object.js';
 import { isRfc3339, nonEmpty, texts, trueOrFalse } from '../read/scalars.js';
 import { carry, keep, keepNested, takeCarried } from './carry.js';
 import { byName, PROTO_CANCELED, parseName, ROLE_NAMES, STATE_NAMES } from './names.js';
@@ -71,45 +70,6 @@ export function spellings(dialect: SourceDialect): Dialect {
         readResourceNames(config, source, translation);
       },
     }),
-    configuration: configurationSpelling(dialect),
-    sendMessageRequest: {
-      aliases: { request: 'message' },
-      finish(request) {
-        if (request.configuration && Reflect.ownKeys(request.configuration).length === 0) delete request.configuration;
-      },
-    },
-    taskRequest: {
-      aliases: { taskId: 'id' },
-      consumes: ['name'],
-      finish(request, source, translation) {
-        if (request.id?.startsWith('tasks/')) request.id = parseName(request.id).taskId;
-        if (source.name != null) setOnce(request, 'id', readName('name', source, translation).taskId, 'name');
-        if (dialect === 'proto' && request.historyLength === 0) delete request.historyLength;
-      },
-    },
-    pushConfigRequest: {
-      consumes: ['name', 'pushNotificationConfigId'],
-      finish(request, source, translation) {
-        // With no `taskId` beside it, `id` is the task's.
-        if (request.taskId === undefined && source.name == null && request.id !== undefined) {
-          const { taskId, id } = parseName(request.id);
-          request.taskId = taskId;
-          if (id === undefined) delete request.id;
-          else request.id = id;
-        }
-        const key = 'pushNotificationConfigId';
-        setOnce(request, 'id', at(key, nonEmpty, source[key] ?? '', translation), key);
-        readResourceNames(request, source, translation);
-      },
-    },
-    listPushConfigsRequest: {
-      aliases: { id: 'taskId' },
-      consumes: ['parent'],
-      finish(request, source, translation) {
-        request.taskId &&= parseName(request.taskId).taskId;
-        readResourceNames(request, source, translation);
-      },
-    },
   };
 }
 
@@ -138,30 +98,15 @@ function readFinal(
   if (final !== implied) update.metadata = carry(update.metadata, { final });
 }
 
-function configurationSpelling(dialect: SourceDialect): Spelling<SendMessageConfiguration> {
-  return {
-    aliases: { pushNotificationConfig: 'taskPushNotificationConfig', pushNotification: 'taskPushNotificationConfig' },
-    consumes: ['blocking'],
-    finish(configuration, source, translation) {
-      // The proto cannot tell false from absent.
-      const absentMeans = dialect === 'proto' && configuration.returnImmediately === undefined ? false : undefined;
-      const blocking =
-        source.blocking == null ? absentMeans : at('blocking', trueOrFalse, source.blocking, translation);
-      if (blocking !== undefined && blocking === configuration.returnImmediately)
-        throw new FieldError('contradicts returnImmediately', 'blocking');
-      if (blocking === false) configuration.returnImmediately = true;
-      if (dialect === 'proto' && configuration.historyLength === 0) delete configuration.historyLength;
-      if (dialect !== 'other' && configuration.acceptedOutputModes?.length === 0)
-        delete configuration.acceptedOutputModes;
-    },
-  };
-}
-
-function readName(key: string, source: Fields, translation: Translation) {
+export function readName(key: string, source: Fields, translation: Translation) {
   return parseName(at(key, nonEmpty, source[key], translation) ?? '');
 }
 
-function readResourceNames(request: { taskId?: string; id?: string }, source: Fields, translation: Translation): void {
+export function readResourceNames(
+  request: { taskId?: string; id?: string },
+  source: Fields,
+  translation: Translation,
+): void {
   for (const key of ['parent', 'name']) {
     if (source[key] == null) continue;
     const { taskId, id } = readName(key, source, translation);

@@ -1,9 +1,7 @@
-import type { AgentCard } from '../../model/card.js';
-import type { Fields } from '../../model/json.js';
 import { OPERATION_NAMES, type Operation } from '../../model/operations.js';
-import type { Codec, Shape, Writers } from '../codec.js';
+import { type Codec, type Shape, SIGNATURES, type Writers } from '../codec.js';
 import type { Dialect } from '../read/dialect.js';
-import { createReaders } from '../read/readers.js';
+import { responseReaders } from '../read/readers.js';
 import { SHARED_ROUTES } from '../routes.js';
 import type { ProtocolVersion, RestRoute } from '../version.js';
 
@@ -22,13 +20,8 @@ function withTenantRoute(route: RestRoute): RestRoute[] {
 
 /** The model is 1.0's JSON, so this version writes it as it is. `otherSpellings` are what it also reads. */
 export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): ProtocolVersion {
-  const readers = createReaders({ ...otherSpellings, keepUnknown: keepAsField });
-  const asItIs = Object.fromEntries(Object.keys(readers).map((shape) => [shape, (value: unknown) => value]));
-  const writers: Writers = {
-    ...(asItIs as Record<Shape, (value: unknown) => unknown>),
-    card: writeCard10,
-    empty: () => ({}),
-  };
+  const readers = responseReaders({ ...otherSpellings, keepUnknown: keepAsField });
+  const writers = writersAsIs(Object.values(SIGNATURES).map(({ request }) => request));
   const codec: Codec = { name: '1.0', isOwnSpelling: (json) => !('kind' in json), readers, writers };
   const methods = Object.fromEntries(
     OPERATION_NAMES.map((name) => [name, name.charAt(0).toUpperCase() + name.slice(1)]),
@@ -41,16 +34,15 @@ export function createV1_0(otherSpellings: Omit<Dialect, 'keepUnknown'> = {}): P
     jsonRpc: { codec, methods: methods as Record<Operation, string> },
     rest: { codec, routes: ROUTES.flatMap(withTenantRoute) },
     grpc: { codec },
-    card: { served: writeCard10, pure: writeCard10 },
   };
 }
 
-function keepAsField(draft: object, key: string, value: unknown): void {
-  // Assignment would let a key named `__proto__` replace the prototype.
-  Object.defineProperty(draft, key, { value, enumerable: true, writable: true, configurable: true });
+export function writersAsIs<Of extends Shape>(shapes: Of[]): Writers<Of> {
+  const asItIs = (value: unknown) => value;
+  return Object.fromEntries(shapes.map((shape) => [shape, asItIs])) as Record<Of, typeof asItIs>;
 }
 
-function writeCard10(card: AgentCard): Fields {
-  const { stateTransitionHistory: _, ...capabilities } = card.capabilities;
-  return { ...card, capabilities };
+export function keepAsField(draft: object, key: string, value: unknown): void {
+  // Assignment would let a key named `__proto__` replace the prototype.
+  Object.defineProperty(draft, key, { value, enumerable: true, writable: true, configurable: true });
 }
