@@ -47,27 +47,26 @@ describe('a hosted agent', () => {
     await expect.poll(() => other.states().at(-1), { timeout: 5000 }).toBe('TASK_STATE_COMPLETED');
   }
 
-  test('200 tasks of 1 MB share the sockets to a hung host, and a deleted webhook is not posted to', async () => {
+  test('200 tasks of 1 MB wait for a hung host in a heap of 160 MiB', async () => {
     const server = await startCapped(['serve', UNRULY, ...ALLOW], 160);
     const hung = await hungHost();
     const text = `make 0 ${'x'.repeat(1_000_000)}`;
     await times(200, (number) => server.send(text, { ...pushTo(`${hung.url}/${number}`), historyLength: 0 }), 4);
+    await expectOthersServed(server);
+    hung.wake();
+    await expect.poll(() => hung.pathsWith(isCompleted), { timeout: 60_000 }).toBe(200);
+  });
+
+  test('small posts take as many sockets as the cap, and a deleted webhook gets none', async () => {
+    const server = await startCapped(['serve', UNRULY, ...ALLOW, '--store', 'memory']);
+    const hung = await hungHost();
+    await times(400, (number) => server.send('hi', pushTo(`${hung.url}/${number}`)));
     const { id } = (await server.send('hi', pushTo(`${hung.url}/deleted`))).json.result.task;
     expect((await server.call('DeleteTaskPushNotificationConfig', { taskId: id, id })).json.error).toBeUndefined();
     await expectOthersServed(server);
     hung.wake();
-    await expect.poll(() => hung.pathsWith(isCompleted), { timeout: 60_000 }).toBe(200);
-    expect(hung.pathsWith(({ path }) => path === '/deleted')).toBe(0);
-    expect(hung.mostOpen).toBeLessThanOrEqual(CAP);
-  });
-
-  test('small posts take as many sockets as the cap, and no more', async () => {
-    const server = await startCapped(['serve', UNRULY, ...ALLOW, '--store', 'memory']);
-    const hung = await hungHost();
-    await times(400, (number) => server.send('hi', pushTo(`${hung.url}/${number}`)));
-    await expectOthersServed(server);
-    hung.wake();
     await expect.poll(() => hung.pathsWith(isCompleted)).toBe(400);
+    expect(hung.pathsWith(({ path }) => path === '/deleted')).toBe(0);
     expect(hung.mostOpen).toBe(CAP);
   });
 
