@@ -132,8 +132,8 @@ function writeEverywhere({ operation, side }, value) {
   for (const version of VERSIONS) {
     const write = ({ codec }) => SIDES[side][0](codec, operation, value, {});
     const method = methodOf(version, operation);
-    typedOnly(() => stringifyJson(write(version.jsonRpc) ?? null));
-    typedOnly(() => method.proto.encode(method[side], write(version.grpc)));
+    typedOnly(() => stringifyJson(write(servingOf(version).jsonRpc) ?? null));
+    typedOnly(() => method.proto.encode(method[side], write(servingOf(version).grpc)));
   }
 }
 
@@ -172,7 +172,7 @@ test('JSON text is read as JSON.parse reads it, or refused', () => {
 
 test('damaged requests and answers give only typed errors', () => {
   fuzz(0.15, [calls, fc.constantFrom('jsonRpc', 'rest'), damage], (call, binding, spoil) => {
-    const [{ codec }, [write, read]] = [call.version[binding], SIDES[call.side]];
+    const [{ codec }, [write, read]] = [servingOf(call.version)[binding], SIDES[call.side]];
     const reading = (json) => read(codec, call.operation, json, { fromAgent: call.side === 'response' });
     const sound = write(codec, call.operation, call.value, {});
     expectReadBack(call, reading(parseJson(stringifyJson(sound ?? null))));
