@@ -1,4 +1,5 @@
 import { readJson } from '../model/json/parse.js';
+import { ALREADY_CHECKED } from '../model/json/raw-text.js';
 import type { ReadOptions } from '../model/json/reader.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { Artifact, Message, StreamResponse, Task } from '../model/task.js';
@@ -11,7 +12,7 @@ import type { TaskSize } from './task-limits.js';
 const STORED: ReadOptions = {
   maxDepth: Infinity,
   maxValues: Infinity,
-  keepsRaw: () => true,
+  keepsRaw: ALREADY_CHECKED,
   rawFields: new Set(['data', 'metadata', 'text', 'raw']),
 };
 

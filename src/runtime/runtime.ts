@@ -59,7 +59,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
     store,
     log,
     platform,
-    new WebhookDispatcher(store, webhookSender, log, onDelivery, platform, budget),
+    new WebhookDispatcher(store, webhookSender, log, onDelivery, platform),
     budget,
     retainMs === undefined ? undefined : new Retention(store, id, retainMs),
   );

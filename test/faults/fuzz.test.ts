@@ -22,6 +22,7 @@ import {
   writeError,
 } from '../../src/wire/index.ts';
 import { readRequest, readResponse, writeRequest, writeResponse } from '../../src/wire/operations.ts';
+import { servingOf } from '../../src/wire/serving.ts';
 import { VERSIONS } from '../../src/wire/versions.ts';
 import { json, SEEDED, shapes10 } from '../support/arbitraries.ts';
 import { everyScheme } from '../support/cards.ts';
@@ -131,8 +132,8 @@ function writeEverywhere({ operation, side }, value) {
   for (const version of VERSIONS) {
     const write = ({ codec }) => SIDES[side][0](codec, operation, value, {});
     const method = methodOf(version, operation);
-    typedOnly(() => stringifyJson(write(version.jsonRpc) ?? null));
-    typedOnly(() => method.proto.encode(method[side], write(version.grpc)));
+    typedOnly(() => stringifyJson(write(servingOf(version).jsonRpc) ?? null));
+    typedOnly(() => method.proto.encode(method[side], write(servingOf(version).grpc)));
   }
 }
 
@@ -171,7 +172,7 @@ test('JSON text is read as JSON.parse reads it, or refused', () => {
 
 test('damaged requests and answers give only typed errors', () => {
   fuzz(0.15, [calls, fc.constantFrom('jsonRpc', 'rest'), damage], (call, binding, spoil) => {
-    const [{ codec }, [write, read]] = [call.version[binding], SIDES[call.side]];
+    const [{ codec }, [write, read]] = [servingOf(call.version)[binding], SIDES[call.side]];
     const reading = (json) => read(codec, call.operation, json, { fromAgent: call.side === 'response' });
     const sound = write(codec, call.operation, call.value, {});
     expectReadBack(call, reading(parseJson(stringifyJson(sound ?? null))));
@@ -209,8 +210,9 @@ test('damaged protobuf gives only typed errors', () => {
     const { version, operation, side } = call;
     const [method, [write, read]] = [methodOf(version, operation), SIDES[side]];
     const decoded = (bytes) => method.proto.decode(method[side], bytes, 128);
-    const reading = (bytes) => read(version.grpc.codec, operation, decoded(bytes), {});
-    const encoded = (value) => method.proto.encode(method[side], write(version.grpc.codec, operation, value, {}));
+    const reading = (bytes) => read(servingOf(version).grpc.codec, operation, decoded(bytes), {});
+    const encoded = (value) =>
+      method.proto.encode(method[side], write(servingOf(version).grpc.codec, operation, value, {}));
     const sound = encoded(call.value);
     // Protobuf rounds big integers and drops defaults, so what must come back is what it could hold.
     expect(decoded(encoded(reading(sound)))).toEqual(decoded(sound));
