@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['test/platforms/*.test.ts'],
+    include: ['test/{package,platforms}/*.test.ts'],
     globalSetup: 'test/platforms/install.js',
     testTimeout: 30_000,
     hookTimeout: 60_000,

@@ -113,14 +113,15 @@ describe('the health service', () => {
   }
 
   test('follows /readyz, with no credentials', async () => {
-    const store = memoryStore();
+    const store = Object.assign(memoryStore(), { canWrite: async () => canWrite });
+    let canWrite = true;
     const { url, grpcPort } = await hostOnGrpc(() => 'a', { store, authenticate: () => undefined });
     const client = healthClient(grpcPort);
     const heard = watch(client, '');
     expect(await outcomeOf(client, 'check', 'lf.a2a.v1.A2AService')).toBe(SERVING);
     expect((await outcomeOf(client, 'check', 'other')).code).toBe(status.NOT_FOUND);
     await expect.poll(() => heard).toEqual([SERVING]);
-    store.findByMessage = () => Promise.reject(new Error('The store is down'));
+    canWrite = false;
     expect([(await fetch(`${url}/readyz`)).status, await outcomeOf(client, 'check', '')]).toEqual([503, NOT_SERVING]);
     await expect.poll(() => heard, { timeout: 4000 }).toEqual([SERVING, NOT_SERVING]);
   });

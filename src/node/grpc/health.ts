@@ -42,7 +42,7 @@ export class HealthService {
   constructor(private readonly router: Router) {}
 
   async check(stream: GrpcStream): Promise<void> {
-    if (await this.#namesKnownService(stream)) return stream.end(encode(statusOf(await this.#isReady())));
+    if (await this.#namesKnownService(stream)) return stream.end(encode(statusOf(await this.router.isReady())));
     stream.fail((headers) => ({ ...headers, ...statusTrailers(STATUS_NAMES.indexOf('NOT_FOUND'), 'Unknown service') }));
   }
 
@@ -81,7 +81,7 @@ export class HealthService {
         this.announce(false);
       } else if (polls % POLLS_PER_CHECK === 0 && !isChecking) {
         isChecking = true;
-        this.#isReady().then((isReady) => {
+        this.router.isReady().then((isReady) => {
           isChecking = false;
           this.announce(isReady);
         });
@@ -89,13 +89,6 @@ export class HealthService {
       await sleep(POLL_MS, { background: true });
     }
     this.#isPolling = false;
-  }
-
-  async #isReady(): Promise<boolean> {
-    const { router } = this;
-    if (router.isClosing) return false;
-    const answers = await Promise.allSettled(router.endpoints.map(({ agent }) => agent.isReady?.() ?? true));
-    return !router.isClosing && answers.some((answer) => answer.status === 'fulfilled' && answer.value);
   }
 
   async #namesKnownService(stream: GrpcStream): Promise<boolean> {

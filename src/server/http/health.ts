@@ -7,9 +7,7 @@ export function isHealthPath(path: string): boolean {
 }
 
 /** `/healthz` says that this process is up. `/readyz` says that one of its agents is, too, and that it is not closing. */
-export async function respondWithHealth(exchange: HttpExchange, { endpoints, isClosing }: Router, path: string) {
-  if (path === '/readyz' && isClosing) return respondWithJson(exchange, 503, { status: 'shutting down' });
-  const isUp =
-    path === '/healthz' || (await Promise.all(endpoints.map(({ agent }) => agent.isReady?.() ?? true))).includes(true);
-  respondWithJson(exchange, isUp ? 200 : 503, { status: isUp ? 'ok' : 'agent unavailable' });
+export async function respondWithHealth(exchange: HttpExchange, router: Router, path: string) {
+  if (path === '/healthz' || (await router.isReady())) return respondWithJson(exchange, 200, { status: 'ok' });
+  respondWithJson(exchange, 503, { status: router.isClosing ? 'shutting down' : 'agent unavailable' });
 }

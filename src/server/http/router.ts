@@ -31,6 +31,13 @@ export class Router {
       .sort((one, other) => other.path.length - one.path.length);
   }
 
+  /** Whether one of the agents can take calls, and the server is not closing. */
+  async isReady(): Promise<boolean> {
+    if (this.isClosing) return false;
+    const answers = await Promise.allSettled(this.endpoints.map(({ agent }) => agent.isReady?.() ?? true));
+    return !this.isClosing && answers.some((answer) => answer.status === 'fulfilled' && answer.value);
+  }
+
   /** Whether the request is A2A's at all. Inside an application, the rest are left to its other routes. */
   recognizes({ method, url, headers }: HttpExchange): boolean {
     const path = pathOf(url);
