@@ -33,6 +33,7 @@ export class CountedFetcher {
       headers: {},
       query: '',
       untranslatable: undefined,
+      record: undefined,
       publicUrl: () => '',
       answerHeaders: {},
       onAgentHeaders: undefined,

@@ -1,4 +1,5 @@
 import type { Reservation } from './budget.js';
+import type { CallRecord } from './call-record.js';
 import type { Caller } from './caller.js';
 import { A2aError } from './errors.js';
 import type { Listener } from './event-stream.js';
@@ -70,6 +71,8 @@ export interface Incoming {
   waitUntil?: WaitUntil;
   /** The call's share of the server's memory. */
   reservation: Reservation;
+  /** Absent if nothing observes the server's calls. */
+  record: CallRecord | undefined;
   /** Headers to add to the answer, until it has begun. */
   answerHeaders: HeaderMap;
   /** On a gateway, takes the headers of each answer that the agent gives for this call, failing ones too. */

@@ -60,7 +60,7 @@ export async function listen(
       ...base,
       listensOnLoopback: isLoopback(host),
       grpc: grpc && { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress },
-      metrics: admin?.metrics,
+      observers: admin ? [...base.observers, admin.metrics] : base.observers,
     });
     http.serve(router);
     grpc?.serve(router, urlOn);

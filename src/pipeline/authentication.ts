@@ -15,7 +15,10 @@ export function authentication(authenticate: Authenticate, log: Logger): HeadInt
       logException(log, error, {}, 'the authenticate hook threw, so the call is refused');
     }
     const caller = typeof result === 'string' ? { id: result } : result || undefined;
-    if (typeof caller?.id === 'string' && caller.id !== '') return next({ ...call, caller });
+    if (typeof caller?.id === 'string' && caller.id !== '') {
+      if (call.incoming?.record) call.incoming.record.caller = caller;
+      return next({ ...call, caller });
+    }
     if (result) log.error({}, 'the authenticate hook must return an id or { id }, so the call is refused');
     throw new A2aError(
       'UNAUTHENTICATED',

@@ -1,5 +1,6 @@
 import type { Call, CallContext, Handler, Interceptor, Next } from '../model/call.js';
 import { watchCall } from '../model/call.js';
+import type { Client } from '../model/call-record.js';
 import { A2aError } from '../model/errors.js';
 import { lowerCaseNames } from '../model/headers.js';
 import { isObject } from '../model/json.js';
@@ -10,6 +11,7 @@ import { isStreaming } from '../model/operations.js';
 export interface CallHead extends CallContext {
   operation: Call['operation'] | undefined;
   binding: Binding;
+  client: Client;
 }
 
 /** An interceptor that needs no more than a call's head, and so can run before the request has been checked. */

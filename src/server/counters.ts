@@ -7,7 +7,8 @@ export type WebhookOutcome = 'delivered' | 'retried' | 'dropped';
 /** What a server counts whether or not its metrics are served. */
 export class Counters {
   readonly losses = new Map<Loss, number>();
-  readonly repairs = new Map<Repair, number>();
+  /** By the agent's path, then by kind. */
+  readonly repairs = new Map<string, Map<Repair, number>>();
   /** By the agent's path, then by outcome. */
   readonly webhooks = new Map<string, Map<WebhookOutcome, number>>();
 
@@ -18,10 +19,12 @@ export class Counters {
     if (isWorthLogging(count)) this.log.warn({ loss, count }, 'translation left something out');
   };
 
-  readonly recordRepair = (repair: Repair): void => {
-    const count = increment(this.repairs, repair);
-    if (isWorthLogging(count)) this.log.info({ repair, count }, "the agent's answer was repaired");
-  };
+  recordRepair(agent: string, repair: Repair): void {
+    const counts = this.repairs.get(agent) ?? new Map();
+    this.repairs.set(agent, counts);
+    const count = increment(counts, repair);
+    if (isWorthLogging(count)) this.log.info({ agent, repair, count }, "the agent's answer was repaired");
+  }
 
   recordWebhook(agentPath: string, outcome: WebhookOutcome): void {
     const outcomes = this.webhooks.get(agentPath) ?? new Map();

@@ -11,6 +11,7 @@ import { refuseRounding } from '../model/json/rounding.js';
 import { SDK_LOSSES } from '../model/loss.js';
 import type { Operation, ResponseOf } from '../model/operations.js';
 import { isStreaming, runsTask } from '../model/operations.js';
+import type { Repair } from '../model/repair.js';
 import type { StreamResponse } from '../model/task.js';
 import { callerTraits } from '../peers/callers.js';
 import { javaCallers } from '../peers/java-sdk.js';
@@ -23,7 +24,7 @@ import { compose, withInterceptors } from '../pipeline/compose.js';
 import { historyLength } from '../pipeline/history-length.js';
 import { listingRules } from '../pipeline/listing.js';
 import { callLogging } from '../pipeline/logging.js';
-import { callMetrics } from '../pipeline/metrics.js';
+import { observing } from '../pipeline/observers.js';
 import { withPlainPayloads } from '../pipeline/plain-payloads.js';
 import { requiredScopes } from '../pipeline/scopes.js';
 import { streamOrder } from '../pipeline/stream-order.js';
@@ -60,6 +61,8 @@ export class Endpoint {
   readonly reading: ReadOptions;
   readonly cardHistory = new CardHistory();
   readonly #pipelines: Map<ProtocolVersion, Handler>;
+
+  readonly #onRepair = (repair: Repair) => this.settings.counters.recordRepair(this.path, repair);
 
   constructor(
     readonly path: string,
@@ -112,7 +115,7 @@ export class Endpoint {
     const { headers, query, signal, caller, version, binding, onReply, incoming } = wireCall;
     if (runsTask(decoded.operation) || decoded.operation === 'subscribeToTask') incoming.reservation.open();
     const extensions = readExtensions(headers);
-    const { recordLoss: onLoss, recordRepair: onRepair } = this.settings.counters;
+    const onLoss = this.settings.counters.recordLoss;
     const context = {
       headers,
       query,
@@ -123,7 +126,7 @@ export class Endpoint {
       binding,
       onReply,
       onLoss,
-      onRepair,
+      onRepair: this.#onRepair,
       incoming,
     };
     const pipeline = this.#pipelines.get(protocol) as Handler;
@@ -172,6 +175,6 @@ export function refuseCall(settings: ServerSettings, agentPath: string, head: Ca
   return compose<CallHead>(reportingInterceptors(settings, agentPath), () => Promise.reject(failure))(head);
 }
 
-function reportingInterceptors({ metrics, log }: ServerSettings, agentPath: string): (HeadInterceptor | undefined)[] {
-  return [metrics && callMetrics(metrics, agentPath), callLogging(log, agentPath)];
+function reportingInterceptors({ observers, log }: ServerSettings, agentPath: string): (HeadInterceptor | undefined)[] {
+  return [observers.length > 0 ? observing(observers, agentPath) : undefined, callLogging(log, agentPath)];
 }

@@ -1,13 +1,13 @@
 import type { GrpcAddress } from '../bindings/binding.js';
 import { Budget } from '../model/budget.js';
 import type { Interceptor } from '../model/call.js';
+import type { CallObserver } from '../model/call-record.js';
 import type { Limits } from '../model/limits.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Logger } from '../model/log.js';
 import { consoleLogger } from '../model/log.js';
 import { PYTHON_READ_TIMEOUT_MS } from '../peers/python-sdk.js';
 import { userInterceptors } from '../pipeline/compose.js';
-import type { CallRecorder } from '../pipeline/metrics.js';
 import { WebhookSender } from '../pipeline/webhooks/sender.js';
 import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion, VERSIONS } from '../wire/versions.js';
@@ -58,12 +58,11 @@ export interface ServerSettings {
   readonly interceptors: readonly Interceptor[];
   readonly log: Logger;
   readonly counters: Counters;
+  readonly observers: readonly CallObserver[];
   // Only a server that listens by itself has the rest.
   /** A foreign `Host` then means that a web page is reaching in. */
   readonly listensOnLoopback?: boolean;
   readonly grpc?: GrpcAddress;
-  /** Without it, calls are not counted. */
-  readonly metrics?: CallRecorder;
 }
 
 export function resolveSettings(options: ServerOptions, platform: ServerPlatform): ServerSettings {
@@ -92,6 +91,7 @@ export function resolveSettings(options: ServerOptions, platform: ServerPlatform
     interceptors: userInterceptors(options.interceptors),
     log,
     counters: new Counters(log),
+    observers: [],
   };
 }
 

@@ -190,5 +190,5 @@ test('the gateway counts each repair', async () => {
   const agent = await quirkyAgent({ words: ['a ', 'b'], quirks: { send: 'returns at once' } });
   const { url, metrics } = await startWithAdmin(['gateway', agent.url]);
   await rpc(url, 'message/send', { message: message03() });
-  expect(await metrics()).toMatch(/^a2a_repairs_total\{repair="waited"\} 1$/m);
+  expect(await metrics()).toMatch(/^a2a_repairs_total\{agent="\/",repair="waited"\} 1$/m);
 });

@@ -1,6 +1,8 @@
+import type { CallObserver, CallRecord } from '../../model/call-record.js';
 import type { ErrorCode } from '../../model/errors.js';
+import { getHeader } from '../../model/headers.js';
 import { isStreaming } from '../../model/operations.js';
-import type { CallLabels, CallRecorder } from '../../pipeline/metrics.js';
+import { type CallLabels, labelsOfCall } from '../../pipeline/metrics.js';
 import type { Counters } from '../../server/counters.js';
 import { increment } from '../../server/counters.js';
 import { VersionUse } from './version-use.js';
@@ -18,19 +20,23 @@ interface Series {
 }
 
 /** Plain counters, written out in Prometheus's text format only when they are asked for. */
-export class Metrics implements CallRecorder {
+export class Metrics implements CallObserver {
   readonly use = new VersionUse();
   /** By agent, version, binding and operation. Nested, since building a key would cost more than the counting. */
   readonly #index = new Map<unknown, unknown>();
   readonly #series: Series[] = [];
 
-  callBegan(labels: CallLabels, userAgent: string | undefined): void {
+  callBegan(record: CallRecord): void {
+    const labels = labelsOfCall(record.agent, record);
+    const userAgent = getHeader(record.headers, 'user-agent');
     const { agent, version, operation } = labels;
     if (operation && version !== 'other') this.use.record(agent, version, userAgent);
     if (isStreaming(operation)) this.#seriesOf(labels).openStreams++;
   }
 
-  callEnded(labels: CallLabels, seconds: number, error: ErrorCode | undefined): void {
+  callEnded(record: CallRecord): void {
+    const labels = labelsOfCall(record.agent, record);
+    const [seconds, error] = [record.durationMs / 1000, record.error?.code];
     const series = this.#seriesOf(labels);
     if (isStreaming(labels.operation)) series.openStreams--;
     series.calls++;
@@ -79,7 +85,9 @@ export class Metrics implements CallRecorder {
         'a2a_repairs_total',
         'counter',
         "Things that were mended in agents' answers",
-        [...repairs].map(([repair, count]) => `{repair="${repair}"} ${count}`),
+        [...repairs].flatMap(([agent, counts]) =>
+          [...counts].map(([repair, count]) => `{${formatLabels({ agent: agent || '/', repair })}} ${count}`),
+        ),
       ),
       formatMetric(
         'a2a_webhook_deliveries_total',

@@ -6,6 +6,7 @@ import type { Fields } from '../../model/json.js';
 import { ANSWER_FACTOR } from '../../model/limits.js';
 import { isStreaming, OPERATION_NAMES, runsTask } from '../../model/operations.js';
 import { dropUnsetPageSize } from '../../peers/go-sdk.js';
+import { clientAddressOf } from '../../server/client-address.js';
 import type { Endpoint } from '../../server/endpoint.js';
 import { refuseCall } from '../../server/endpoint.js';
 import type { Router } from '../../server/http/router.js';
@@ -46,6 +47,7 @@ export async function serveGrpcCall(
   const chunks = isStreaming(operation) ? new ChunkJoiner(settings.counters.recordLoss) : undefined;
   stream.replyHeaders[VERSION_HEADER] = version.id;
 
+  const client = { address: () => clientAddressOf(headers, stream.remoteAddress, settings.trustProxy) };
   let agentPath = '';
   let handling: Promise<unknown>;
   try {
@@ -68,6 +70,7 @@ export async function serveGrpcCall(
       headers,
       query: '',
       signal,
+      client,
       caller: undefined,
       incoming: {
         headers,
@@ -77,6 +80,7 @@ export async function serveGrpcCall(
         publicUrl,
         waitUntil: undefined,
         reservation,
+        record: undefined,
         answerHeaders: stream.replyHeaders,
         onAgentHeaders: undefined,
       },
@@ -91,7 +95,7 @@ export async function serveGrpcCall(
     handling = refuseCall(
       settings,
       agentPath,
-      { operation, version: version.id, binding: 'GRPC', headers, signal },
+      { operation, version: version.id, binding: 'GRPC', headers, signal, client },
       failure,
     );
   }

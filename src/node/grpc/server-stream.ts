@@ -43,6 +43,10 @@ export class GrpcStream {
     if (headers['grpc-encoding']) this.replyHeaders['grpc-accept-encoding'] = 'identity,gzip';
   }
 
+  get remoteAddress(): string | undefined {
+    return this.stream.session?.socket.remoteAddress;
+  }
+
   /** The call's one message. */
   read(maxBytes: number): Promise<Buffer> {
     const { stream, reservation } = this;

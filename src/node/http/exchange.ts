@@ -67,6 +67,10 @@ export class NodeExchange implements HttpExchange, TextSink {
     return (this.native.socket as Partial<TLSSocket>).encrypted === true;
   }
 
+  get remoteAddress(): string | undefined {
+    return this.native.socket.remoteAddress;
+  }
+
   defer<T>(work: (argument: T) => void, argument: T): void {
     process.nextTick(work, argument);
   }

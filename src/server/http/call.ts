@@ -5,6 +5,7 @@ import { codecOfWire } from '../../bindings/index.js';
 import { JsonRpcRequest } from '../../bindings/jsonrpc/server.js';
 import { BYTES_PER_VALUE, Reservation } from '../../model/budget.js';
 import type { Reply } from '../../model/call.js';
+import type { Client } from '../../model/call-record.js';
 import type { A2aError } from '../../model/errors.js';
 import { toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
@@ -16,6 +17,7 @@ import { clientFormOf } from '../../peers/client-forms.js';
 import type { CallHead } from '../../pipeline/compose.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { findVersion } from '../../wire/versions.js';
+import { clientAddressOf } from '../client-address.js';
 import type { Endpoint, WireCall } from '../endpoint.js';
 import { refuseCall } from '../endpoint.js';
 import { errorFormOf, nearestVersion, negotiate, readStatedVersion } from '../negotiation.js';
@@ -28,7 +30,7 @@ import type { HttpExchange, RequestBody } from './exchange.js';
 const FIRST_EVENT_WAIT_MS = 250;
 
 /** One A2A call over HTTP, on either binding, from its body to its answer. */
-export class HttpCall {
+export class HttpCall implements Client {
   readonly #stated: string | undefined;
   /** The version to answer in, which is a guess until the body has been read. */
   #version: ProtocolVersion;
@@ -48,6 +50,10 @@ export class HttpCall {
     this.#reservation = new Reservation(endpoint.settings.budget);
     this.#stated = readStatedVersion(exchange.headers, query);
     this.#version = nearestVersion(this.#stated, inbound.impliedVersion);
+  }
+
+  address(): string | undefined {
+    return clientAddressOf(this.exchange.headers, this.exchange.remoteAddress, this.endpoint.settings.trustProxy);
   }
 
   async run(): Promise<void> {
@@ -100,6 +106,7 @@ export class HttpCall {
       headers,
       query: this.query,
       signal,
+      client: this,
       caller: undefined,
       incoming: {
         headers,
@@ -109,6 +116,7 @@ export class HttpCall {
         publicUrl: this.#publicUrl,
         waitUntil,
         reservation,
+        record: undefined,
         answerHeaders: this.#answerHeaders,
         onAgentHeaders: undefined,
       },
@@ -121,7 +129,7 @@ export class HttpCall {
   #head(): CallHead {
     const { headers, signal } = this.exchange;
     const version = this.#stated === undefined || findVersion(this.#stated) ? this.#version.id : undefined;
-    return { operation: this.#operation, version, binding: this.inbound.binding, headers, signal };
+    return { operation: this.#operation, version, binding: this.inbound.binding, headers, signal, client: this };
   }
 
   readonly #publicUrl = () => publicUrlOf(this.exchange, this.endpoint.path, this.endpoint.settings);

@@ -12,6 +12,8 @@ export interface HttpExchange {
   readonly mountPath: string;
   readonly headers: HeaderMap;
   readonly isEncrypted: boolean;
+  /** The address at the socket's other end, where the runtime tells it. */
+  readonly remoteAddress?: string | undefined;
   /** Aborts when the caller leaves, or when the server stops waiting for the call to end. */
   readonly signal: AbortSignal;
   /** The framework's own request. */
