@@ -6,12 +6,20 @@ import type { Listening, ListenOptions } from '../node/listen.js';
 import type { ServerOptions } from '../server/settings.js';
 import { UsageError } from './flags/parsers.js';
 import type { ServingFlags } from './flags/serving.js';
+import { reloadOnHangUp } from './reload.js';
 import { blameTask } from './serve/containment.js';
 
-/** Starts a server, prints its URL, and drains it on SIGTERM or SIGINT. A second signal ends the process at once. */
+interface StartedServer extends Listening {
+  /** Reads the flags again, where a file can change them. */
+  readFlags?(): Promise<ServingFlags>;
+  /** If it throws, nothing has changed. */
+  reload(options: ServerOptions, where: ListenOptions): void;
+}
+
+/** Starts a server, prints its URL, reloads it on SIGHUP, and drains it on SIGTERM or SIGINT. A second signal ends the process at once. */
 export async function runServer(
   flags: ServingFlags,
-  start: (options: ServerOptions & { log: Logger }, where: ListenOptions) => Promise<Listening>,
+  start: (options: ServerOptions & { log: Logger }, where: ListenOptions) => Promise<StartedServer>,
 ): Promise<void> {
   // A first burst of calls can teach V8 that per-call objects live long. It then allocates them as old, where each
   // keeps its whole call from being collected young. That costs a sixth of the CPU, and the process is ours to tune.
@@ -27,8 +35,6 @@ export async function runServer(
     process.stderr,
   );
   const server = await start(toServerOptions(flags, log), toListenOptions(flags)).catch((error) => {
-    if (/^ERR_(OSSL|SSL)/.test(error?.code))
-      throw new Error(`The TLS certificate and key cannot be used: ${error.reason ?? error.code}`);
     if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
     const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
     throw new Error(
@@ -54,6 +60,12 @@ export async function runServer(
   // With nobody left to read the log, reporting that would fail again, without end.
   process.stderr.on('error', () => {});
   process.on('SIGTERM', stop).on('SIGINT', stop);
+  reloadOnHangUp(flags, log, async () => {
+    const next = (await server.readFlags?.()) ?? flags;
+    server.reload(toServerOptions(next, log), toListenOptions(next));
+    log.level = next.logLevel;
+    return next;
+  });
   log.info(
     { url: server.url, grpcPort: server.grpcPort, adminUrl: server.adminUrl, publicUrl: flags.publicUrl },
     'listening',

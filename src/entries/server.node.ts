@@ -37,7 +37,11 @@ export function toA2a(agent: Agent, options: HostOptions = {}): HostedAgent {
       const isProtected = runtime.authenticate !== undefined || options.allowAnonymous === true;
       requireAuthenticationOrConsent(listenOptions.host, isProtected);
       await runtime.ready;
-      const server = await listen(() => new Map([[path, runtime]]), router.settings, listenOptions);
+      const { reconfigure: _, ...server } = await listen(
+        () => new Map([[path, runtime]]),
+        router.settings,
+        listenOptions,
+      );
       servers.push(server);
       return { ...server, url: server.url + path };
     },

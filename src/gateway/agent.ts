@@ -3,7 +3,7 @@ import type { Call, Interceptor, OperationCall } from '../model/call.js';
 import { withTenant } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
-import { A2aError, CALLER_LEFT } from '../model/errors.js';
+import { A2aError } from '../model/errors.js';
 import { lowerCaseNames } from '../model/headers.js';
 import type { Logger } from '../model/log.js';
 import { userInterceptors, withInterceptors } from '../pipeline/compose.js';
@@ -32,11 +32,17 @@ export interface GatewayAgentOptions {
   platform: ClientPlatform;
   relay: WebhookRelayOptions;
   log: Logger;
+  memory: AgentMemory;
+}
+
+/** What has been learnt of an agent. It outlives a reload that leaves the agent's options as they were. */
+export interface AgentMemory {
+  upstreams?: Upstreams;
 }
 
 /** A remote agent as an agent that a server can serve. */
 export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOptions): ServedAgent {
-  const { authenticate, index, log } = options;
+  const { authenticate, index, log, memory } = options;
   const platform = withKeyCache(options.platform);
   const { source, callerHeader, allowMethods = [] } = agent;
   // A caller's credentials are either the agent's business or the gateway's, never both.
@@ -45,7 +51,8 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
   const named = [agent.forwardHeaders ?? []].flat().map(checkForwardedName);
   const rules = { passesCredentials, named, held: Object.keys(lowerCaseNames(agent.headers)) };
   const open = (authorization?: string) => new Upstream(source, agent, platform, rules, log, authorization);
-  const upstreams = new Upstreams(open, passesCredentials);
+  memory.upstreams ??= new Upstreams(open, passesCredentials);
+  const { upstreams } = memory;
   const webhooks = new WebhookRelay(upstreams, index?.isolates ? index : undefined, options.relay);
   const ownSecurity = describeSecurity(authenticate);
   const stateFor = (call: Call) => upstreams.of(call.incoming?.headers).current;
@@ -122,7 +129,6 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       const unknown = { fields: discovery.unknownFields, versions: wires.all.map(({ version }) => version.id) };
       return { card: servedCard(discovery.card, state), unknown, isPrivate };
     },
-    close: async () => index?.closing.abort(CALLER_LEFT),
     isReady: async () => (await upstreams.shared.isUp()) && (!index || index.isReady()),
   };
 }

@@ -1,3 +1,4 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { isLoopback, isUnspecified } from '../model/hosts.js';
 import { Router } from '../server/http/router.js';
 import type { AgentsByPath } from '../server/served-agent.js';
@@ -37,31 +38,38 @@ export interface Listening {
   close(drainMs?: number): Promise<void>;
 }
 
+export interface ReloadableServer extends Listening {
+  /** Serves other agents, settings and certificates on the same ports. If it throws, nothing has changed. */
+  reconfigure(createAgents: (url: string) => AgentsByPath, base: ServerSettings, tls: ListenOptions['tls']): void;
+}
+
 /** `createAgents` is given the server's own URL. Nothing is answered until every port is open and it has returned. */
 export async function listen(
   createAgents: (url: string) => AgentsByPath,
   base: ServerSettings,
   options: ListenOptions,
-): Promise<Listening> {
+): Promise<ReloadableServer> {
   const { host = '127.0.0.1', port = 8080, grpcPort, adminPort, adminHost = '127.0.0.1', tls } = options;
+  if (tls) checkCertificate(tls);
   let http: HttpListener | undefined;
   const urlOn = (hostname: string) => `${tls ? 'https' : 'http'}://${hostname}:${http?.port}`;
 
   let grpc: GrpcListener | undefined;
   let admin: AdminListener | undefined;
   let router: Router;
+  const settingsFor = (agents: AgentsByPath, given: ServerSettings): ServerSettings => ({
+    ...given,
+    listensOnLoopback: isLoopback(host),
+    grpc: grpc && { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress },
+    observers: admin ? [...given.observers, admin.metrics] : given.observers,
+  });
   try {
     if (adminPort !== undefined) admin = await (await import('./admin/server.js')).listenAdmin(adminHost, adminPort);
     if (grpcPort !== undefined) grpc = await (await import('./grpc/server.js')).listenGrpc(host, grpcPort, tls);
     // HTTP opens last, and gets its router in the same turn of the event loop. The other ports hold what comes early.
     http = await listenHttp(host, port, tls);
     const agents = createAgents(urlOn(reachableAt(host)));
-    router = new Router(agents, {
-      ...base,
-      listensOnLoopback: isLoopback(host),
-      grpc: grpc && { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress },
-      observers: admin ? [...base.observers, admin.metrics] : base.observers,
-    });
+    router = new Router(agents, settingsFor(agents, base));
     http.serve(router);
     grpc?.serve(router, urlOn);
     admin?.serve(router);
@@ -82,8 +90,27 @@ export async function listen(
     url: urlOn(reachableAt(host)),
     adminUrl: admin && `http://${reachableAt(adminHost)}:${admin.port}`,
     grpcPort: grpc?.port,
+    reconfigure(create, settings, certificate) {
+      if (!certificate !== !tls) throw new TypeError('TLS cannot be turned on or off without a restart');
+      if (certificate) checkCertificate(certificate);
+      const agents = create(urlOn(reachableAt(host)));
+      router.configure(agents, settingsFor(agents, settings));
+      if (certificate) for (const listener of listeners) listener.setCertificate(certificate);
+    },
     close: (drainMs) => (closing ??= close(drainMs)),
   };
+}
+
+/** OpenSSL takes an empty file, or a key of another type than the certificate's, and then fails every handshake. */
+function checkCertificate(tls: NonNullable<ListenOptions['tls']>): void {
+  try {
+    process.getBuiltinModule('node:tls').createSecureContext(tls);
+    if (new X509Certificate(tls.cert).checkPrivateKey(createPrivateKey(tls.key))) return;
+    throw new Error('the key is not that of the certificate');
+  } catch (cause) {
+    const { reason, message } = cause as Error & { reason?: string };
+    throw new Error(`The TLS certificate and key cannot be used: ${reason ?? message}`, { cause });
+  }
 }
 
 function reachableAt(host: string): string {

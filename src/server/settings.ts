@@ -65,12 +65,17 @@ export interface ServerSettings {
   readonly grpc?: GrpcAddress;
 }
 
-export function resolveSettings(options: ServerOptions, platform: ServerPlatform): ServerSettings {
+/** On a reload, what counts across calls is taken over from `earlier`. */
+export function resolveSettings(
+  options: ServerOptions,
+  platform: ServerPlatform,
+  earlier?: ServerSettings,
+): ServerSettings {
   const { publicUrl, signingKey, log = consoleLogger } = options;
   const wanted = options.versions?.map((id) => requireVersion(id)) ?? VERSIONS;
   if (wanted.length === 0) throw new TypeError('At least one version must be served');
   const limits = limitsFrom(options);
-  const budget = budgetFrom(options, platform.budget());
+  const budget = earlier?.budget ?? budgetFrom(options, platform.budget());
   return {
     platform,
     publicUrl: publicUrl === undefined ? undefined : checkPublicUrl(publicUrl),
@@ -90,7 +95,7 @@ export function resolveSettings(options: ServerOptions, platform: ServerPlatform
     ),
     interceptors: userInterceptors(options.interceptors),
     log,
-    counters: new Counters(log),
+    counters: earlier?.counters ?? new Counters(log),
     observers: [],
   };
 }

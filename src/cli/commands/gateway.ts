@@ -27,6 +27,7 @@ interface GatewayFlags extends ServingFlags, AuthenticationFlags {
   agentBase64Twice?: boolean;
   timeout?: number;
   secretFile?: string;
+  previousSecretFile?: string;
   store?: string;
   retain?: number;
   agentId?: string;
@@ -86,6 +87,9 @@ export function addGatewayCommand(program: Command): void {
         '.a2a-interop/secret',
       ),
     )
+    .addOption(
+      flag('--previous-secret-file <file>', 'an earlier secret that is still read, as is A2A_INTEROP_PREVIOUS_SECRET'),
+    )
     .addHelpText(
       'after',
       `
@@ -99,8 +103,28 @@ Examples:
 
 async function runGateway(agent: string | undefined, command: Command): Promise<void> {
   const { gateway } = await import('../../node/gateway/gateway.js');
+  const first = await readSetup(agent, command);
+  const store = first.flags.store === undefined ? undefined : await storeFrom(first.flags.store);
+  const readFlags = async () => {
+    setup = await readSetup(agent, command);
+    return setup.flags;
+  };
+  let setup = first;
+
+  await runServer(first.flags, async (options, where) => {
+    const server = await gateway(first.agents, { ...options, ...where, ...first.options, store });
+    return {
+      ...server,
+      readFlags,
+      reload: (next, nextWhere) => server.reload(setup.agents, { ...next, ...nextWhere, ...setup.options }),
+    };
+  });
+}
+
+/** The agents and options that the command line, the environment and the files give now. */
+async function readSetup(agent: string | undefined, command: Command) {
   const agents = await agentsOf(agent, command);
-  const flags = command.opts<GatewayFlags>();
+  const flags = { ...command.opts<GatewayFlags>() };
   if (flags.agentEndpoint && [...agents.values()].filter(({ endpoint }) => !endpoint).length > 1)
     throw new UsageError(
       "--agent-endpoint would send several agents' calls to one address. Give each its own endpoint",
@@ -111,30 +135,27 @@ async function runGateway(agent: string | undefined, command: Command): Promise<
   const { callerHeader } = flags;
   for (const each of agents.values())
     asUsage(() => checkAgentOptions({ callerHeader, ...each }, authenticate !== undefined));
-  const store = flags.store === undefined ? undefined : await storeFrom(flags.store);
 
-  await runServer(flags, (options, where) =>
-    gateway(agents, {
-      ...options,
-      ...where,
-      authenticate,
-      store,
-      retainMs: flags.retain,
-      callerHeader,
-      allowMethods: flags.allowMethod,
-      allowAnonymous: flags.allowAnonymous,
-      secretFile: flags.secretFile,
-      secret: process.env.A2A_INTEROP_SECRET,
-      allowOrigins: flags.allowOrigin,
-      trustedKeys: flags.trustKeys,
-      version: flags.agentVersion,
-      binding: flags.agentBinding,
-      endpoint: flags.agentEndpoint,
-      forwardHeaders: flags.forwardHeader,
-      base64Twice: flags.agentBase64Twice,
-      timeoutMs: flags.timeout,
-    }),
-  );
+  const options = {
+    authenticate,
+    retainMs: flags.retain,
+    callerHeader,
+    allowMethods: flags.allowMethod,
+    allowAnonymous: flags.allowAnonymous,
+    secretFile: flags.secretFile,
+    secret: process.env.A2A_INTEROP_SECRET,
+    previousSecretFile: flags.previousSecretFile,
+    previousSecret: process.env.A2A_INTEROP_PREVIOUS_SECRET,
+    allowOrigins: flags.allowOrigin,
+    trustedKeys: flags.trustKeys,
+    version: flags.agentVersion,
+    binding: flags.agentBinding,
+    endpoint: flags.agentEndpoint,
+    forwardHeaders: flags.forwardHeader,
+    base64Twice: flags.agentBase64Twice,
+    timeoutMs: flags.timeout,
+  };
+  return { agents, flags, options };
 }
 
 async function agentsOf(agent: string | undefined, command: Command): Promise<Map<string, GatewayAgent>> {

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { Authenticate } from '../../model/caller.js';
 import { resolveSettings } from '../../server/settings.js';
 import {
   type AuthenticationFlags,
@@ -38,13 +39,17 @@ async function serve(target: string, flags: ServeFlags): Promise<void> {
     import('../../node/listen.js'),
     import('../../node/server-platform.js'),
   ]);
-  const builtIn = authenticationFrom(flags);
+  let keys = authenticationFrom(flags);
+  // The agents outlive a reload, so they reach the keys through this.
+  const builtIn: Authenticate | undefined =
+    keys && Object.assign((request: Parameters<Authenticate>[0]) => keys?.(request), keys);
   const store = await storeFrom(flags.store);
   const modules = await loadAgents(target);
   requireProtection(flags, builtIn !== undefined || modules.every(({ authenticate }) => authenticate));
 
   await runServer(flags, async (options, where) => {
-    const settings = resolveSettings(options, { ...NODE_SERVER_PLATFORM, contain });
+    const platform = { ...NODE_SERVER_PLATFORM, contain };
+    const settings = resolveSettings(options, platform);
     const runtimes = modules.map(({ name, file, agent, authenticate: own }) => {
       // A module's own hook may be stricter than the server's keys, so they are no way around it.
       const authenticate = own ?? builtIn;
@@ -63,6 +68,14 @@ async function serve(target: string, flags: ServeFlags): Promise<void> {
     });
     const server = await listen(() => new Map(runtimes), settings, where);
     for (const [path] of runtimes) if (path) options.log.info({ url: server.url + path }, 'serving an agent');
-    return { ...server, close: () => server.close().then(() => store.close()) };
+    return {
+      ...server,
+      close: () => server.close().then(() => store.close()),
+      reload(next, { tls }) {
+        const nextKeys = authenticationFrom(flags);
+        server.reconfigure(() => new Map(runtimes), resolveSettings(next, platform, settings), tls);
+        keys = nextKeys;
+      },
+    };
   });
 }

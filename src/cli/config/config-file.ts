@@ -4,6 +4,7 @@ import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml
 import { asWebUrl } from '../../client/discovery.js';
 import { isObject } from '../../model/json.js';
 import { UsageError } from '../flags/parsers.js';
+import { readTextFile } from '../text-file.js';
 
 const MAX_DEPTH = 8;
 
@@ -15,15 +16,7 @@ export class ConfigFile {
   readonly #document;
 
   constructor(private readonly file: string) {
-    let source: string;
-    try {
-      source = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n');
-    } catch (error) {
-      const { code } = error as NodeJS.ErrnoException;
-      throw new UsageError(
-        `${file} ${code === 'ENOENT' ? 'does not exist' : code?.includes('ENCODING') ? 'is not UTF-8 text' : `cannot be read (${code})`}`,
-      );
-    }
+    const source = readTextFile(file);
     this.#document = parseDocument(source, {
       lineCounter: this.#lines,
       schema: 'failsafe',

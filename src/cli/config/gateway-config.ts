@@ -46,12 +46,16 @@ const agentSchema = z.strictObject({
   trustKeys: textSchema.optional(),
 });
 
-const FILE_SETTINGS = ['tlsCert', 'tlsKey', 'signKey', 'secretFile', 'trustKeys'];
+const FILE_SETTINGS = ['tlsCert', 'tlsKey', 'signKey', 'secretFile', 'previousSecretFile', 'apiKeysFile', 'trustKeys'];
 
 /** Reads a gateway's YAML or JSON file. Its top-level keys set the command's flags, unless those were given. */
 export function readConfig(file: string, command: Command): Map<string, GatewayAgent> {
   const config = new ConfigFile(file);
   const { agents, ...settings } = config.read();
+  // On a reload, a key that has been taken out of the file goes back to its default.
+  for (const option of command.options)
+    if (command.getOptionValueSource(option.attributeName()) === 'config')
+      command.setOptionValueWithSource(option.attributeName(), option.defaultValue, 'default');
   for (const [key, value] of Object.entries(settings)) applySetting(command, config, key, value);
   if (!isObject(agents) || Object.keys(agents).length === 0)
     throw config.mistake(['agents'], 'must hold at least one agent, each under its name');

@@ -2,10 +2,12 @@ import type { Command } from 'commander';
 import type { Authenticate } from '../../model/caller.js';
 import { sha256 } from '../../model/hash.js';
 import { requireAuthenticationOrConsent } from '../../node/exposure.js';
-import { anyAuth, apiKeyAuth, jwtAuth } from '../../server/authenticators.js';
+import { anyAuth, apiKeyAuth, type JwtOptions, jwtAuth } from '../../server/authenticators.js';
+import { readTextFile } from '../text-file.js';
 import { asUsage, flag, UsageError } from './parsers.js';
 
 export interface AuthenticationFlags {
+  apiKeysFile?: string;
   jwksUrl?: string;
   issuer?: string;
   audience?: string;
@@ -14,20 +16,39 @@ export interface AuthenticationFlags {
 
 export function addAuthenticationFlags(command: Command): Command {
   return command
-    .addOption(flag('--jwks-url <url>', 'take bearer JWTs signed by these keys; API keys go in A2A_INTEROP_API_KEYS'))
+    .addOption(
+      flag('--api-keys-file <file>', 'take these API keys, one name:key to a line, and any in A2A_INTEROP_API_KEYS'),
+    )
+    .addOption(flag('--jwks-url <url>', 'take bearer JWTs signed by these keys'))
     .addOption(flag('--issuer <iss>', 'the issuer that a JWT must name'))
     .addOption(flag('--audience <aud>', 'the audience that a JWT must name'))
     .addOption(flag('--allow-anonymous', 'listen beyond loopback with no authentication'));
 }
 
-/** Keys come from the environment alone, since a command line is visible to other users. */
-export function authenticationFrom({ jwksUrl, issuer, audience }: AuthenticationFlags): Authenticate | undefined {
-  const keys = process.env.A2A_INTEROP_API_KEYS;
+/** So that a reload does not forget the issuer's keys, which may be down just then. */
+let latestJwtAuth: { settings: string; authenticate: Authenticate } | undefined;
+
+function sharedJwtAuth(options: JwtOptions): Authenticate {
+  const settings = JSON.stringify(options);
+  if (latestJwtAuth?.settings !== settings) latestJwtAuth = { settings, authenticate: jwtAuth(options) };
+  return latestJwtAuth.authenticate;
+}
+
+/** Keys come from the environment or a file, since a command line is visible to other users. */
+export function authenticationFrom({
+  apiKeysFile,
+  jwksUrl,
+  issuer,
+  audience,
+}: AuthenticationFlags): Authenticate | undefined {
+  const lists = [process.env.A2A_INTEROP_API_KEYS, apiKeysFile && readKeysFile(apiKeysFile)].filter(
+    (list) => list !== undefined,
+  );
   if ((jwksUrl || issuer || audience) && !(jwksUrl && issuer && audience))
     throw new UsageError('--jwks-url, --issuer and --audience go together');
   return asUsage(() => {
-    const byKey = keys === undefined ? undefined : apiKeyAuth(parseKeys(keys));
-    const byToken = jwksUrl && issuer && audience ? jwtAuth({ jwksUrl, issuer, audience }) : undefined;
+    const byKey = lists.length === 0 ? undefined : apiKeyAuth(parseKeys(lists.join('\n')));
+    const byToken = jwksUrl && issuer && audience ? sharedJwtAuth({ jwksUrl, issuer, audience }) : undefined;
     return byKey && byToken ? anyAuth(byKey, byToken) : (byKey ?? byToken);
   });
 }
@@ -37,6 +58,19 @@ export function requireProtection(
   isAuthenticated: boolean,
 ): void {
   asUsage(() => requireAuthenticationOrConsent(host, isAuthenticated || allowAnonymous === true));
+}
+
+/** Each line must name its caller, so that a heading or a stray word cannot become a key. No error quotes a line. */
+function readKeysFile(file: string): string {
+  const lines = readTextFile(file)
+    .split('\n')
+    .map((line) => line.replace(/(^|\s)#.*/, '').trim());
+  const isEntry = (entry: string) => /^[^:\s"'`][^:]*:\s*(?!["'])[!-~]+$/.test(entry.trim());
+  const wrong = lines.findIndex((line) => !line.split(',').filter(Boolean).every(isEntry));
+  if (wrong !== -1)
+    throw new UsageError(`${file}, line ${wrong + 1}: it must be name:key, with no quotes, and no space in the key`);
+  if (!lines.some(Boolean)) throw new UsageError(`${file} has no keys`);
+  return lines.join('\n');
 }
 
 /** `alice:key1,bob:key2`. A key with no name is a caller of its own. */

@@ -1,10 +1,23 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { RelayCipher } from '../../gateway/webhooks.js';
+import type { Secrets } from './secret.js';
 
 const [NONCE_BYTES, TAG_BYTES] = [12, 16];
 
+/** It seals with the current secret, and opens what any of them has sealed. */
+export function relayCipher({ current, previous }: Secrets, agentPath: string): RelayCipher {
+  const sealing = new AesRelayCipher(current, agentPath);
+  const all = [sealing, ...previous.map((secret) => new AesRelayCipher(() => secret, agentPath))];
+  return {
+    encrypt: (text) => sealing.encrypt(text),
+    tokenFor: (sealed) => sealing.tokenFor(sealed),
+    decrypt: (sealed) => all.reduce<string | undefined>((text, cipher) => text ?? cipher.decrypt(sealed), undefined),
+    isTokenFor: (sealed, token) => all.some((cipher) => cipher.isTokenFor(sealed, token)),
+  };
+}
+
 /** AES-GCM, with a key of its own for each agent. Agents hold these addresses, so the format must not change. */
-export class AesRelayCipher implements RelayCipher {
+class AesRelayCipher implements RelayCipher {
   constructor(
     private readonly secret: () => string,
     private readonly agentPath: string,

@@ -1,30 +1,20 @@
-import { setMaxListeners } from 'node:events';
 import type { CardSource } from '../../client/discovery.js';
-import { createGatewayAgent } from '../../gateway/agent.js';
 import type { GatewayAgent } from '../../gateway/agent-options.js';
 import { checkAgentOptions, holdsCredentials } from '../../gateway/agent-options.js';
-import { TaskIndex } from '../../gateway/task-index/task-index.js';
-import type { WebhookRelayOptions } from '../../gateway/webhooks.js';
 import type { Authenticate } from '../../model/caller.js';
-import { rawReading } from '../../model/json/raw-text.js';
-import { isObject } from '../../model/json.js';
-import { withLogFields } from '../../model/log.js';
-import type { ServedAgent } from '../../server/served-agent.js';
 import type { ServerOptions } from '../../server/settings.js';
 import { resolveSettings } from '../../server/settings.js';
-import { withStoreErrors } from '../../stores/errors.js';
 import { checkRetainMs } from '../../stores/retention.js';
 import { retainStore } from '../../stores/sharing.js';
 import type { TaskStore } from '../../stores/store.js';
-import { NODE_CLIENT_PLATFORM } from '../client-platform.js';
 import { requireAuthenticationOrConsent } from '../exposure.js';
 import type { Listening, ListenOptions } from '../listen.js';
 import { listen } from '../listen.js';
 import { NODE_SERVER_PLATFORM } from '../server-platform.js';
 import { sqliteStore } from '../stores/sqlite.js';
-import { AesRelayCipher } from './cipher.js';
+import { Fleet, type FleetConfig } from './fleet.js';
 import type { SecretOptions } from './secret.js';
-import { secretFrom } from './secret.js';
+import { secretsFrom } from './secret.js';
 
 /** What concerns an agent applies to each that does not say otherwise. */
 export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOptions, Omit<GatewayAgent, 'source'> {
@@ -38,7 +28,14 @@ export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOpti
   allowAnonymous?: boolean;
 }
 
-const RELAY_PLATFORM = { ...NODE_CLIENT_PLATFORM, keepsRaw: rawReading(NODE_SERVER_PLATFORM.isUtf8) };
+export interface RunningGateway extends Listening {
+  /**
+   * Serves these agents, with these options, from the next call on. Calls in flight go on. If it throws, nothing has
+   * changed. The addresses, the store and the limits on the whole process stay as they were.
+   */
+  reload(source: CardSource | Map<string, GatewayAgent>, options?: GatewayOptions): void;
+}
+
 const DEFAULT_STORE_FILE = '.a2a-interop/gateway.db';
 
 /**
@@ -50,67 +47,57 @@ const DEFAULT_STORE_FILE = '.a2a-interop/gateway.db';
 export async function gateway(
   source: CardSource | Map<string, GatewayAgent>,
   options: GatewayOptions = {},
-): Promise<Listening> {
-  const given: [string, GatewayAgent][] = source instanceof Map ? [...source] : [['', { source, id: options.id }]];
-  const agents = given.map(([path, agent]) => ({ path, agent: withDefaults(agent, options) }));
-  const { authenticate, allowAnonymous, publicUrl, tls, retainMs } = options;
+): Promise<RunningGateway> {
+  const { host, authenticate, retainMs } = options;
   checkRetainMs(retainMs);
-  for (const { agent } of agents) checkAgentOptions(agent, authenticate !== undefined);
-  requireAuthenticationOrConsent(
-    options.host,
-    !agents.some(({ agent }) => holdsCredentials(agent)) || Boolean(authenticate || allowAnonymous),
-  );
-  const settings = resolveSettings(options, NODE_SERVER_PLATFORM);
-  const secret = secretFrom(options);
+  let config = toFleetConfig(source, options);
   const store = options.store ?? (authenticate && sqliteStore(DEFAULT_STORE_FILE));
-
-  function serve(path: string, agent: GatewayAgent, ownUrl: string): ServedAgent {
-    const log = path ? withLogFields(settings.log, { agent: path }) : settings.log;
-    const relay: WebhookRelayOptions = {
-      cipher: new AesRelayCipher(secret, path),
-      sender: settings.webhookSender,
-      publicUrl: publicUrl && publicUrl.replace(/\/+$/, '') + path,
-      // A certificate would not name the loopback address.
-      localUrl: tls ? undefined : ownUrl + path,
-      log: settings.log,
-      onLoss: settings.counters.recordLoss,
-      onDelivery(outcome) {
-        settings.counters.recordWebhook(path, outcome);
-        if (outcome === 'dropped') log.warn({}, 'a webhook did not take a notification; the agent is told');
-      },
-    };
-    const id = agent.id ?? (path || idOf(agent.source));
-    const index =
-      store &&
-      new TaskIndex(
-        withStoreErrors(store, log),
-        id,
-        authenticate !== undefined,
-        settings.platform.hashLongText,
-        retainMs,
-      );
-    // Each send in flight listens to it.
-    if (index) setMaxListeners(0, index.closing.signal);
-    return createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log });
-  }
-
+  const fleet = new Fleet(store, retainMs);
   const releaseStore = store && retainStore(store);
+  const release = async () => {
+    fleet.close();
+    await releaseStore?.();
+  };
+
   try {
     await store?.load('').catch((error) => {
       throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
     });
-    const createAgents = (url: string) => new Map(agents.map(({ path, agent }) => [path, serve(path, agent, url)]));
-    const server = await listen(createAgents, settings, options);
+    const { reconfigure, ...server } = await listen((url) => fleet.createAgents(config, url), config.settings, options);
     let closing: Promise<void> | undefined;
-    return { ...server, close: (drainMs) => (closing ??= server.close(drainMs).then(releaseStore)) };
+    return {
+      ...server,
+      close: (drainMs) => (closing ??= server.close(drainMs).then(release)),
+      reload(nextSource, nextOptions = options) {
+        // Every task would change hands, and a file cut short could open the gateway to all.
+        if (!nextOptions.authenticate !== !authenticate)
+          throw new TypeError('Authentication cannot be turned on or off without a restart');
+        const next = toFleetConfig(nextSource, { ...nextOptions, host }, config);
+        reconfigure((url) => fleet.createAgents(next, url), next.settings, nextOptions.tls);
+        config = next;
+      },
+    };
   } catch (error) {
-    await releaseStore?.();
+    await release();
     throw error;
   }
 }
 
-function idOf(source: CardSource): string {
-  return isObject(source) && 'name' in source ? String(source.name) : String(source).replace(/\/+$/, '');
+function toFleetConfig(
+  source: CardSource | Map<string, GatewayAgent>,
+  options: GatewayOptions,
+  earlier?: FleetConfig,
+): FleetConfig {
+  const given: [string, GatewayAgent][] = source instanceof Map ? [...source] : [['', { source, id: options.id }]];
+  const agents = new Map(given.map(([path, agent]) => [path, withDefaults(agent, options)]));
+  const { authenticate, allowAnonymous } = options;
+  for (const agent of agents.values()) checkAgentOptions(agent, authenticate !== undefined);
+  requireAuthenticationOrConsent(
+    options.host,
+    ![...agents.values()].some(holdsCredentials) || Boolean(authenticate || allowAnonymous),
+  );
+  const settings = resolveSettings(options, NODE_SERVER_PLATFORM, earlier?.settings);
+  return { agents, authenticate, settings, secrets: secretsFrom(options, earlier?.secrets) };
 }
 
 /** The gateway's `interceptors` are not a default: they run before each agent's own. */

@@ -9,12 +9,31 @@ export interface SecretOptions {
   secret?: string;
   /** Where a secret is made and kept, at its first use. Default `.a2a-interop/secret`. */
   secretFile?: string;
+  /** While the secret is rotated, another that is still read. Nothing new is sealed with it. */
+  previousSecret?: string;
+  /** The same, from a file. */
+  previousSecretFile?: string;
 }
 
-/** Gives the secret. One that has to be made is not made until it is needed. */
-export function secretFrom({ secret, secretFile = '.a2a-interop/secret' }: SecretOptions): () => string {
-  let known = secret === undefined ? undefined : checkSecret(secret);
-  return () => (known ??= checkSecret(readOrCreate(secretFile)));
+export interface Secrets {
+  /** One that has to be made is not made until it is needed. */
+  current(): string;
+  previous: string[];
+}
+
+/** On a reload, a secret's file that has gone leaves the `earlier` secret in force. */
+export function secretsFrom(options: SecretOptions, earlier?: Secrets): Secrets {
+  const { secret, secretFile = '.a2a-interop/secret', previousSecret, previousSecretFile } = options;
+  const previous = [previousSecret, previousSecretFile && readSecret(previousSecretFile)].flatMap((each) =>
+    each ? checkSecret(each) : [],
+  );
+  const given = secret ?? (earlier && existsSync(secretFile) ? readSecret(secretFile) : undefined);
+  let known = given === undefined ? undefined : checkSecret(given);
+  return { current: () => (known ??= earlier?.current() ?? checkSecret(readOrCreate(secretFile))), previous };
+}
+
+function readSecret(file: string): string {
+  return readFileSync(file, 'utf8').trim();
 }
 
 function checkSecret(secret: string): string {
@@ -37,5 +56,5 @@ function readOrCreate(file: string): string {
       rmSync(draft);
     }
   }
-  return readFileSync(file, 'utf8').trim();
+  return readSecret(file);
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createSecureServer, createServer, type Http2Session, type ServerHttp2Stream } from 'node:http2';
 import type { AddressInfo } from 'node:net';
+import type { SecureContextOptions, Server as TlsServer } from 'node:tls';
 import { deferred } from '../../model/async.js';
 import { Reservation } from '../../model/budget.js';
 import { A2aError, CALLER_LEFT } from '../../model/errors.js';
@@ -20,6 +21,8 @@ export interface GrpcListener extends DrainingListener {
   port: number;
   /** Calls wait until this is called. `httpUrl` gives the HTTP address on a host name, for the extended card. */
   serve(router: Router, httpUrl: (hostname: string) => string): void;
+  /** For new connections, on a port that has TLS. */
+  setCertificate(tls: SecureContextOptions): void;
 }
 
 const DEADLINE_PASSED = new A2aError('TIMEOUT', "The call's deadline has passed");
@@ -109,6 +112,7 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
       served = { router, httpUrl };
       ready.resolve();
     },
+    setCertificate: (next) => (server as unknown as TlsServer).setSecureContext(next),
     get isBusy() {
       return sessions.size > 0;
     },

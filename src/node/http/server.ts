@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { type AddressInfo, Server as NetServer, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { SecureContextOptions, Server as TlsServer } from 'node:tls';
 import type { Router } from '../../server/http/router.js';
 import type { DrainingListener } from '../drain.js';
 import type { ListenOptions } from '../listen.js';
@@ -11,6 +12,8 @@ export interface HttpListener extends DrainingListener {
   port: number;
   /** Call it in the turn of the event loop in which the port opened. */
   serve(router: Router): void;
+  /** For new connections, on a port that has TLS. */
+  setCertificate(tls: SecureContextOptions): void;
 }
 
 /** The longest wait for the queue of new connections to empty. */
@@ -45,6 +48,7 @@ export async function listenHttp(host: string, port: number, tls: ListenOptions[
         router.handle(exchange);
       });
     },
+    setCertificate: (next) => (server as unknown as TlsServer).setSecureContext(next),
     get isBusy() {
       return sockets.size > 0;
     },

@@ -19,16 +19,20 @@ const HTTP_BINDINGS = Object.values(SERVED_BINDINGS).flatMap(({ http }) => http 
 /** Sends each HTTP request to a card, a health check or a call on one of the agents. */
 export class Router {
   /** Longest path first. */
-  readonly endpoints: readonly Endpoint[];
+  endpoints!: readonly Endpoint[];
+  settings!: ServerSettings;
   isClosing = false;
 
-  constructor(
-    agents: AgentsByPath,
-    readonly settings: ServerSettings,
-  ) {
+  constructor(agents: AgentsByPath, settings: ServerSettings) {
+    this.configure(agents, settings);
+  }
+
+  /** Takes effect for the next request. A call in flight keeps the endpoint that it began with. */
+  configure(agents: AgentsByPath, settings: ServerSettings): void {
     this.endpoints = [...agents]
       .map(([path, agent]) => new Endpoint(path, agent, settings))
       .sort((one, other) => other.path.length - one.path.length);
+    this.settings = settings;
   }
 
   /** Whether one of the agents can take calls, and the server is not closing. */
