@@ -1,4 +1,5 @@
 import type { Call, CallContext, Handler, OperationCall } from '../model/call.js';
+import type { CredentialOptions } from '../model/credentials.js';
 import type { HeaderMap } from '../model/headers.js';
 import type { ReadOptions } from '../model/json/reader.js';
 import type { Fields } from '../model/json.js';
@@ -28,6 +29,10 @@ export interface ClientPlatform {
   grpcTransport?: TransportFactory;
   readFile?(path: string | URL): Promise<Uint8Array>;
   readCardFile?(path: string | URL): Promise<unknown>;
+  /** Gives `platform` with one agent's token, certificates and headers from files. It throws if they cannot be used. */
+  withCredentials?(platform: ClientPlatform, options: CredentialOptions): ClientPlatform;
+  /** Set with a private authority, which the host of the agent's trusted keys may use too. It sends no credentials. */
+  keysClient?: HttpClient;
   /** Set where a card is read again and again, so that its trusted keys outlast a failure of their host. */
   cacheKeys?(download: () => Promise<Fields[]>): Promise<Fields[]>;
   /** Set for a relay, which passes users' payloads on as they were written. */

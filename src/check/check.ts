@@ -3,6 +3,7 @@ import type { Wire } from '../bindings/transport.js';
 import { type Discovery, type DiscoveryOptions, discover } from '../client/discovery.js';
 import { OriginPolicy } from '../client/origins.js';
 import type { AgentInterface } from '../model/card.js';
+import { fixedHeaders } from '../model/credentials.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Binding } from '../model/operations.js';
@@ -54,7 +55,7 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
     const prober = new Prober({
       platform: NODE_CLIENT_PLATFORM,
       limits: limitsFrom(options),
-      headers,
+      headers: fixedHeaders(headers),
       timeoutMs,
       checkOrigin: origins.check,
     });

@@ -3,6 +3,7 @@ import type { ClientPlatform, TransportOptions } from '../bindings/transport.js'
 import type { CallContext, CallOptions, Handler, Interceptor, Next } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
+import { fixedHeaders } from '../model/credentials.js';
 import { A2aError } from '../model/errors.js';
 import { EventStream } from '../model/event-stream.js';
 import { lowerCaseNames } from '../model/headers.js';
@@ -15,12 +16,12 @@ import { userInterceptors, withInterceptors } from '../pipeline/compose.js';
 import { historyLength } from '../pipeline/history-length.js';
 import { streamOrder } from '../pipeline/stream-order.js';
 import {
+  agentPlatform,
   asWebUrl,
   type CardSource,
   type Discovery,
   type DiscoveryOptions,
   discover,
-  withFetchOption,
 } from './discovery.js';
 import { OriginPolicy } from './origins.js';
 import { repairedAgent } from './remote.js';
@@ -31,8 +32,6 @@ import { allowedVersions, offeredWires, type WireChoice } from './wires.js';
 export interface ConnectOptions extends DiscoveryOptions, WireChoice {
   /** Whether the agent encodes 0.3 HTTP+JSON files in base64 twice. Default: if its `Server` header says Python. */
   base64Twice?: boolean;
-  /** Told of each repair to the card, and of each way in which the agent differs from it. */
-  onWarning?(warning: string): void;
   /** Told of each request, answer and event, without headers. */
   onTraffic?(line: string, json?: unknown): void;
   /** Functions around each call. The first is the outermost. */
@@ -117,12 +116,12 @@ export async function openWires(
   for (const repair of discovery.repairs) warn(`In the card, ${repair}`);
 
   const { headers, timeoutMs, base64Twice, onTraffic, signal } = options;
-  const origins = new OriginPolicy(asWebUrl(source), options.allowOrigins);
+  const origins = new OriginPolicy(asWebUrl(source), options.allowOrigins, options.tls !== undefined);
   const versions = allowedVersions(options);
   const transportOptions: TransportOptions = {
-    platform: withFetchOption(platform, options),
+    platform: agentPlatform(platform, options),
     limits: limitsFrom(options),
-    headers,
+    headers: fixedHeaders(headers),
     timeoutMs,
     base64Twice,
     server: discovery.server,

@@ -5,9 +5,10 @@ import type { HttpClient } from '../bindings/http/request.js';
 import { sendHttpRequest } from '../bindings/http/request.js';
 import type { ClientPlatform } from '../bindings/transport.js';
 import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
+import { type CredentialOptions, fixedHeaders, isFileValue } from '../model/credentials.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
-import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
+import { getHeader, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
 import { parseJson, startOf } from '../model/json/parse.js';
 import { isObject } from '../model/json.js';
 import { type Limits, limitsFrom } from '../model/limits.js';
@@ -22,9 +23,7 @@ import type { CardVerifier, TrustedKeys } from './verification.js';
 /** An agent's URL, its card's URL, the path of a card file, or a card of any version. */
 export type CardSource = string | URL | object;
 
-export interface DiscoveryOptions extends Partial<Limits> {
-  /** Sent with every request, to the origin given and those allowed. */
-  headers?: HeaderMap;
+export interface DiscoveryOptions extends Partial<Limits>, CredentialOptions {
   /** Call this address in place of the card's, which then need not name one. */
   endpoint?: string;
   /** Other origins that the card or a redirect may lead to. */
@@ -34,7 +33,7 @@ export interface DiscoveryOptions extends Partial<Limits> {
   signal?: AbortSignal;
   /** Refuse a card that none of these keys has signed: a JWKS, or the URL or file of one. */
   trustedKeys?: TrustedKeys;
-  /** Sends every request, for example to sign it. gRPC is then not used. Default: undici on Node, else `fetch`. */
+  /** Sends every request to the agent, for example to sign it. gRPC is then not used. Default: undici on Node, else `fetch`. */
   fetch?: Fetch;
 }
 
@@ -62,9 +61,19 @@ export function asWebUrl(source: CardSource): URL | undefined {
   return parsed;
 }
 
-/** With a `fetch` of the user's own, no request goes around it. */
-export function withFetchOption(platform: ClientPlatform, { fetch }: DiscoveryOptions): ClientPlatform {
-  return fetch ? { ...platform, httpClient: fetchClient(fetch), grpcTransport: undefined } : platform;
+/** The platform for requests to the agent, and to nobody else. They carry its credentials, and none goes around `fetch`. */
+export function agentPlatform(platform: ClientPlatform, options: DiscoveryOptions): ClientPlatform {
+  const { fetch, tls, oauth, headers = {} } = options;
+  const base = fetch ? { ...platform, httpClient: fetchClient(fetch), grpcTransport: undefined } : platform;
+  const needsNode = tls
+    ? 'The option tls'
+    : oauth
+      ? 'The option oauth'
+      : Object.values(headers).some(isFileValue) && 'A header from a file';
+  if (!needsNode) return base;
+  if (!platform.withCredentials) throw new TypeError(`${needsNode} needs Node, and cannot be used on this runtime`);
+  if (tls && fetch) throw new TypeError('The option tls cannot go with fetch, which makes its own connections');
+  return platform.withCredentials(base, options);
 }
 
 export async function discover(
@@ -72,11 +81,13 @@ export async function discover(
   options: DiscoveryOptions,
   platform: ClientPlatform,
 ): Promise<Discovery> {
-  const found = await findCard(source, options, withFetchOption(platform, options));
+  const toAgent = agentPlatform(platform, options);
+  const found = await findCard(source, options, toAgent);
   const { trustedKeys: keys } = options;
   if (!keys) return found;
   const verify = typeof keys === 'function' ? keys : (await import('#signatures')).withVerifier(keys);
-  return { ...found, ...(await (verify as CardVerifier)(found, platform, options.endpoint)) };
+  const toKeys = { ...platform, httpClient: toAgent.keysClient ?? platform.httpClient };
+  return { ...found, ...(await (verify as CardVerifier)(found, toKeys, options.endpoint)) };
 }
 
 async function findCard(source: CardSource, options: DiscoveryOptions, platform: ClientPlatform): Promise<Discovery> {
@@ -138,7 +149,7 @@ async function fetchCard(
         'user-agent': USER_AGENT,
         accept: 'application/json',
         ...version,
-        ...lowerCaseNames(options.headers),
+        ...fixedHeaders(options.headers),
       },
       signal: options.signal,
       timeoutMs: Math.min(options.timeoutMs ?? CARD_TIMEOUT_MS, CARD_TIMEOUT_MS),

@@ -11,6 +11,7 @@ export class OriginPolicy {
   constructor(
     private readonly given: URL | undefined,
     allowOrigins: readonly string[] = [],
+    private readonly hasTlsOption = false,
   ) {
     this.#allowed = [...(given ? [given] : []), ...allowOrigins.map(parseOrigin)];
   }
@@ -45,12 +46,12 @@ export class OriginPolicy {
     return hasOwnPort(offered.protocolBinding) ? named.origin : offered.url;
   }
 
-  /** A gRPC address is often a bare `host:port`. It has TLS if the card came with TLS, or if its port is 443. */
+  /** A gRPC address is often a bare `host:port`. It has TLS if the card came with TLS, or from a user who set `tls`, or if its port is 443. */
   #addressOf({ url, protocolBinding }: AgentInterface): URL {
     if (!hasOwnPort(protocolBinding)) return new URL(url);
     const [, scheme, rest = ''] = /^(?:(\w+):\/\/\/?)?(.*)$/.exec(url) ?? [];
-    const isTls =
-      scheme && scheme !== 'dns' ? /s$/i.test(scheme) : this.given?.protocol === 'https:' || rest.endsWith(':443');
+    const expectsTls = this.given ? this.given.protocol === 'https:' : this.hasTlsOption;
+    const isTls = scheme && scheme !== 'dns' ? /s$/i.test(scheme) : expectsTls || rest.endsWith(':443');
     const address = `${isTls ? 'https' : 'http'}://${rest}`;
     if (!URL.canParse(address))
       throw new A2aError('INVALID_AGENT_CARD', 'The card names a gRPC address that is not a host and port');

@@ -16,6 +16,7 @@ export {
 } from '../client/remote-agent.js';
 export type { TrustedKeys } from '../client/verification.js';
 export type { WireChoice } from '../client/wires.js';
+export type { FileValue, HeaderFile, OAuthOptions, TlsOptions } from '../model/credentials.js';
 export type { Step } from '../model/steps.js';
 export * from './common.js';
 

@@ -8,6 +8,7 @@ import { createHost, type FetchAgent, type HostOptions } from '../runtime/to-a2a
 
 export type { NodeRequest, NodeResponse } from '../node/http/exchange.js';
 export type { FastifyLike, FastifyReplyLike, NodeMounts } from '../node/http/mounts.js';
+export { jwtAuth } from '../node/jwt-auth.js';
 export type { Listening, ListenOptions } from '../node/listen.js';
 export * from './server.js';
 

@@ -1,8 +1,7 @@
 import type { CardSource, ConnectOptions } from '../client/index.js';
-import { lowerCaseNames } from '../model/headers.js';
 import { checkForwardedName } from './header-rules.js';
 
-/** An agent to stand before. Its `headers` are the gateway's own credentials for it. */
+/** An agent to stand before. Its `headers`, `oauth`, client certificate and `fetch` are the gateway's own credentials for it. */
 export interface GatewayAgent extends Omit<ConnectOptions, 'signal' | 'onWarning'> {
   source: CardSource;
   /** Names the agent in the store. Default: its path among several agents, and otherwise its URL or file. */
@@ -17,8 +16,14 @@ export interface GatewayAgent extends Omit<ConnectOptions, 'signal' | 'onWarning
   allowMethods?: readonly string[];
 }
 
-export function holdsCredentials({ headers = {} }: GatewayAgent): boolean {
-  return Object.keys(headers).length > 0;
+/** A `fetch` counts, since nothing shows whether it signs what it sends. */
+export function holdsCredentials(agent: GatewayAgent): boolean {
+  return ownHeaderNames(agent).length > 0 || agent.tls?.cert !== undefined || agent.fetch !== undefined;
+}
+
+/** The headers that the gateway itself sets for the agent, in lower case. */
+export function ownHeaderNames({ headers = {}, oauth }: GatewayAgent): string[] {
+  return [...Object.keys(headers).map((name) => name.toLowerCase()), ...(oauth ? ['authorization'] : [])];
 }
 
 /** Throws for a setting that would otherwise leave the agent more open than was meant. */
@@ -31,6 +36,6 @@ export function checkAgentOptions(agent: GatewayAgent, authenticates: boolean): 
   const needsCallers = allow ? 'An allow list' : callerHeader !== undefined && 'A caller header';
   if (needsCallers && !authenticates)
     throw new TypeError(`${needsCallers} needs a gateway that authenticates callers, by API keys or JWTs`);
-  if (callerHeader !== undefined && checkForwardedName(callerHeader) in lowerCaseNames(headers))
+  if (callerHeader !== undefined && ownHeaderNames(agent).includes(checkForwardedName(callerHeader)))
     throw new TypeError(`${callerHeader} cannot name the caller, since it is among the gateway's own headers`);
 }

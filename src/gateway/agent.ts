@@ -3,14 +3,14 @@ import type { Call, Interceptor, OperationCall } from '../model/call.js';
 import { withTenant } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
+import { fixedHeaders } from '../model/credentials.js';
 import { A2aError, CALLER_LEFT } from '../model/errors.js';
-import { lowerCaseNames } from '../model/headers.js';
 import type { Logger } from '../model/log.js';
 import { userInterceptors, withInterceptors } from '../pipeline/compose.js';
 import type { ServedAgent } from '../server/index.js';
 import { describeSecurity } from '../server/index.js';
 import type { GatewayAgent } from './agent-options.js';
-import { holdsCredentials } from './agent-options.js';
+import { holdsCredentials, ownHeaderNames } from './agent-options.js';
 import { gatewayCard } from './card.js';
 import { checkForwardedName } from './header-rules.js';
 import { messageChecks } from './message-checks.js';
@@ -43,7 +43,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
   const passesCredentials = !authenticate && !holdsCredentials(agent);
   const knowsCallers = passesCredentials || authenticate !== undefined;
   const named = [agent.forwardHeaders ?? []].flat().map(checkForwardedName);
-  const rules = { passesCredentials, named, held: Object.keys(lowerCaseNames(agent.headers)) };
+  const rules = { passesCredentials, named, held: ownHeaderNames(agent) };
   const open = (authorization?: string) => new Upstream(source, agent, platform, rules, log, authorization);
   const upstreams = new Upstreams(open, passesCredentials);
   const webhooks = new WebhookRelay(upstreams, index?.isolates ? index : undefined, options.relay);
@@ -95,7 +95,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
     handler: withInterceptors(
       [
         serveExtendedCard,
-        messageChecks(upstreams, agent.headers),
+        messageChecks(upstreams, fixedHeaders(agent.headers)),
         keepIndex,
         webhooks.noteDeletions,
         passesCredentials ? undefined : restrictMethods(allowMethods),

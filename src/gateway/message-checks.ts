@@ -3,14 +3,13 @@ import type { Interceptor, Next, SendCall } from '../model/call.js';
 import { isSend } from '../model/call.js';
 import type { A2aError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
-import { lowerCaseNames } from '../model/headers.js';
 import type { Message, StreamResponse } from '../model/task.js';
 import { contextMismatch, requireExtensions } from '../pipeline/message-rules.js';
 import type { Upstreams } from './upstreams.js';
 
 /** The checks that 1.0 asks of an agent and 0.3 agents do not make. `ownHeaders` may ask for extensions too. */
-export function messageChecks(upstreams: Upstreams, ownHeaders: HeaderMap | undefined): Interceptor {
-  const ownExtensions = readExtensions(lowerCaseNames(ownHeaders));
+export function messageChecks(upstreams: Upstreams, ownHeaders: HeaderMap): Interceptor {
+  const ownExtensions = readExtensions(ownHeaders);
   return (call, next) => {
     if (!isSend(call)) return next(call);
     const card = upstreams.of(call.incoming?.headers).current?.discovery.card;

@@ -111,7 +111,7 @@ export class Upstream {
     const { options, authorization } = this;
     const headers = authorization ? { ...options.headers, authorization } : options.headers;
     if (!this.#reading) this.#readingSince = this.#readAt;
-    this.#reading ??= discover(this.source, { ...options, headers }, this.platform)
+    this.#reading ??= discover(this.source, { ...options, headers, onWarning: this.#warn }, this.platform)
       .then((discovery) => this.#adopt(discovery))
       .then(
         (state) => {
@@ -142,11 +142,10 @@ export class Upstream {
   /** An unchanged card keeps its wires, and with it what has been learnt of the agent's real version. */
   async #adopt(discovery: Discovery): Promise<UpstreamState> {
     const isSame = this.#state && stringifyJson(this.#state.discovery.json) === stringifyJson(discovery.json);
-    const onWarning = (warning: string) => this.log.warn({}, warning);
     const wires =
       isSame && this.#state
         ? this.#state.wires
-        : await openWires(this.source, discovery, { ...this.options, onWarning }, this.platform);
+        : await openWires(this.source, discovery, { ...this.options, onWarning: this.#warn }, this.platform);
     const limits = { ...limitsFrom(this.options), waitMs: timeoutFor('sendMessage', this.options) };
     const remote =
       isSame && this.#state
@@ -167,6 +166,8 @@ export class Upstream {
     };
     return this.#state;
   }
+
+  readonly #warn = (warning: string) => this.log.warn({}, warning);
 
   #report(level: 'info' | 'warn', fields: object, message: string): void {
     if (this.authorization) return;

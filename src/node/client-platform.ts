@@ -1,20 +1,48 @@
-import type { ClientPlatform, TransportFactory } from '../bindings/transport.js';
+import type { SecureContext } from 'node:tls';
+import type { HttpClient } from '../bindings/http/request.js';
+import type { ClientPlatform, TransportOptions, Wire } from '../bindings/transport.js';
 import type { Handler } from '../model/call.js';
+import type { CredentialOptions } from '../model/credentials.js';
 import { readCardFile } from './card-file.js';
+import { CredentialHeaders } from './credentials/headers.js';
+import { contextSource } from './credentials/tls.js';
 import { undiciClient } from './http/client.js';
 import '#bundle-support';
 import { readFile } from 'node:fs/promises';
 
 /** gRPC is slow to load, so only a call over it does that. */
-const grpcTransport: TransportFactory = (wire, options) => {
+function grpcTransport(wire: Wire, options: TransportOptions, context?: () => SecureContext): Handler {
   let transport: Handler | undefined;
   return async (call) => {
     if (!transport) {
       const { GrpcTransport } = await import('./grpc/client.js');
-      transport ??= new GrpcTransport(wire, options).handle;
+      transport ??= new GrpcTransport(wire, options, context).handle;
     }
     return transport(call);
   };
-};
+}
 
-export const NODE_CLIENT_PLATFORM: ClientPlatform = { httpClient: undiciClient, grpcTransport, readFile, readCardFile };
+function withCredentials(platform: ClientPlatform, options: CredentialOptions): ClientPlatform {
+  const { tls, onWarning } = options;
+  const source = tls && contextSource(tls);
+  const context = source && (() => source(onWarning));
+  const headers = new CredentialHeaders(options);
+  const httpClient: HttpClient = context ? (request) => undiciClient(request, context()) : platform.httpClient;
+  return {
+    ...platform,
+    httpClient: headers.aroundHttp(httpClient),
+    grpcTransport:
+      platform.grpcTransport && ((wire, settings) => headers.aroundGrpc(grpcTransport(wire, settings, context))),
+    keysClient: tls?.ca
+      ? (request) => undiciClient(request, contextSource({ ca: tls.ca }, true)(onWarning))
+      : undefined,
+  };
+}
+
+export const NODE_CLIENT_PLATFORM: ClientPlatform = {
+  httpClient: undiciClient,
+  grpcTransport,
+  readFile,
+  readCardFile,
+  withCredentials,
+};

@@ -2,11 +2,16 @@ import { lookup } from 'node:dns';
 import { lookup as resolve } from 'node:dns/promises';
 import { BlockList, isIP, type LookupFunction } from 'node:net';
 import type { Dispatcher } from 'undici';
+import type { HeaderMap } from '../model/headers.js';
 import { isLoopback } from '../model/hosts.js';
 import { MAX_POSTS_PER_HOST } from '../pipeline/webhooks/queue.js';
-import type { WebhookClient } from '../pipeline/webhooks/sender.js';
+import type { WebhookClient, WebhookPost } from '../pipeline/webhooks/sender.js';
 import { byteLengthOf } from './http/body.js';
 import { createPool, loadUndici } from './http/pools.js';
+import { authorityOf, toForwarded } from './proxy/connect.js';
+import { proxyFor } from './proxy/environment.js';
+import { checkForwardedAnswer, isProxyRefusal } from './proxy/refusals.js';
+import { addressOf } from './sockets.js';
 
 const INTERNAL = new BlockList();
 for (const range of [
@@ -50,37 +55,75 @@ export const undiciWebhookClient: WebhookClient = {
     return addresses.some(({ address }) => isInternalHost(address));
   },
 
-  async post({ url, headers, body, signal, timeoutMs, isAllowed }) {
+  async post(post) {
+    const { url, headers, isAllowed } = post;
     if (!isAllowed && isInternalHost(bareHost(url))) throw new Error('The address is internal');
     const undici = await loadUndici();
+    const connections = MAX_POSTS_PER_HOST;
     pools ??= {
-      allowed: createPool(undici, { connections: MAX_POSTS_PER_HOST }),
-      guarded: createPool(undici, { connections: MAX_POSTS_PER_HOST, connect: { lookup: externalOnly } }),
+      allowed: createPool(undici, { connections }),
+      guarded: createPool(undici, { connections, connect: { lookup: externalOnly }, pinAddress: externalAddress }),
     };
-    const response = await undici.request(url, {
-      method: 'POST',
-      headers: { ...headers, 'content-length': String(byteLengthOf(body)) },
-      // Its types leave out the iterable that it takes.
-      body: body as string,
-      signal,
-      headersTimeout: timeoutMs,
-      dispatcher: isAllowed ? pools.allowed : pools.guarded,
-    });
-    // The post's turn lasts as long as it has the socket.
-    await response.body.dump({ limit: 4096, signal: AbortSignal.timeout(BODY_WAIT_MS) }).catch(() => {});
-    return response.statusCode;
+    const { allowed, guarded } = pools;
+    const target = { origin: url.origin, path: url.pathname + url.search, headers };
+    const proxy = url.protocol === 'http:' ? proxyFor(url.origin) : undefined;
+    if (!proxy) return (await send(isAllowed ? allowed : guarded, target, post)).statusCode;
+
+    // A proxy would look the name up again, so it is given the address that was checked. A tunnel is tried first,
+    // since outside one it may put that address in `Host`.
+    let { origin } = url;
+    if (!isAllowed) {
+      try {
+        return (await send(guarded, target, post)).statusCode;
+      } catch (error) {
+        if (!isProxyRefusal(error)) throw error;
+      }
+      const { host, port } = addressOf(url);
+      origin = `http://${authorityOf({ host: await externalAddress(host), port })}`;
+    }
+    const answer = await send(allowed, { ...target, ...toForwarded(proxy, { ...target, origin }) }, post);
+    checkForwardedAnswer(answer.statusCode, answer.headers);
+    return answer.statusCode;
   },
 };
+
+async function send(
+  pool: Dispatcher,
+  { origin, path, headers }: { origin: string; path: string; headers: HeaderMap },
+  { body, signal, timeoutMs }: WebhookPost,
+): Promise<Dispatcher.ResponseData> {
+  const response = await pool.request({
+    origin,
+    path,
+    method: 'POST',
+    headers: { ...headers, 'content-length': String(byteLengthOf(body)) },
+    // Its types leave out the iterable that it takes.
+    body: body as string,
+    signal,
+    headersTimeout: timeoutMs,
+  });
+  // The post's turn lasts as long as it has the socket.
+  await response.body.dump({ limit: 4096, signal: AbortSignal.timeout(BODY_WAIT_MS) }).catch(() => {});
+  return response;
+}
+
+/** One of a host's addresses, if none is internal. IPv4 comes first, since a proxy may have no other. */
+async function externalAddress(host: string): Promise<string> {
+  const found = await resolve(host, { all: true });
+  const chosen = found.find(({ family }) => family === 4) ?? found[0];
+  if (!chosen || found.some(({ address }) => isInternalHost(address))) throw resolvesToInternal();
+  return chosen.address;
+}
+
+function resolvesToInternal(): Error {
+  return new Error('The name resolves to an internal address');
+}
 
 /** A name can resolve to something else than it did when it was checked. */
 const externalOnly: LookupFunction = (hostname, options, callback) => {
   lookup(hostname, options, (error, found, family) => {
     const addresses = typeof found === 'string' ? [found] : (found ?? []).map(({ address }) => address);
-    callback(
-      error ?? (addresses.some(isInternalHost) ? new Error('The name resolves to an internal address') : null),
-      found,
-      family,
-    );
+    callback(error ?? (addresses.some(isInternalHost) ? resolvesToInternal() : null), found, family);
   });
 };
 

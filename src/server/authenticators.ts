@@ -1,3 +1,4 @@
+import type { FetchImplementation } from 'jose';
 import type { Authenticate } from '../model/caller.js';
 import { A2aError } from '../model/errors.js';
 import { sha256 } from '../model/hash.js';
@@ -28,10 +29,18 @@ export interface JwtOptions {
 }
 
 /** Takes a bearer JWT that is signed by one of the issuer's keys and has not expired. Its `sub` is the caller. */
-export function jwtAuth({ jwksUrl, issuer, audience }: JwtOptions): Authenticate {
+export function jwtAuth(options: JwtOptions): Authenticate {
+  return createJwtAuth(options);
+}
+
+/** @internal */
+export function createJwtAuth(
+  { jwksUrl, issuer, audience }: JwtOptions,
+  fetchKeys?: FetchImplementation,
+): Authenticate {
   if (!issuer || !audience || !URL.canParse(jwksUrl))
     throw new TypeError('JWT authentication needs a JWKS URL, an issuer and an audience');
-  const keys = remoteKeySet(new URL(jwksUrl));
+  const keys = remoteKeySet(new URL(jwksUrl), fetchKeys);
   const authenticate: Authenticate = async ({ headers }) => {
     const token = bearerToken(headers);
     if (!token) return undefined;

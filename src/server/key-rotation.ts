@@ -1,4 +1,4 @@
-import type { CryptoKey, JSONWebKeySet, JWTVerifyGetKey } from 'jose';
+import type { CryptoKey, FetchImplementation, JSONWebKeySet, JWTVerifyGetKey } from 'jose';
 import { KeyCache } from '../model/key-cache.js';
 
 const MAX_AGE_MS = 10 * 60_000;
@@ -6,10 +6,10 @@ const MAX_AGE_MS = 10 * 60_000;
 const COOLDOWN_MS = 30_000;
 
 /** An issuer's keys. jose's own set would fetch for each call while the issuer is down, and fail them all. */
-export function remoteKeySet(url: URL): JWTVerifyGetKey {
+export function remoteKeySet(url: URL, fetchKeys?: FetchImplementation): JWTVerifyGetKey {
   const cache = new KeyCache(async () => {
-    const { createLocalJWKSet, createRemoteJWKSet } = await import('jose');
-    const remote = createRemoteJWKSet(url);
+    const { createLocalJWKSet, createRemoteJWKSet, customFetch } = await import('jose');
+    const remote = createRemoteJWKSet(url, { [customFetch]: fetchKeys });
     await remote.reload();
     return createLocalJWKSet(remote.jwks() as JSONWebKeySet);
   }, MAX_AGE_MS);

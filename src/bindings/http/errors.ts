@@ -13,6 +13,7 @@ const CLOSED_CODES: unknown[] = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
 
 /** What a failure of the network means for a call. The message names no address, since a gateway shows it to callers. */
 export function networkError(cause: Error & { code?: unknown }, isStream: boolean, timeoutMs: number): A2aError {
+  if (cause instanceof A2aError) return cause;
   const code = typeof cause.code === 'string' ? cause.code : cause.name;
   if (code === 'UND_ERR_INVALID_ARG') return unsendableRequest(cause);
   if (code === 'UND_ERR_HEADERS_TIMEOUT' || code === 'UND_ERR_BODY_TIMEOUT') return answerTimedOut(timeoutMs, cause);

@@ -6,6 +6,8 @@ import { isObject } from '../../model/json.js';
 import { UsageError } from '../flags/parsers.js';
 
 const MAX_DEPTH = 8;
+/** An agent's keys that guard it, or the way to it. */
+const GUARDS: unknown[] = ['allow', 'oauth', 'tls', 'ca', 'cert', 'key'];
 
 type KeyPath = readonly PropertyKey[];
 
@@ -66,8 +68,12 @@ export class ConfigFile {
   }
 
   /** A file is looked for beside this one. */
+  pathOf(given: string): string {
+    return resolve(dirname(this.file), given);
+  }
+
   urlOrFile(given: string, path: KeyPath, mustExist = true): string {
-    const file = resolve(dirname(this.file), given);
+    const file = this.pathOf(given);
     try {
       if (asWebUrl(given)) return given;
       if (mustExist) readFileSync(file);
@@ -95,7 +101,7 @@ export class ConfigFile {
     const node = this.#document.getIn(path, true);
     const isNull =
       value === null || (isScalar(node) && node.type === 'PLAIN' && /^(|~|null)$/.test(String(node.value)));
-    if (isNull && (path.at(-2) === 'headers' || (path.length > 2 && path.at(-1) === 'allow')))
+    if (isNull && (path.at(-2) === 'headers' || (path.length > 2 && GUARDS.includes(path.at(-1)))))
       throw this.mistake(path, 'has no value');
     return isNull && path.length !== 2;
   }

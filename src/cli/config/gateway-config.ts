@@ -1,10 +1,13 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
+import { agentPlatform } from '../../client/discovery.js';
 import type { GatewayAgent } from '../../gateway/agent-options.js';
 import { checkForwardedName } from '../../gateway/header-rules.js';
+import { type CredentialOptions, OAUTH_METHODS } from '../../model/credentials.js';
 import { splitList } from '../../model/headers.js';
 import { isObject } from '../../model/json.js';
 import { BINDING_NAMES } from '../../model/operations.js';
+import { NODE_CLIENT_PLATFORM } from '../../node/client-platform.js';
 import { findVersion, VERSION_IDS } from '../../wire/versions.js';
 import { checkEndpoint } from '../flags/calling.js';
 import { ConfigFile } from './config-file.js';
@@ -24,6 +27,19 @@ const checkedText = (check: (text: string) => unknown) =>
     }
   });
 
+const headerText = textSchema.regex(/^[ -~]*$/, 'must be printable ASCII');
+const fileSchema = z.strictObject({ file: textSchema });
+
+const oauthSchema = z.strictObject({
+  tokenUrl: httpUrl,
+  clientId: textSchema,
+  clientSecret: z.union([textSchema, fileSchema]).optional(),
+  scopes: oneOrMany(textSchema).optional(),
+  audience: textSchema.optional(),
+  resource: textSchema.optional(),
+  authMethod: textSchema.pipe(z.enum(OAUTH_METHODS)).optional(),
+});
+
 const agentSchema = z.strictObject({
   url: textSchema,
   path: textSchema.regex(/^(\/[\w~-][\w.~-]*)*\/?$/, 'must be a path such as /agents/weather').optional(),
@@ -39,7 +55,11 @@ const agentSchema = z.strictObject({
   allow: oneOrMany(textSchema).optional(),
   allowMethod: oneOrMany(textSchema).optional(),
   callerHeader: checkedText(checkForwardedName).optional(),
-  headers: z.record(z.string().regex(/^[\w-]+$/), textSchema.regex(/^[ -~]*$/, 'must be printable ASCII')).optional(),
+  headers: z
+    .record(z.string().regex(/^[\w-]+$/), z.union([headerText, fileSchema.extend({ prefix: headerText.optional() })]))
+    .optional(),
+  oauth: oauthSchema.optional(),
+  tls: z.strictObject({ ca: textSchema, cert: textSchema, key: textSchema }).partial().optional(),
   timeout: textSchema.regex(/^\d{1,6}(\.\d+)?$/, 'must be a number of seconds').optional(),
   base64Twice: booleanSchema.optional(),
   allowOrigin: oneOrMany(httpUrl).optional(),
@@ -84,6 +104,7 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
     const source = config.urlOrFile(url, ['agents', name, 'url']);
     const agent = {
       ...rest,
+      ...readCredentials(rest, config, name),
       source,
       timeoutMs: timeout && Number(timeout) * 1000,
       allowOrigins: allowOrigin,
@@ -100,9 +121,39 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
   return byPath;
 }
 
+/** An agent's credentials, with their files found and tried. */
+function readCredentials(
+  { headers, oauth, tls }: Pick<z.output<typeof agentSchema>, 'headers' | 'oauth' | 'tls'>,
+  config: ConfigFile,
+  name: string,
+): CredentialOptions {
+  const locate = <Value extends string | { file: string } | undefined>(value: Value): Value =>
+    typeof value === 'object' ? { ...value, file: config.pathOf(value.file) } : value;
+  const locatePem = (value: string | undefined) =>
+    value && (value.includes('-----BEGIN') ? value : config.pathOf(value));
+  const credentials = {
+    tls: tls && { ca: locatePem(tls.ca), cert: locatePem(tls.cert), key: locatePem(tls.key) },
+    headers: headers && Object.fromEntries(Object.entries(headers).map(([header, value]) => [header, locate(value)])),
+    oauth: oauth && { ...oauth, clientSecret: locate(oauth.clientSecret), scopes: oauth.scopes?.flatMap(splitList) },
+  };
+  // One key more each time, so that a mistake is named with its own line.
+  const tried: CredentialOptions = {};
+  for (const [key, value] of Object.entries(credentials)) {
+    try {
+      agentPlatform(NODE_CLIENT_PLATFORM, Object.assign(tried, { [key]: value }));
+    } catch (error) {
+      throw config.mistake(['agents', name, key], `is not valid. ${(error as Error).message}`);
+    }
+  }
+  return credentials;
+}
+
 function describeIssue(issue: z.core.$ZodRawIssue): string {
-  if (issue.code === 'unrecognized_keys')
-    return `is not a setting of an agent. Those are ${Object.keys(agentSchema.shape).join(', ')}`;
+  if (issue.code === 'unrecognized_keys') {
+    const { shape } = issue.inst as z.ZodObject;
+    return `is not a setting ${'url' in shape ? 'of an agent' : 'here'}. Those are ${Object.keys(shape).join(', ')}`;
+  }
+  if (issue.code === 'invalid_union') return 'must be a single value, or name a file as in { file: token.txt }';
   if (issue.code === 'invalid_value') return `must be one of ${issue.values.join(', ')}`;
   if (issue.code !== 'invalid_type') return 'is not valid here';
   return issue.input === undefined

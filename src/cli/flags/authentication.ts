@@ -2,7 +2,8 @@ import type { Command } from 'commander';
 import type { Authenticate } from '../../model/caller.js';
 import { sha256 } from '../../model/hash.js';
 import { requireAuthenticationOrConsent } from '../../node/exposure.js';
-import { anyAuth, apiKeyAuth, jwtAuth } from '../../server/authenticators.js';
+import { jwtAuth } from '../../node/jwt-auth.js';
+import { anyAuth, apiKeyAuth } from '../../server/authenticators.js';
 import { asUsage, flag, UsageError } from './parsers.js';
 
 export interface AuthenticationFlags {

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { CardSource } from '../../client/discovery.js';
+import { agentPlatform, type CardSource } from '../../client/discovery.js';
 import { createGatewayAgent } from '../../gateway/agent.js';
 import type { GatewayAgent } from '../../gateway/agent-options.js';
 import { checkAgentOptions, holdsCredentials } from '../../gateway/agent-options.js';
@@ -27,7 +27,13 @@ import type { SecretOptions } from './secret.js';
 import { secretFrom } from './secret.js';
 
 /** What concerns an agent applies to each that does not say otherwise. */
-export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOptions, Omit<GatewayAgent, 'source'> {
+export interface GatewayOptions
+  extends ServerOptions,
+    ListenOptions,
+    SecretOptions,
+    Omit<GatewayAgent, 'source' | 'tls'> {
+  /** An agent's `tls`: its private authority, and a client certificate for it. The option `tls` is for listening. */
+  agentTls?: GatewayAgent['tls'];
   /** Makes the gateway itself check its callers. Their credentials then stop here. */
   authenticate?: Authenticate;
   /** Where the index of tasks is kept. It is closed with the gateway. Default: with `authenticate`, a SQLite file; else none. */
@@ -56,6 +62,8 @@ export async function gateway(
   const { authenticate, allowAnonymous, publicUrl, tls, retainMs } = options;
   checkRetainMs(retainMs);
   for (const { agent } of agents) checkAgentOptions(agent, authenticate !== undefined);
+  // Credentials that cannot be used throw now, and not at the first call.
+  for (const { agent } of agents) agentPlatform(RELAY_PLATFORM, agent);
   requireAuthenticationOrConsent(
     options.host,
     !agents.some(({ agent }) => holdsCredentials(agent)) || Boolean(authenticate || allowAnonymous),
@@ -124,6 +132,8 @@ function withDefaults(agent: GatewayAgent, shared: GatewayOptions): GatewayAgent
     callerHeader: agent.callerHeader ?? shared.callerHeader,
     // An agent whose own credentials came out undefined must not be sent the others'.
     headers: 'headers' in agent ? agent.headers : shared.headers,
+    oauth: 'oauth' in agent ? agent.oauth : shared.oauth,
+    tls: 'tls' in agent ? agent.tls : shared.agentTls,
     forwardHeaders: agent.forwardHeaders ?? shared.forwardHeaders,
     version: agent.version ?? shared.version,
     binding: agent.binding ?? shared.binding,

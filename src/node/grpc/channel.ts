@@ -1,31 +1,29 @@
-import { connect as connectTcp, isIP, type Socket } from 'node:net';
-import { connect as connectTls } from 'node:tls';
+import type { Socket } from 'node:net';
+import type { SecureContext } from 'node:tls';
 import { raceSignal } from '../../model/async.js';
+import { openTunnel } from '../proxy/connect.js';
+import { proxyFor } from '../proxy/environment.js';
+import { addressOf, openSocket } from '../sockets.js';
 import { Connection, MAX_STREAMS } from './connection.js';
 
-const KEEP_ALIVE_MS = 60_000;
-const channels = new Map<string, Channel>();
+const sharedChannels = new Map<string, Channel>();
+const channelsByContext = new WeakMap<SecureContext, Map<string, Channel>>();
 
-/** Calls to one address share its connections. Whatever changes how a socket is made must be part of the key. */
-export function channelTo(url: URL): Channel {
-  const channel = channels.get(url.origin) ?? new Channel(url.origin, () => openSocket(url));
+/** Calls to one address with the same certificates share connections. Every gRPC connection to an agent is made here. */
+export function channelTo(url: URL, secureContext?: SecureContext): Channel {
+  const channels = secureContext
+    ? (channelsByContext.get(secureContext) ?? new Map<string, Channel>())
+    : sharedChannels;
+  const known = channels.get(url.origin);
+  if (known) return known;
+  const channel = new Channel(url.origin, async () => {
+    const proxy = proxyFor(url.origin);
+    const socket = proxy && (await openTunnel(proxy, addressOf(url)));
+    return openSocket(url, { socket, secureContext, ALPNProtocols: ['h2'] });
+  });
   channels.set(url.origin, channel);
+  if (secureContext) channelsByContext.set(secureContext, channels);
   return channel;
-}
-
-/** Every gRPC connection to an agent is made here. */
-function openSocket({ protocol, hostname, port }: URL): Socket {
-  const host = hostname.replace(/^\[|\]$/g, '');
-  const socket =
-    protocol === 'https:'
-      ? connectTls({
-          host,
-          port: Number(port || 443),
-          servername: isIP(host) ? undefined : host,
-          ALPNProtocols: ['h2'],
-        })
-      : connectTcp({ host, port: Number(port || 80) });
-  return socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
 }
 
 /** As many connections to one address as its calls need, so that no call waits for another to end. */
@@ -33,10 +31,12 @@ export class Channel {
   /** Oldest first, so that those of a burst fall idle. */
   readonly #connections = new Set<Connection>();
   #maxStreams = MAX_STREAMS;
+  /** The next connection, while its socket is being made. */
+  #adding: Promise<void> | undefined;
 
   constructor(
     private readonly origin: string,
-    private readonly openSocket: () => Socket,
+    private readonly openSocket: () => Promise<Socket>,
   ) {}
 
   /** Takes a place on a connection that is open, if one has room. */
@@ -47,7 +47,14 @@ export class Channel {
   /** Takes a place on a connection, once that is open. If it rejects, nothing has been sent. */
   async enter(signal: AbortSignal): Promise<Connection> {
     for (let closed = 0; ; ) {
-      const connection = this.#enter(true) ?? this.#open();
+      const connection = this.#enter(true);
+      if (!connection) {
+        this.#adding ??= this.#add().finally(() => {
+          this.#adding = undefined;
+        });
+        await raceSignal(this.#adding, signal);
+        continue;
+      }
       try {
         if (connection.opening) await raceSignal(connection.opening, signal);
       } catch (error) {
@@ -71,11 +78,12 @@ export class Channel {
     return undefined;
   }
 
-  #open(): Connection {
+  async #add(): Promise<void> {
+    const socket = await this.openSocket();
     const onRetired = () => this.#connections.delete(connection);
-    const connection: Connection = new Connection(this.origin, this.openSocket(), this.#maxStreams, onRetired);
+    const connection: Connection = new Connection(this.origin, socket, this.#maxStreams, onRetired);
     this.#connections.add(connection);
-    connection.enter();
-    return connection;
+    // Only a call keeps the process alive, and those that waited may have left.
+    socket.unref();
   }
 }

@@ -328,6 +328,7 @@ class ClientStream implements ConnectionUser {
 
 /** Nothing was sent. The message names no address, since a gateway shows it to callers. */
 function unreachable(cause: Error & { code?: string }): A2aError {
+  if (cause instanceof A2aError) return cause;
   return new A2aError('UNAVAILABLE', `The agent cannot be reached over gRPC (${cause.code ?? cause.name})`, { cause });
 }
 

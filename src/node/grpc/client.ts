@@ -1,3 +1,4 @@
+import type { SecureContext } from 'node:tls';
 import { readExtensions, writeExtensions } from '../../bindings/headers.js';
 import { codecOfWire } from '../../bindings/index.js';
 import { type TransportOptions, timeoutFor, translationWithTraits, type Wire } from '../../bindings/transport.js';
@@ -28,14 +29,18 @@ const MAX_TIMEOUT_MS = 99_999_999;
 
 /** The calling side of gRPC, for one wire. */
 export class GrpcTransport {
-  readonly #channel: Channel;
+  readonly #url: URL;
+  readonly #channel: Channel | undefined;
   #traits: PeerTraits | undefined;
 
   constructor(
     private readonly wire: Wire,
     private readonly options: TransportOptions,
+    /** Gives the agent's own certificates, as they now are. */
+    private readonly secureContext?: () => SecureContext,
   ) {
-    this.#channel = channelTo(new URL(wire.url));
+    this.#url = new URL(wire.url);
+    if (!secureContext) this.#channel = channelTo(this.#url);
     const { base64Twice } = options;
     if (!codecOfWire(wire).variesByPeer || base64Twice !== undefined) this.#traits = { base64Twice };
   }
@@ -81,7 +86,7 @@ export class GrpcTransport {
     const headers = this.#headers(operation, context);
     if (timeoutMs && timeoutMs <= MAX_TIMEOUT_MS && !isStreaming(operation))
       headers['grpc-timeout'] = `${Math.ceil(timeoutMs)}m`;
-    return sendGrpcRequest(this.#channel, {
+    return sendGrpcRequest(this.#channel ?? channelTo(this.#url, this.secureContext?.()), {
       operation,
       headers,
       frame,

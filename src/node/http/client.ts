@@ -1,31 +1,43 @@
 import type { Transform } from 'node:stream';
+import type { SecureContext } from 'node:tls';
 import type { Dispatcher } from 'undici';
 import { AnswerBody } from '../../bindings/http/answer-body.js';
 import { networkError } from '../../bindings/http/errors.js';
 import { EventReader } from '../../bindings/http/event-reader.js';
-import type { HttpClient, HttpRequest, HttpResponse } from '../../bindings/http/request.js';
+import type { HttpRequest, HttpResponse } from '../../bindings/http/request.js';
 import { isReadAsEvents } from '../../bindings/http/request.js';
 import { A2aError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
+import { toForwarded } from '../proxy/connect.js';
+import { proxyFor } from '../proxy/environment.js';
+import { checkForwardedAnswer } from '../proxy/refusals.js';
 import { byteLengthOf } from './body.js';
 import { createPool, type DispatchOptions, loadUndici } from './pools.js';
 
 /** How long a stream that has said its last may take to close, which keeps the connection for the next call. */
 const CLOSE_WAIT_MS = 1000;
 
-// A pool looks through its busy connections for a free one, so long streams are kept apart from short calls.
-let pools: { calls: Dispatcher; streams: Dispatcher } | undefined;
+/** A pool looks through its busy connections for a free one, so long streams are kept apart from short calls. */
+type Pools = Record<'calls' | 'streams', Dispatcher>;
 
-export const undiciClient: HttpClient = (request) => {
-  if (!pools) return createPools().then(() => undiciClient(request));
+let sharedPools: Pools | undefined;
+const poolsByContext = new WeakMap<SecureContext, Pools>();
+
+/** An `HttpClient`. Requests with certificates of their own have their own connections and TLS sessions. */
+export function undiciClient(request: HttpRequest, secureContext?: SecureContext): Promise<HttpResponse> {
+  const pools = secureContext ? poolsByContext.get(secureContext) : sharedPools;
+  if (!pools) return createPools(secureContext).then(() => undiciClient(request, secureContext));
   const pool = request.onEvent && !request.isUnary ? pools.streams : pools.calls;
   return new Promise((resolve, reject) => new UndiciRequest(request, resolve, reject).start(pool));
-};
+}
 
-async function createPools(): Promise<void> {
+async function createPools(secureContext: SecureContext | undefined): Promise<void> {
   const undici = await loadUndici();
-  pools ??= { calls: createPool(undici), streams: createPool(undici) };
+  const options = { connect: { secureContext } };
+  const create = () => ({ calls: createPool(undici, options), streams: createPool(undici, options) });
+  if (!secureContext) sharedPools ??= create();
+  else if (!poolsByContext.has(secureContext)) poolsByContext.set(secureContext, create());
 }
 
 /** One request and its answer, on undici's lowest-level interface. */
@@ -40,6 +52,8 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   /** Set if the agent compresses its answer, which it was not asked to. */
   #decompressor: Transform | undefined;
   #hasData = false;
+  /** It goes through a proxy with no tunnel, so the answer may be the proxy's own. */
+  #isForwarded = false;
   #isSettled = false;
   #closeTimer: NodeJS.Timeout | undefined;
 
@@ -50,7 +64,10 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   ) {}
 
   start(pool: Dispatcher): void {
-    const { origin, path, method, headers, body, signal, timeoutMs, onEvent, isUnary, isRead, isRepeat } = this.request;
+    const { origin, method, body, signal, timeoutMs, onEvent, isUnary, isRead, isRepeat } = this.request;
+    const proxy = origin.startsWith('http:') ? proxyFor(origin) : undefined;
+    const { path, headers } = proxy ? toForwarded(proxy, this.request) : this.request;
+    this.#isForwarded = proxy !== undefined;
     signal?.throwIfAborted();
     signal?.addEventListener('abort', this);
     const options: DispatchOptions = {
@@ -80,6 +97,8 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   onResponseStart(_controller: unknown, status: number, headers: HeaderMap): void {
     this.#status = status;
     this.#headers = headers;
+    // undici hands what this throws to `onResponseError`.
+    if (this.#isForwarded) checkForwardedAnswer(status, headers);
     if (status < 200 || status > 299) return;
     const { onAccepted, onEvent, maxBytes } = this.request;
     onAccepted?.(headers, () => this.#isSettled || this.#obey('stop'));

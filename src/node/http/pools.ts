@@ -1,5 +1,8 @@
 import type { Socket } from 'node:net';
 import type { Agent, buildConnector, Client, Dispatcher } from 'undici';
+import { connectToProxy, openTunnel } from '../proxy/connect.js';
+import { proxyFor } from '../proxy/environment.js';
+import { addressOf } from '../sockets.js';
 
 type Undici = typeof import('undici');
 
@@ -11,6 +14,8 @@ export interface PoolOptions {
   connect?: buildConnector.BuildOptions;
   /** The most to one origin. Default: no limit. */
   connections?: number;
+  /** Gives the address that a proxy must tunnel to, even for plain HTTP. Default: the proxy looks up the name. */
+  pinAddress?(host: string): Promise<string>;
 }
 
 export interface DispatchOptions extends Dispatcher.DispatchOptions {
@@ -23,18 +28,35 @@ export async function loadUndici(): Promise<Undici> {
   return (await import('undici/index.js')).default;
 }
 
-/** Every outgoing HTTP connection is in a pool that is made here. */
-export function createPool(undici: Undici, { connect, connections }: PoolOptions = {}): Agent {
+/** Every outgoing HTTP connection is in a pool that is made here. Plain HTTP through a proxy also needs `toForwarded`. */
+export function createPool(undici: Undici, { connect, connections, pinAddress }: PoolOptions = {}): Agent {
   const Connection = connectionClass(undici);
   const factory = (origin: URL, options: object) => new Connection(origin, options as ConnectionOptions);
   return new undici.Agent({
     // One connector for all, so that a new connection can resume a TLS session.
-    connect: undici.buildConnector(connect ?? {}),
+    connect: withProxy(undici.buildConnector(connect ?? {}), pinAddress),
     connections,
     // With the default of 2 s, no connection is kept to a server that announces a time-out of 1 or 2 s.
     keepAliveTimeoutThreshold: 1000 - SAFE_IDLE_MS,
     factory: (origin, options) => new undici.Pool(origin, { ...options, factory }),
   });
+}
+
+function withProxy(direct: buildConnector.connector, pinAddress: PoolOptions['pinAddress']): buildConnector.connector {
+  return (target, done) => {
+    const origin = `${target.protocol}//${target.host}`;
+    const proxy = proxyFor(origin);
+    if (!proxy) return direct(target, done);
+    const isTls = target.protocol === 'https:';
+    const open = async () => {
+      if (!isTls && !pinAddress) return connectToProxy(proxy);
+      const { host, port } = addressOf(new URL(origin));
+      return openTunnel(proxy, { host: pinAddress ? await pinAddress(host) : host, port });
+    };
+    open()
+      .then((httpSocket) => (isTls ? direct({ ...target, httpSocket }, done) : done(null, httpSocket)))
+      .catch((error) => done(error, null));
+  };
 }
 
 type ConnectionOptions = Client.Options & { connect: buildConnector.connector };
