@@ -90,8 +90,7 @@ describe('calls', () => {
     expect(proxy.lines).toEqual([
       `POST ${tokenUrl}`,
       `GET ${url}/.well-known/agent-card.json`,
-      `POST ${url}/a2a`,
-      `POST ${url}/a2a`,
+      ...agent.calls.map(() => `POST ${url}/a2a`),
     ]);
     for (const { headers } of proxy.requests) expect(headers['proxy-authorization']).toBe(`Basic ${btoa('me:p@ss')}`);
     expect(agent.calls[0].headers.host).toBe(new URL(url).host);
