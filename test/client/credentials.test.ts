@@ -154,7 +154,7 @@ describe('oauth', () => {
     );
     await expect(get(await connect(agent.url, { oauth: tokens.oauth }))).rejects.toThrow('another origin');
     await expect(connect(agent.url, { oauth: tokens.oauth, trustedKeys: other.url })).rejects.toThrow('trusted key');
-    expect(seen).toEqual([undefined]);
+    expect([sent(agent), seen]).toEqual([['Bearer token-1'], [undefined]]);
   });
 });
 
@@ -270,7 +270,7 @@ describe('a gateway', () => {
     };
     const { url } = await startGateway(agent.url, { fetch: signing, oauth: (await tokenServer()).oauth });
     for (const text of ['héllo', 'é'.repeat(300_000)]) await rpc(url, 'message/send', { message: message03(text) });
-    expect(agent.calls).toHaveLength(2);
+    expect(sent(agent)).toEqual(['Bearer token-1', 'Bearer token-1']);
     expect(requests[0].headers.signature).toBe(expected(requests[0]));
     for (const { request, headers, text } of agent.calls) expect(headers.signature).toBe(expected(request, text));
   });
