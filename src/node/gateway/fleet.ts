@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import { asWebUrl, type CardSource } from '../../client/discovery.js';
+import { agentPlatform, asWebUrl, type CardSource } from '../../client/discovery.js';
 import { type AgentMemory, createGatewayAgent } from '../../gateway/agent.js';
 import type { GatewayAgent } from '../../gateway/agent-options.js';
 import { TaskIndex } from '../../gateway/task-index/task-index.js';
@@ -67,6 +67,8 @@ export class Fleet {
   #serve(path: string, agent: GatewayAgent, memory: AgentMemory, config: FleetConfig, ownUrl: string): ServedAgent {
     const { settings, authenticate } = config;
     const { publicUrl } = settings;
+    // Credentials that cannot be used throw now, and not at the first call.
+    agentPlatform(RELAY_PLATFORM, agent);
     const log = path ? withLogFields(settings.log, { agent: path }) : settings.log;
     const relay: WebhookRelayOptions = {
       cipher: relayCipher(config.secrets, path),

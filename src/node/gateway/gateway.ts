@@ -17,7 +17,13 @@ import type { SecretOptions } from './secret.js';
 import { secretsFrom } from './secret.js';
 
 /** What concerns an agent applies to each that does not say otherwise. */
-export interface GatewayOptions extends ServerOptions, ListenOptions, SecretOptions, Omit<GatewayAgent, 'source'> {
+export interface GatewayOptions
+  extends ServerOptions,
+    ListenOptions,
+    SecretOptions,
+    Omit<GatewayAgent, 'source' | 'tls'> {
+  /** An agent's `tls`: its private authority, and a client certificate for it. The option `tls` is for listening. */
+  agentTls?: GatewayAgent['tls'];
   /** Makes the gateway itself check its callers. Their credentials then stop here. */
   authenticate?: Authenticate;
   /** Where the index of tasks is kept. It is closed with the gateway. Default: with `authenticate`, a SQLite file; else none. */
@@ -111,6 +117,8 @@ function withDefaults(agent: GatewayAgent, shared: GatewayOptions): GatewayAgent
     callerHeader: agent.callerHeader ?? shared.callerHeader,
     // An agent whose own credentials came out undefined must not be sent the others'.
     headers: 'headers' in agent ? agent.headers : shared.headers,
+    oauth: 'oauth' in agent ? agent.oauth : shared.oauth,
+    tls: 'tls' in agent ? agent.tls : shared.agentTls,
     forwardHeaders: agent.forwardHeaders ?? shared.forwardHeaders,
     version: agent.version ?? shared.version,
     binding: agent.binding ?? shared.binding,
