@@ -1,5 +1,5 @@
 import { BINDING_NAMES } from '../model/operations.js';
-import { html, page, table, utc } from '../node/admin/html.js';
+import { html, page, table, utc } from '../server/pages/html.js';
 import { type Cell, notesOf, type Report, rowsOf, summaryOf } from './report.js';
 
 const SEVERITY_CLASSES = { error: 'bad', warning: 'warn', info: 'quiet nowrap' };

@@ -1,6 +1,6 @@
 import type { Loss } from '../../model/loss.js';
+import { type Html, html, page, table, utc } from '../../server/pages/html.js';
 import { OLDEST_VERSION, VERSION_IDS } from '../../wire/versions.js';
-import { type Html, html, page, table, utc } from './html.js';
 import type { CallCounts, VersionUse } from './version-use.js';
 import { sumCounts, totalOf } from './version-use.js';
 
