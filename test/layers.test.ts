@@ -20,7 +20,8 @@ const LAYERS = [
 const NODE_FOLDERS = ['node', 'check', 'cli'];
 /** These join the core to a platform, as the files in entries/ do. */
 const ENTRY_POINTS = ['index.ts', 'sdk/index.ts', 'sdk/index.cts', 'sdk/bind.ts'];
-const PORTABLE_PACKAGES = /^(jose|#signatures|@noble\/hashes\/.*)$/;
+const PORTABLE_PACKAGES =
+  /^(jose|#signatures|@noble\/hashes\/.*|rate-limiter-flexible(\/lib\/RateLimiterMemory\.js)?)$/;
 const NODE_GLOBALS = /(?<![\w.])(Buffer\b|NodeJS\.|process\.|setImmediate\((?!work: ))|\.(unref|refresh)\(\)/;
 
 const folderOf = (path) => (ENTRY_POINTS.includes(path) ? 'entries' : path.split('/')[0]);

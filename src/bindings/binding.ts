@@ -40,7 +40,7 @@ export interface ServedBinding {
   http?: {
     /** Whether the request is plainly this binding's, so that an application around the server should not get it. */
     recognizes(method: string, path: string, statedVersion: string | undefined): boolean;
-    /** Nothing if the request is another binding's. */
-    accept(method: string, path: string, query: string): InboundRequest | undefined;
+    /** Nothing if the request is another binding's. `cardPath` is for an error to point to. */
+    accept(method: string, path: string, query: string, cardPath: () => string): InboundRequest | undefined;
   };
 }

@@ -16,7 +16,7 @@ export const SERVED_BINDINGS: Record<Binding, ServedBinding> = {
   'HTTP+JSON': {
     advertise: ({ url }) => ({ url: url.replace(/\/+$/, '') }),
     // It accepts what is left, since it words the errors for unknown routes.
-    http: { recognizes: isRestRequest, accept: (method, path, query) => new RestRequest(method, path, query) },
+    http: { recognizes: isRestRequest, accept: (...request) => new RestRequest(...request) },
   },
   GRPC: {
     advertise({ url, path, grpc }, version) {

@@ -1,12 +1,14 @@
 import { hasOwnPort } from '../bindings/index.js';
 import type { Wire } from '../bindings/transport.js';
 import { type Discovery, type DiscoveryOptions, discover } from '../client/discovery.js';
+import { agentUrlsOf } from '../client/fleet.js';
 import { OriginPolicy } from '../client/origins.js';
 import type { AgentInterface } from '../model/card.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Binding } from '../model/operations.js';
 import { BINDING_NAMES } from '../model/operations.js';
+import { shellWord } from '../model/shell.js';
 import { NODE_CLIENT_PLATFORM } from '../node/client-platform.js';
 import type { StockClient } from '../peers/stock/client.js';
 import { STOCK_CLIENTS } from '../peers/stock/index.js';
@@ -31,6 +33,8 @@ export interface CheckOptions extends DiscoveryOptions {
   send?: boolean;
   /** The versions that must be able to connect. Default: all. */
   versions?: readonly string[];
+  /** Told of each agent, if the URL has a list of agents in place of a card. */
+  onListed?(agentUrl: string): void;
 }
 
 /** Finds out which stock clients can discover the agent at `url`, call it and read its answer. */
@@ -87,6 +91,7 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
   } catch (error) {
     if (!(error instanceof A2aError)) throw error;
     if (isAuthError(error)) return failAll(findings.addCredentialsNeeded());
+    for (const agentUrl of agentUrlsOf(error)) options.onListed?.(agentUrl);
     const code = hasCode(error, 'INVALID_AGENT_CARD') ? 'card-unusable' : 'unreachable';
     return failAll(findings.add('error', code, lowerFirst(error), 'Check the URL, and that the agent is running.'));
   }
@@ -207,9 +212,4 @@ function gatewayCommand(url: URL, { allowOrigins = [] }: CheckOptions, endpoint:
     ...(endpoint ? ['--agent-endpoint', endpoint] : []),
   ];
   return ['a2a-interop', 'gateway', url.href.replace(/\/$/, ''), ...flags].map(shellWord).join(' ');
-}
-
-/** The command in a fix is there to be pasted. */
-function shellWord(text: string): string {
-  return /^[\w:/.@%+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -43,6 +43,18 @@ export interface Report {
   gateway: string | null;
 }
 
+/** A report on each agent that a fleet's root lists. */
+export interface FleetReport {
+  ok: boolean;
+  agents: (Report & { url: string; ok: boolean })[];
+}
+
+export function fleetSummaryOf({ agents }: FleetReport): string {
+  const failed = agents.filter(({ ok }) => !ok).length;
+  const all = `${agents.length} ${agents.length === 1 ? 'agent' : 'agents'}`;
+  return failed > 0 ? `${failed} of ${all} failed.` : `${agents.length} of ${all} passed.`;
+}
+
 export const NOT_OFFERED = 'the card does not offer it';
 
 export function passes({ clients, findings }: Report): boolean {

@@ -76,6 +76,8 @@ function toServerOptions(flags: ServingFlags, log: Logger): ServerOptions & { lo
     callersBase64Twice,
     signingKey: signKey && readFileSync(signKey, 'utf8'),
     heartbeatMs: flags.heartbeat || undefined,
+    rateLimit: flags.rateLimit,
+    corsOrigins: flags.corsOrigin,
     allowWebhookHosts: flags.allowWebhookHost,
     log,
   };

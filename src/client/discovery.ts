@@ -16,6 +16,7 @@ import { invalidCard } from '../wire/card/interfaces.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
 import { readError } from '../wire/errors.js';
 import { UNSTATED_VERSION, VERSIONS } from '../wire/versions.js';
+import { fleetError } from './fleet.js';
 import { OriginPolicy } from './origins.js';
 import type { CardVerifier, TrustedKeys } from './verification.js';
 
@@ -167,7 +168,11 @@ async function fetchCard(
 
   const json = parseCard(body, maxDepth);
   const isWellKnown = CARD_PATHS.some((path) => place.pathname.endsWith(path));
-  if (!isWellKnown && !mustBeCard && !(isObject(json) && 'name' in json)) return undefined;
+  if (!isWellKnown && !mustBeCard && !(isObject(json) && 'name' in json)) {
+    const error = fleetError(json, place);
+    if (error) throw error;
+    return undefined;
+  }
   const cardUrl = new URL(request.origin + request.path);
   return {
     ...readCard(json, { baseUrl: cardUrl.href, endpoint: options.endpoint }),

@@ -122,6 +122,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       const unknown = { fields: discovery.unknownFields, versions: wires.all.map(({ version }) => version.id) };
       return { card: servedCard(discovery.card, state), unknown, isPrivate };
     },
+    hasPrivateCard: () => passesCredentials && upstreams.shared.isLocked,
     close: async () => index?.closing.abort(CALLER_LEFT),
     isReady: async () => (await upstreams.shared.isUp()) && (!index || index.isReady()),
   };

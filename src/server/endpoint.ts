@@ -59,6 +59,8 @@ export class Endpoint {
   readonly handle: (call: WireCall) => Promise<unknown>;
   /** How to read a request's JSON. */
   readonly reading: ReadOptions;
+  /** Says who is calling, within the rate limit on failures. Absent for an agent that anyone may call. */
+  readonly authentication: HeadInterceptor | undefined;
   readonly cardHistory = new CardHistory();
   readonly #pipelines: Map<ProtocolVersion, Handler>;
 
@@ -68,6 +70,8 @@ export class Endpoint {
     readonly path: string,
     readonly agent: ServedAgent,
     readonly settings: ServerSettings,
+    /** Agents in one realm mean the same caller by the same id. */
+    realm = '',
   ) {
     const { authenticate, takesRaw } = agent;
     const users = [...settings.interceptors, ...(agent.interceptors ?? [])];
@@ -78,11 +82,15 @@ export class Endpoint {
       onLongDecimal: agent.exactNumbers ? refuseRounding : undefined,
       keepsRaw: takesRaw && rawReading(settings.platform.isUtf8),
     };
+    const { rateLimiter } = settings;
+    const checking = authenticate && authentication(authenticate, settings.log);
+    this.authentication = checking && (rateLimiter?.limitFailures(checking, authenticate?.securitySchemes) ?? checking);
     // These come before the request is read, so that a stranger costs no checking and learns nothing from it.
     this.handle = compose<WireCall>(
       [
         ...reportingInterceptors(settings, path),
-        authenticate && authentication(authenticate, settings.log),
+        this.authentication,
+        rateLimiter?.limitCalls(realm, agent.identify),
         agent.allow && allowList(agent.allow),
         authenticate && requiredScopes(agent.securityRequirements),
       ],

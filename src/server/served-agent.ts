@@ -1,6 +1,6 @@
 import type { Reservation } from '../model/budget.js';
-import type { Call, Handler, Interceptor } from '../model/call.js';
-import type { Authenticate } from '../model/caller.js';
+import type { Call, CallContext, Handler, Interceptor } from '../model/call.js';
+import type { Authenticate, Caller } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
 import type { HeaderMap } from '../model/headers.js';
 import type { Fields } from '../model/json.js';
@@ -24,8 +24,12 @@ export interface ServedAgent {
   handler: Handler;
   /** The agent's card. The server replaces its interfaces with its own. */
   card(headers: HeaderMap): Promise<ServedCard>;
+  /** Whether the agent was last seen to give its card only for a caller's credentials. */
+  hasPrivateCard?(): boolean;
   /** The card and the health checks do not go through it. */
   authenticate?: Authenticate;
+  /** Who the application says is calling, where it and not `authenticate` knows. */
+  identify?(call: CallContext): Promise<Caller | undefined>;
   /** The ids of the callers that may reach it. Default: all. */
   allow?: readonly string[];
   /** The card's requirements, whose scopes a caller's token must have. */

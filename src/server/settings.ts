@@ -8,11 +8,15 @@ import type { Logger } from '../model/log.js';
 import { consoleLogger } from '../model/log.js';
 import { PYTHON_READ_TIMEOUT_MS } from '../peers/python-sdk.js';
 import { userInterceptors } from '../pipeline/compose.js';
+import type { CountingStore } from '../pipeline/rate-limit/counts.js';
+import { RateLimiter } from '../pipeline/rate-limit/limiter.js';
+import { parseRate } from '../pipeline/rate-limit/rate.js';
 import { WebhookSender } from '../pipeline/webhooks/sender.js';
 import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion, VERSIONS } from '../wire/versions.js';
 import { CardSigner } from './cards/signing.js';
 import { Counters } from './counters.js';
+import { CorsPolicy } from './http/cors.js';
 import type { ServerPlatform } from './platform.js';
 
 export interface ServerOptions extends Partial<Limits> {
@@ -34,6 +38,10 @@ export interface ServerOptions extends Partial<Limits> {
   signingKey?: string | object;
   /** Hosts that webhooks may be on although they are loopback, private or link-local. */
   allowWebhookHosts?: readonly string[];
+  /** How many calls each caller may make in a second, minute or hour, such as `100/m`. Default: no limit. */
+  rateLimit?: string;
+  /** The origins of web pages that may call this server, such as `https://app.example.com`, or `*`. Default: none. */
+  corsOrigins?: readonly string[];
   /** Functions around each call, once its caller is authenticated. The first is the outermost. */
   interceptors?: readonly Interceptor[];
   /** A pino logger, or one like it. Default: warnings and errors go to stderr. */
@@ -55,6 +63,8 @@ export interface ServerSettings {
   readonly versions: readonly ProtocolVersion[];
   readonly signer: CardSigner | undefined;
   readonly webhookSender: WebhookSender;
+  readonly rateLimiter: RateLimiter | undefined;
+  readonly cors: CorsPolicy | undefined;
   readonly interceptors: readonly Interceptor[];
   readonly log: Logger;
   readonly counters: Counters;
@@ -65,10 +75,14 @@ export interface ServerSettings {
   readonly grpc?: GrpcAddress;
 }
 
-export function resolveSettings(options: ServerOptions, platform: ServerPlatform): ServerSettings {
+export function resolveSettings(
+  options: ServerOptions & { store?: CountingStore },
+  platform: ServerPlatform,
+): ServerSettings {
   const { publicUrl, signingKey, log = consoleLogger } = options;
   const wanted = options.versions?.map((id) => requireVersion(id)) ?? VERSIONS;
   if (wanted.length === 0) throw new TypeError('At least one version must be served');
+  const corsOrigins = [options.corsOrigins ?? []].flat();
   const limits = limitsFrom(options);
   const budget = budgetFrom(options, platform.budget());
   return {
@@ -88,6 +102,11 @@ export function resolveSettings(options: ServerOptions, platform: ServerPlatform
       platform.endsWithRequest,
       options.allowWebhookHosts,
     ),
+    rateLimiter:
+      options.rateLimit === undefined
+        ? undefined
+        : new RateLimiter(parseRate(options.rateLimit), options.store, platform.hashLongText, log),
+    cors: corsOrigins.length > 0 ? new CorsPolicy(corsOrigins) : undefined,
     interceptors: userInterceptors(options.interceptors),
     log,
     counters: new Counters(log),

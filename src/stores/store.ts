@@ -178,7 +178,15 @@ export interface TaskStore {
   watch(listener: ChangeListener): () => void;
   /** Whether a write would succeed now. It answers within seconds. A store that cannot fail leaves it out. */
   canWrite?(): Promise<boolean>;
+  /** Counts a call for the rate limit. Only a store that copies of a server share across machines has it. */
+  countCall?(key: string, windowMs: number): Promise<CallCount>;
   close(): Promise<void>;
+}
+
+/** A key's calls in its window, which began with the first of them. */
+export interface CallCount {
+  calls: number;
+  msLeft: number;
 }
 
 /** Tries to bring a snapshot up to date, if its task still has `count` events and so is not running. It never rejects. */

@@ -53,6 +53,7 @@ export class RestRequest implements InboundRequest {
     private readonly method: string,
     private readonly path: string,
     private readonly query: string,
+    private readonly cardPath: () => string,
   ) {
     this.#match = findMatcher(method, path);
     this.impliedVersion = this.#match?.version;
@@ -85,13 +86,12 @@ export class RestRequest implements InboundRequest {
     if (CUSTOM_VERB.test(path) && !isOwnVerb)
       return { operation: 'extensionMethod', request: { method, path, params } };
     if (allowed.length === 0 && path !== '/')
-      throw new A2aError('METHOD_NOT_FOUND', 'Route not found. The agent card is at /.well-known/agent-card.json');
+      throw new A2aError('METHOD_NOT_FOUND', `Route not found. The agent card is at ${this.cardPath()}`);
     const allow = [...new Set(path === '/' ? ['POST'] : allowed)].join(', ');
-    throw new A2aError(
-      'METHOD_NOT_FOUND',
-      `This route takes ${allow}. The agent card is at /.well-known/agent-card.json`,
-      { httpStatus: 405, headers: { allow } },
-    );
+    throw new A2aError('METHOD_NOT_FOUND', `This route takes ${allow}. The agent card is at ${this.cardPath()}`, {
+      httpStatus: 405,
+      headers: { allow },
+    });
   }
 
   wrap(result: unknown) {

@@ -1,6 +1,15 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
-import { type Cell, notesOf, passes, type Report, rowsOf, summaryOf } from '../../check/report.js';
+import {
+  type Cell,
+  type FleetReport,
+  fleetSummaryOf,
+  notesOf,
+  passes,
+  type Report,
+  rowsOf,
+  summaryOf,
+} from '../../check/report.js';
 import { BINDING_NAMES } from '../../model/operations.js';
 import { allowOriginFlag, headerFlag, trustKeysFlag } from '../flags/calling.js';
 import { seconds, UsageError, versionsFlag } from '../flags/parsers.js';
@@ -21,7 +30,7 @@ export function addCheckCommand(program: Command): void {
   program
     .command('check')
     .description('Tell which stock clients can reach an agent and read its answers, and if not, what to do')
-    .argument('<url>', "the agent's URL, or its card's")
+    .argument('<url>', "the agent's URL, its card's, or the root of a server with several agents")
     .option('--send', 'also run real tasks: a message and a stream on each wire')
     .option('--json', 'print the report as JSON')
     .option('--html <file>', 'also write the report as a page')
@@ -33,15 +42,15 @@ export function addCheckCommand(program: Command): void {
     .addHelpText(
       'after',
       `
-The exit status is 1 if no SDK of a version gets through, or a finding is an error.
+The exit status is 1 if no SDK of a version gets through, or a finding is an error, for any agent checked.
 
 Examples:
   a2a-interop check https://agent.example.com
   a2a-interop check http://localhost:8080 --send --header "Authorization: Bearer $TOKEN" --html report.html`,
     )
     .action(async (given: string, flags: CheckFlags) => {
-      const [{ check }, { reportPage }, { asWebUrl }] = await Promise.all([
-        import('../../check/check.js'),
+      const [{ checkAll }, { reportPage }, { asWebUrl }] = await Promise.all([
+        import('../../check/fleet.js'),
         import('../../check/page.js'),
         import('../../client/discovery.js'),
       ]);
@@ -56,11 +65,12 @@ Examples:
         timeout: timeoutMs,
         versions,
       } = flags;
-      const report = await check(url, { send, headers, allowOrigins, trustedKeys, timeoutMs, versions });
+      const report = await checkAll(url, { send, headers, allowOrigins, trustedKeys, timeoutMs, versions });
       if (flags.json) printJson(report);
+      else if ('agents' in report) printFleetReport(report);
       else printReport(report);
       if (flags.html) await writeFile(flags.html, reportPage(url.origin + url.pathname, report));
-      process.exitCode = passes(report) ? 0 : 1;
+      process.exitCode = ('agents' in report ? report.ok : passes(report)) ? 0 : 1;
     });
 }
 
@@ -68,9 +78,22 @@ const COLUMN = 14;
 const SEVERITY_COLOURS: Record<string, Colour> = { error: 'red', warning: 'yellow', info: 'cyan' };
 const TONE_COLOURS: Record<Cell['tone'], Colour> = { good: 'green', mixed: 'yellow', bad: 'red', quiet: 'dim' };
 
+const style = (colour: Colour, text: string) => paint(process.stdout, colour, text);
+
+function printFleetReport(fleet: FleetReport): void {
+  for (const report of fleet.agents) {
+    process.stdout.write(`${style('cyan', oneLine(report.url))}\n\n`);
+    printReport(report);
+    process.stdout.write('\n');
+  }
+  const lines = fleet.agents.map(
+    ({ ok, url }) => `${ok ? style('green', 'passed') : style('red', 'failed')}  ${oneLine(url)}`,
+  );
+  process.stdout.write([...lines, '', style(fleet.ok ? 'green' : 'red', fleetSummaryOf(fleet)), ''].join('\n'));
+}
+
 function printReport(report: Report): void {
   const { findings, repairs } = report;
-  const style = (colour: Colour, text: string) => paint(process.stdout, colour, text);
   const rows = rowsOf(report).map(({ version, name, cells }) => ({ client: `${version}  ${name}`, cells }));
   const width = Math.max(...rows.map(({ client }) => client.length)) + 3;
   const lines = [

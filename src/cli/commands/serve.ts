@@ -44,7 +44,7 @@ async function serve(target: string, flags: ServeFlags): Promise<void> {
   requireProtection(flags, builtIn !== undefined || modules.every(({ authenticate }) => authenticate));
 
   await runServer(flags, async (options, where) => {
-    const settings = resolveSettings(options, { ...NODE_SERVER_PLATFORM, contain });
+    const settings = resolveSettings({ ...options, store }, { ...NODE_SERVER_PLATFORM, contain });
     const runtimes = modules.map(({ name, file, agent, authenticate: own }) => {
       // A module's own hook may be stricter than the server's keys, so they are no way around it.
       const authenticate = own ?? builtIn;

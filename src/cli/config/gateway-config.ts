@@ -125,7 +125,7 @@ function applySetting(command: Command, config: ConfigFile, key: string, value: 
   let parsed: unknown;
   try {
     for (const item of items) {
-      if (typeof item !== 'string' || (items.length > 1 && !/^(allow|versions|forwardHeader)/.test(name)))
+      if (typeof item !== 'string' || (items.length > 1 && !/^(allow|versions|forwardHeader|corsOrigin)/.test(name)))
         throw new Error('It must be a single value.');
       if (option.isBoolean() && !booleanSchema.safeParse(item).success) throw new Error('It must be true or false.');
       parsed = option.isBoolean() ? booleanSchema.parse(item) : (option.parseArg?.(item, parsed) ?? item);

@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import { parseRate } from '../../pipeline/rate-limit/rate.js';
+import { parseCorsOrigin } from '../../server/http/cors.js';
 import { checkPublicUrl } from '../../server/settings.js';
 import { checkedBy, flag, repeatable, seconds, versionsFlag, wholeNumber, yesOrNo } from './parsers.js';
 
@@ -12,6 +14,8 @@ export interface ServingFlags {
   versions?: string[];
   publicUrl?: string;
   trustProxy?: boolean;
+  rateLimit?: string;
+  corsOrigin?: string[];
   maxBodyBytes?: number;
   maxAnswerBytes?: number;
   maxDepth?: number;
@@ -45,7 +49,13 @@ export function addServingFlags(command: Command): Command {
     flag('--public-url <url>', 'address at which callers reach this server, for its card').argParser(
       checkedBy(checkPublicUrl),
     ),
-    flag('--trust-proxy', 'take that address from Forwarded and X-Forwarded-* headers'),
+    flag('--trust-proxy', "take that address, and the caller's, from Forwarded and X-Forwarded-* headers"),
+    flag('--rate-limit <n>/<s|m|h>', 'calls that each caller may make, such as 100/m (default: no limit)').argParser(
+      checkedBy(parseRate),
+    ),
+    flag('--cors-origin <origin>', 'let web pages of this origin call; may be repeated').argParser(
+      repeatable(checkedBy(parseCorsOrigin)),
+    ),
     flag('--allow-webhook-host <host>', 'a loopback or private host that webhooks may be on').argParser(repeatable()),
     flag('--max-body-bytes <number>', 'limit on a request (default: 32 MiB)').argParser(wholeNumber(1, 500 * 2 ** 20)),
     flag(

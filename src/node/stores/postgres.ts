@@ -3,13 +3,15 @@ import type pg from 'pg';
 import { type Database, SqlStore, type SqlValue, type Statement } from '../../stores/sql.js';
 import { MIGRATION_MS, migrationFrom, newerSchema, SCHEMA_VERSION } from '../../stores/sql-schema.js';
 import type { ChangeListener, TaskStore } from '../../stores/store.js';
+import { PostgresCallCounts } from './postgres-call-counts.js';
 import { requireOwnSession } from './postgres-pooler.js';
 import { connectWithSslMode } from './postgres-tls.js';
 import { PostgresWriter, transaction } from './postgres-writer.js';
 
 /** Keeps tasks in PostgreSQL, for any number of replicas. It needs a direct connection, or a pooler in session mode. */
 export function postgresStore(connectionString: string): TaskStore {
-  return new SqlStore(async (onChange) => {
+  let opened: Postgres | undefined;
+  const store = new SqlStore(async (onChange) => {
     const driver = (await import('pg')).default;
     const { client, config } = await connectWithSslMode(driver, connectionString, CONNECTION_OPTIONS);
     const database = new Postgres(driver, config, onChange);
@@ -17,8 +19,15 @@ export function postgresStore(connectionString: string): TaskStore {
       await database.close();
       throw error;
     });
+    opened = database;
     return database;
   });
+  async function countCall(key: string, windowMs: number) {
+    // Any read opens the store.
+    if (!opened) await store.peek('');
+    return (opened as Postgres).countCall(key, windowMs);
+  }
+  return Object.assign(store, { countCall });
 }
 
 const CONNECTION_OPTIONS: pg.ClientConfig = {
@@ -43,6 +52,7 @@ class Postgres implements Database {
   /** Holds the lock that shows this process to be alive, and listens for the changes of others. */
   #session: pg.Client | undefined;
   #missingSince = new Map<string, number>();
+  #callCounts: PostgresCallCounts | undefined;
   #isClosed = false;
 
   constructor(
@@ -100,9 +110,15 @@ class Postgres implements Database {
     return [...this.#missingSince].filter(([, since]) => now - since >= GRACE_MS).map(([owner]) => owner);
   }
 
+  async countCall(key: string, windowMs: number) {
+    if (this.#isClosed) throw new Error('The task store is closed');
+    this.#callCounts ??= new PostgresCallCounts(this.driver, this.config);
+    return this.#callCounts.add(key, windowMs);
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.all([this.#session?.end(), this.#pool.end()]);
+    await Promise.all([this.#session?.end(), this.#pool.end(), this.#callCounts?.close()]);
   }
 
   async #connectSession(): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Call, Handler, Interceptor } from '../../model/call.js';
+import type { Call, CallContext, Handler, Interceptor } from '../../model/call.js';
 import { createCall } from '../../model/call.js';
 import type { Authenticate, Caller } from '../../model/caller.js';
 import type { AgentCard, SecurityRequirement } from '../../model/card.js';
@@ -48,6 +48,7 @@ const ANONYMOUS: SdkUser = { isAuthenticated: false, userName: '' };
 export class SdkAgent implements ServedAgent {
   readonly handler: Handler;
   readonly authenticate: Authenticate | undefined;
+  readonly identify: ServedAgent['identify'];
   readonly prepare: Interceptor | undefined;
   readonly webhooks: WebhookPolicy;
   readonly #requestHandler: SdkRequestHandler;
@@ -74,14 +75,18 @@ export class SdkAgent implements ServedAgent {
       sdkHandler(this.#requestHandler, sdk, (call, params) => this.#contextFor(call, params)),
     );
     this.authenticate = options.authenticate;
-    this.prepare =
+    const identify =
       userBuilder &&
-      (async (call, next) => {
+      (async (call: CallContext) => {
+        const known = call.incoming && this.#users.get(call.incoming);
+        if (known) return known.caller;
         const user = (await userBuilder(call.incoming?.native)) ?? userOf(call.caller);
         const caller = call.caller ?? (user.isAuthenticated ? { id: user.userName } : undefined);
         if (call.incoming) this.#users.set(call.incoming, { user, caller });
-        return next({ ...call, caller });
+        return caller;
       });
+    this.identify = identify;
+    this.prepare = identify && (async (call, next) => next({ ...call, caller: await identify(call) }));
     this.webhooks = requestHandler ? ownVersionOnly(sdk.version) : { requireSupport() {}, ...versionInToken };
   }
 

@@ -1,5 +1,5 @@
 import type { HeaderMap } from '../../model/headers.js';
-import { VERSION_HEADER } from '../../model/headers.js';
+import { getHeader, VERSION_HEADER } from '../../model/headers.js';
 import { stringifyJson } from '../../model/json/stringify.js';
 import { explainFailure } from '../../pipeline/logging.js';
 import { servingOf } from '../../wire/serving.js';
@@ -24,6 +24,11 @@ export async function respondSafely(
     const { status, body } = servingOf(version).writeRestError(error);
     respondWithJson(exchange, status, body, { [VERSION_HEADER]: version.id, vary: 'A2A-Version', ...error.headers });
   }
+}
+
+/** Whether the request is a browser's for a page. */
+export function wantsPage({ headers }: HttpExchange): boolean {
+  return /(^|,)\s*text\/html\b(?![^,]*;\s*q=0(\.0*)?\s*(,|$))/i.test(getHeader(headers, 'accept') ?? '');
 }
 
 export function respondWithJson(exchange: HttpExchange, status: number, json: unknown, headers?: HeaderMap): void {
