@@ -39,7 +39,7 @@ export interface CheckOptions extends DiscoveryOptions {
 
 /** Finds out which stock clients can discover the agent at `url`, call it and read its answer. */
 export async function check(url: URL, options: CheckOptions = {}): Promise<Report> {
-  const findings = new Findings();
+  let findings = new Findings();
   const sdks = STOCK_CLIENTS.filter(({ version }) => options.versions?.includes(version) ?? true);
   const sent = options.send === true;
   const failAll = async (problem: string): Promise<Report> => {
@@ -86,11 +86,18 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
     const endpoint = findings.has('inner-address', 'http-behind-tls') ? endpointBesideCard(agent, origins) : undefined;
     await trial.run(url, { ...options, timeoutMs, endpoint }, sdks, operations);
     await examiner.tidy();
+    if (prober.rateLimitError) throw prober.rateLimitError;
     const command = gatewayCommand(url, options, endpoint);
     return { sent, clients, repairs: trial.repairs, ...findings.settle({ command, helps: trial.helps }) };
   } catch (error) {
     if (!(error instanceof A2aError)) throw error;
     if (isAuthError(error)) return failAll(findings.addCredentialsNeeded());
+    if (error.code === 'RATE_LIMITED') {
+      // The other findings would blame the agent for the refusals.
+      findings = new Findings();
+      const advice = 'Check again later, or as a caller with a higher limit. A check makes many calls at once.';
+      return failAll(findings.add('error', 'rate-limited', lowerFirst(error), advice));
+    }
     for (const agentUrl of agentUrlsOf(error)) options.onListed?.(agentUrl);
     const code = hasCode(error, 'INVALID_AGENT_CARD') ? 'card-unusable' : 'unreachable';
     return failAll(findings.add('error', code, lowerFirst(error), 'Check the URL, and that the agent is running.'));

@@ -34,6 +34,8 @@ const NUMERIC_ID = 7;
 /** Makes requests as a stock client would, and keeps the answers as they are, where the library's client would mend them. */
 export class Prober {
   readonly recorder: Recorder;
+  /** Set once the server has refused a request for its rate limit. */
+  rateLimitError: A2aError | undefined;
 
   constructor(readonly options: TransportOptions & { timeoutMs: number }) {
     this.recorder = new Recorder(options);
@@ -46,14 +48,15 @@ export class Prober {
   /** Makes the agent run a task, unless it has for this wire and operation. It never rejects. */
   send(wire: Wire, operation: SendOperation, options: ProbeOptions): Promise<Run> {
     const request = { ...probeRequest(), tenant: wire.tenant };
-    return hasOwnPort(wire.binding)
+    const run = hasOwnPort(wire.binding)
       ? this.recorder.overGrpc(wire, { operation, request })
       : this.recorder.overHttp(wire, operation, this.#requestFor(wire, operation, request, options));
+    return run.then(this.#noteRateLimit);
   }
 
   /** Asks for a task that cannot exist, which runs nothing. It never rejects. */
   askForNoTask(wire: Wire, options: ProbeOptions = {}): Promise<Probe> {
-    return this.#call(wire, 'getTask', crypto.randomUUID(), options);
+    return this.#call(wire, 'getTask', crypto.randomUUID(), options).then(this.#noteRateLimit);
   }
 
   async cancel(wire: Wire, taskId: string): Promise<void> {
@@ -67,6 +70,11 @@ export class Prober {
       failedProbe,
     );
   }
+
+  readonly #noteRateLimit = <Answer extends Probe | Run>(answer: Answer): Answer => {
+    if (answer.error?.code === 'RATE_LIMITED') this.rateLimitError = answer.error;
+    return answer;
+  };
 
   async #call(wire: Wire, operation: 'getTask' | 'cancelTask', id: string, options: ProbeOptions): Promise<Probe> {
     const request = { id, tenant: wire.tenant };

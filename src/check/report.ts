@@ -107,6 +107,7 @@ export function summaryOf(report: Report): string {
   const wantsCredentials = findings.some(({ code }) => code === 'credentials-required');
   const isCardLocked = wantsCredentials && clients.every(({ ok, problem }) => !ok && /credentials/.test(problem ?? ''));
   if (isCardLocked) return 'The agent wants credentials even for its card, so nothing could be checked.';
+  if (findings.some(({ code }) => code === 'rate-limited')) return "The server's rate limit cut the check short.";
 
   const clientsOf = (which: string[], what: string) =>
     which.length > 0 ? [`Clients of ${which.join(' and ')} ${what}.`] : [];

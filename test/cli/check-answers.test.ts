@@ -139,7 +139,7 @@ test('the text and the page say what was tried, what each SDK gets and what woul
   ]);
   expect(unsent.stdout).toMatch(/Python a2a-sdk 1.x +connects.*No message was sent/s);
   expect(sent.stdout).not.toContain('No message was sent');
-  for (const text of [sent.stdout, readFileSync(file, 'utf8')]) {
+  for (const text of [sent.stdout, readFileSync(file, 'utf8').replace(/<[^>]*>/g, '')]) {
     expect(text).toMatch(/Python a2a-sdk 1.x.*stream only/);
     expect(text).toMatch(/What the gateway would repair.*waited/s);
     expect(text).toContain('Clients of 1.0 do not get the whole answer.');

@@ -42,8 +42,9 @@ test('a folder serves each of its agents under its name, whatever the kind of mo
   ]);
   expect(await http(`${url}/a2a/helper/.well-known/agent-card.json`)).toMatchObject({
     status: 404,
-    text: expect.stringContaining('/a2a/typed'),
+    text: expect.stringContaining('GET / lists them'),
   });
+  expect((await http(url)).json.agents).toContainEqual(expect.objectContaining({ url: `${url}/a2a/typed` }));
 
   const { task } = await new RemoteA2aAgent(`${url}/a2a/plain`).send('hi');
   expect([

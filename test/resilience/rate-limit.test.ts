@@ -1,12 +1,17 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
+import { createConnection, createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { check } from '../../src/check/check.ts';
+import { connect, toA2a } from '../../src/index.ts';
+import { stockClient, WIRES } from '../peers/index.js';
 import { scratchFolder, startServer } from '../support/cli.ts';
-import { host, POSTGRES_URL, scratchDatabase, sql } from '../support/hosting.ts';
-import { http } from '../support/http.ts';
+import { ask, host, POSTGRES_URL, scratchDatabase, sql } from '../support/hosting.ts';
+import { collect, http, quiet, rpc } from '../support/http.ts';
+import { closing } from '../support/mock-agent.ts';
 
+const echo = ({ text }) => text;
 const AGENT = "export default { card: { name: 'Echo', description: 'Echoes' }, run: ({ text }) => text };";
 /** It is counted, and needs no task store. */
 const probe = async (url, headers) => (await http(`${url}/nowhere:verb`, { body: {}, headers })).status;
@@ -19,7 +24,7 @@ async function freezable(databaseUrl) {
   const sockets = [];
   let isFrozen = false;
   const server = createServer((near) => {
-    const far = connect(port, hostname);
+    const far = createConnection(port, hostname);
     for (const [one, other] of [
       [near, far],
       [far, near],
@@ -47,7 +52,7 @@ test.skipIf(!POSTGRES_URL).each(['serve', 'gateway'])(
     writeFileSync(join(cwd, 'agent.mjs'), AGENT);
     const direct = await scratchDatabase();
     const database = await freezable(direct);
-    const target = command === 'serve' ? 'agent.mjs' : (await host(({ text }) => text)).url;
+    const target = command === 'serve' ? 'agent.mjs' : (await host(echo)).url;
     const args = [command, target, '--store', database.url, '--rate-limit', '10/h', '--trust-proxy'];
     const copies = await Promise.all([startServer(args, { cwd }), startServer(args, { cwd })]);
     async function admitted(address) {
@@ -79,4 +84,36 @@ test("in a folder, one module's hook cannot use up the allowance of another's ca
   const alice = () => probe(`${url}/a2a/strict`, { 'x-api-key': 'secret' });
   const stranger = () => probe(`${url}/a2a/lax`);
   expect([await stranger(), await stranger(), await alice(), await alice()]).toEqual([404, 429, 404, 429]);
+});
+
+test('stock clients and our own read the refusal as a rate limit on every wire', async () => {
+  const hosted = closing(
+    toA2a({ card: { name: 'Echo', description: 'Echoes' }, run: echo }, { rateLimit: '1/h', log: quiet }),
+  );
+  const { url } = await hosted.listen({ port: 0, grpcPort: 0 });
+  expect(await probe(url)).toBe(404);
+  for (const wire of WIRES) {
+    const own = await connect(url, wire);
+    const refusal = { code: 'RATE_LIMITED', headers: { 'retry-after': expect.stringMatching(/^(35\d\d|3600)$/) } };
+    await expect(own.sendMessage(ask('hi'))).rejects.toMatchObject(refusal);
+    await expect(collect(own.sendStreamingMessage(ask('hi')))).rejects.toMatchObject(refusal);
+    const stock = await stockClient(url, wire);
+    const message = { parts: [{ text: 'hi' }] };
+    await expect(stock.send(message)).rejects.toThrow(/each caller may make 1 call an hour/);
+    await expect(collect(stock.stream(message))).rejects.toThrow(/each caller may make 1 call an hour/);
+  }
+  expect(await rpc(url, 'tasks/get', { id: 'x' })).toMatchObject({
+    status: 429,
+    json: { id: 1, error: { code: -32000 } },
+  });
+  expect(await http(`${url}/v1/tasks/x`)).toMatchObject({ status: 429, json: { code: -32000 } });
+  expect(await http(`${url}/tasks/x`)).toMatchObject({
+    status: 429,
+    json: { error: { status: 'RESOURCE_EXHAUSTED' } },
+  });
+});
+
+test('check names the rate limit, and does not blame the agent', async () => {
+  const { url } = await host(echo, { rateLimit: '2/h' });
+  expect((await check(new URL(url))).findings).toMatchObject([{ code: 'rate-limited', severity: 'error' }]);
 });

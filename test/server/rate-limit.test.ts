@@ -1,13 +1,12 @@
 import express from 'express';
 import { describe, expect, test, vi } from 'vitest';
-import { apiKeyAuth, connect, memoryStore, toA2a } from '../../src/index.ts';
+import { apiKeyAuth, memoryStore, toA2a } from '../../src/index.ts';
 import { CallCounts, MAX_KEYS } from '../../src/pipeline/rate-limit/counts.ts';
 import { parseRate } from '../../src/pipeline/rate-limit/rate.ts';
 import { attachA2aRoutesToApp } from '../../src/sdk/index.ts';
-import { stockClient, WIRES } from '../peers/index.js';
 import { listen } from '../peers/listen.js';
-import { ask, host } from '../support/hosting.ts';
-import { collect, http, quiet, recordingLog, rpc } from '../support/http.ts';
+import { host } from '../support/hosting.ts';
+import { http, quiet, recordingLog, rpc } from '../support/http.ts';
 import { cardFor, closing, mockAgent, startGateway } from '../support/mock-agent.ts';
 
 const echo = ({ text }) => text;
@@ -21,31 +20,6 @@ async function statuses(url, ...headers) {
   for (const each of headers) seen.push(await probe(url, each));
   return seen;
 }
-
-test('stock clients and our own read the refusal as a rate limit on every wire', async () => {
-  const hosted = closing(toA2a(ECHO, { rateLimit: '1/h', log: quiet }));
-  const { url } = await hosted.listen({ port: 0, grpcPort: 0 });
-  expect(await probe(url)).toBe(200);
-  for (const wire of WIRES) {
-    const own = await connect(url, wire);
-    const refusal = { code: 'RATE_LIMITED', headers: { 'retry-after': expect.stringMatching(/^(35\d\d|3600)$/) } };
-    await expect(own.sendMessage(ask('hi'))).rejects.toMatchObject(refusal);
-    await expect(collect(own.sendStreamingMessage(ask('hi')))).rejects.toMatchObject(refusal);
-    const stock = await stockClient(url, wire);
-    const message = { parts: [{ text: 'hi' }] };
-    await expect(stock.send(message)).rejects.toThrow(/each caller may make 1 call an hour/);
-    await expect(collect(stock.stream(message))).rejects.toThrow(/each caller may make 1 call an hour/);
-  }
-  expect(await rpc(url, 'tasks/get', { id: 'x' })).toMatchObject({
-    status: 429,
-    json: { id: 1, error: { code: -32000 } },
-  });
-  expect(await http(`${url}/v1/tasks/x`)).toMatchObject({ status: 429, json: { code: -32000 } });
-  expect(await http(`${url}/tasks/x`)).toMatchObject({
-    status: 429,
-    json: { error: { status: 'RESOURCE_EXHAUSTED' } },
-  });
-});
 
 test('a caller that waits as it is told gets back in', async () => {
   const { url } = await host(echo, { rateLimit: '1/m' });
