@@ -1,6 +1,7 @@
 import { hasOwnPort } from '../bindings/index.js';
 import type { Wire } from '../bindings/transport.js';
 import { type Discovery, type DiscoveryOptions, discover } from '../client/discovery.js';
+import { agentUrlsOf } from '../client/fleet.js';
 import { OriginPolicy } from '../client/origins.js';
 import type { AgentInterface } from '../model/card.js';
 import { fixedHeaders } from '../model/credentials.js';
@@ -8,6 +9,7 @@ import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Binding } from '../model/operations.js';
 import { BINDING_NAMES } from '../model/operations.js';
+import { shellWord } from '../model/shell.js';
 import { NODE_CLIENT_PLATFORM } from '../node/client-platform.js';
 import type { StockClient } from '../peers/stock/client.js';
 import { STOCK_CLIENTS } from '../peers/stock/index.js';
@@ -32,11 +34,13 @@ export interface CheckOptions extends DiscoveryOptions {
   send?: boolean;
   /** The versions that must be able to connect. Default: all. */
   versions?: readonly string[];
+  /** Told of each agent, if the URL has a list of agents in place of a card. */
+  onListed?(agentUrl: string): void;
 }
 
 /** Finds out which stock clients can discover the agent at `url`, call it and read its answer. */
 export async function check(url: URL, options: CheckOptions = {}): Promise<Report> {
-  const findings = new Findings();
+  let findings = new Findings();
   const sdks = STOCK_CLIENTS.filter(({ version }) => options.versions?.includes(version) ?? true);
   const sent = options.send === true;
   const failAll = async (problem: string): Promise<Report> => {
@@ -83,11 +87,19 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
     const endpoint = findings.has('inner-address', 'http-behind-tls') ? endpointBesideCard(agent, origins) : undefined;
     await trial.run(url, { ...options, timeoutMs, endpoint }, sdks, operations);
     await examiner.tidy();
+    if (prober.rateLimitError) throw prober.rateLimitError;
     const command = gatewayCommand(url, options, endpoint);
     return { sent, clients, repairs: trial.repairs, ...findings.settle({ command, helps: trial.helps }) };
   } catch (error) {
     if (!(error instanceof A2aError)) throw error;
     if (isAuthError(error)) return failAll(findings.addCredentialsNeeded());
+    if (error.code === 'RATE_LIMITED') {
+      // The other findings would blame the agent for the refusals.
+      findings = new Findings();
+      const advice = 'Check again later, or as a caller with a higher limit. A check makes many calls at once.';
+      return failAll(findings.add('error', 'rate-limited', lowerFirst(error), advice));
+    }
+    for (const agentUrl of agentUrlsOf(error)) options.onListed?.(agentUrl);
     const code = hasCode(error, 'INVALID_AGENT_CARD') ? 'card-unusable' : 'unreachable';
     return failAll(findings.add('error', code, lowerFirst(error), 'Check the URL, and that the agent is running.'));
   }
@@ -208,9 +220,4 @@ function gatewayCommand(url: URL, { allowOrigins = [] }: CheckOptions, endpoint:
     ...(endpoint ? ['--agent-endpoint', endpoint] : []),
   ];
   return ['a2a-interop', 'gateway', url.href.replace(/\/$/, ''), ...flags].map(shellWord).join(' ');
-}
-
-/** The command in a fix is there to be pasted. */
-function shellWord(text: string): string {
-  return /^[\w:/.@%+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -43,6 +43,18 @@ export interface Report {
   gateway: string | null;
 }
 
+/** A report on each agent that a fleet's root lists. */
+export interface FleetReport {
+  ok: boolean;
+  agents: (Report & { url: string; ok: boolean })[];
+}
+
+export function fleetSummaryOf({ agents }: FleetReport): string {
+  const failed = agents.filter(({ ok }) => !ok).length;
+  const all = `${agents.length} ${agents.length === 1 ? 'agent' : 'agents'}`;
+  return failed > 0 ? `${failed} of ${all} failed.` : `${agents.length} of ${all} passed.`;
+}
+
 export const NOT_OFFERED = 'the card does not offer it';
 
 export function passes({ clients, findings }: Report): boolean {
@@ -95,6 +107,7 @@ export function summaryOf(report: Report): string {
   const wantsCredentials = findings.some(({ code }) => code === 'credentials-required');
   const isCardLocked = wantsCredentials && clients.every(({ ok, problem }) => !ok && /credentials/.test(problem ?? ''));
   if (isCardLocked) return 'The agent wants credentials even for its card, so nothing could be checked.';
+  if (findings.some(({ code }) => code === 'rate-limited')) return "The server's rate limit cut the check short.";
 
   const clientsOf = (which: string[], what: string) =>
     which.length > 0 ? [`Clients of ${which.join(' and ')} ${what}.`] : [];

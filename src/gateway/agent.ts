@@ -129,6 +129,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       const unknown = { fields: discovery.unknownFields, versions: wires.all.map(({ version }) => version.id) };
       return { card: servedCard(discovery.card, state), unknown, isPrivate };
     },
+    hasPrivateCard: () => passesCredentials && upstreams.shared.isLocked,
     isReady: async () => (await upstreams.shared.isUp()) && (!index || index.isReady()),
   };
 }

@@ -49,7 +49,7 @@ async function serve(target: string, flags: ServeFlags): Promise<void> {
 
   await runServer(flags, async (options, where) => {
     const platform = { ...NODE_SERVER_PLATFORM, contain };
-    const settings = resolveSettings(options, platform);
+    const settings = resolveSettings({ ...options, store }, platform);
     const runtimes = modules.map(({ name, file, agent, authenticate: own }) => {
       // A module's own hook may be stricter than the server's keys, so they are no way around it.
       const authenticate = own ?? builtIn;
@@ -73,7 +73,7 @@ async function serve(target: string, flags: ServeFlags): Promise<void> {
       close: () => server.close().then(() => store.close()),
       reload(next, { tls }) {
         const nextKeys = authenticationFrom(flags);
-        server.reconfigure(() => new Map(runtimes), resolveSettings(next, platform, settings), tls);
+        server.reconfigure(() => new Map(runtimes), resolveSettings({ ...next, store }, platform, settings), tls);
         keys = nextKeys;
       },
     };

@@ -78,7 +78,7 @@ export async function gateway(
         // Every task would change hands, and a file cut short could open the gateway to all.
         if (!nextOptions.authenticate !== !authenticate)
           throw new TypeError('Authentication cannot be turned on or off without a restart');
-        const next = toFleetConfig(nextSource, { ...nextOptions, host }, config);
+        const next = toFleetConfig(nextSource, { ...nextOptions, host, store }, config);
         reconfigure((url) => fleet.createAgents(next, url), next.settings, nextOptions.tls);
         config = next;
       },
