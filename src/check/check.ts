@@ -4,6 +4,7 @@ import { type Discovery, type DiscoveryOptions, discover } from '../client/disco
 import { OriginPolicy } from '../client/origins.js';
 import type { AgentInterface } from '../model/card.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
+import { CHECK_USER_AGENT, lowerCaseNames } from '../model/headers.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Binding } from '../model/operations.js';
 import { BINDING_NAMES } from '../model/operations.js';
@@ -48,7 +49,8 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
   };
 
   try {
-    const { headers, timeoutMs = 10_000, trustedKeys } = options;
+    const { timeoutMs = 10_000, trustedKeys } = options;
+    const headers = { 'user-agent': CHECK_USER_AGENT, ...lowerCaseNames(options.headers) };
     const agent = (await discover(url, { ...options, trustedKeys: undefined }, NODE_CLIENT_PLATFORM)) as FoundAgent;
     const origins = new OriginPolicy(url, options.allowOrigins);
     const prober = new Prober({
@@ -80,7 +82,7 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
     const clients = await judgeClients(sdks, findings, judgeByCards(agent, cards, origins, examiner, findings));
 
     const endpoint = findings.has('inner-address', 'http-behind-tls') ? endpointBesideCard(agent, origins) : undefined;
-    await trial.run(url, { ...options, timeoutMs, endpoint }, sdks, operations);
+    await trial.run(url, { ...options, headers, timeoutMs, endpoint }, sdks, operations);
     await examiner.tidy();
     const command = gatewayCommand(url, options, endpoint);
     return { sent, clients, repairs: trial.repairs, ...findings.settle({ command, helps: trial.helps }) };

@@ -7,7 +7,7 @@ import { openTransport } from '../client/wires.js';
 import { createCall } from '../model/call.js';
 import { A2aError, toA2aError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
-import { lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
+import { lowerCaseNames, VERSION_HEADER } from '../model/headers.js';
 import { parseIfJson } from '../model/json/parse.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { isObject } from '../model/json.js';
@@ -134,7 +134,6 @@ export class Prober {
       path: url.pathname + url.search,
       method,
       headers: {
-        'user-agent': `${USER_AGENT} check`,
         ...lowerCaseNames(this.options.headers),
         ...headers,
         'content-type': body === undefined ? undefined : 'application/json',

@@ -92,6 +92,7 @@ function toListenOptions(flags: ServingFlags): ListenOptions {
     grpcPublicAddress,
     adminPort,
     adminHost,
+    usageFolder: flags.usageFolder,
     tls,
     drainMs: flags.drain,
     drainNoticeMs: flags.drainNotice ?? 1000,

@@ -8,11 +8,12 @@ import { lowerCaseNames } from '../model/headers.js';
 import type { Logger } from '../model/log.js';
 import { userInterceptors, withInterceptors } from '../pipeline/compose.js';
 import type { ServedAgent } from '../server/index.js';
-import { describeSecurity } from '../server/index.js';
+import { describeSecurity, FailedTasks } from '../server/index.js';
 import type { GatewayAgent } from './agent-options.js';
 import { holdsCredentials } from './agent-options.js';
 import { gatewayCard } from './card.js';
 import { checkForwardedName } from './header-rules.js';
+import { noteOutcomes, probeThrough } from './health.js';
 import { messageChecks } from './message-checks.js';
 import { blameGateway, nameCaller, restrictMethods } from './own-credentials.js';
 import { relayHandler } from './relay.js';
@@ -49,7 +50,8 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
   const webhooks = new WebhookRelay(upstreams, index?.isolates ? index : undefined, options.relay);
   const ownSecurity = describeSecurity(authenticate);
   const stateFor = (call: Call) => upstreams.of(call.incoming?.headers).current;
-  upstreams.shared.isUp();
+  upstreams.shared.refresh();
+  const failedTasks = new FailedTasks();
 
   /** Where the agent checks credentials, the gateway knows a caller only by those. */
   function callerOf(call: Call) {
@@ -99,6 +101,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
         keepIndex,
         webhooks.noteDeletions,
         passesCredentials ? undefined : restrictMethods(allowMethods),
+        noteOutcomes(failedTasks),
         passesCredentials ? undefined : blameGateway(callerHeader !== undefined, log),
       ],
       relayHandler(upstreams),
@@ -123,6 +126,8 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       return { card: servedCard(discovery.card, state), unknown, isPrivate };
     },
     close: async () => index?.closing.abort(CALLER_LEFT),
-    isReady: async () => (await upstreams.shared.isUp()) && (!index || index.isReady()),
+    isReady: index && (() => index.isReady()),
+    probe: probeThrough(relayHandler(upstreams), passesCredentials),
+    describe: () => ({ ...upstreams.shared.describe(), failedTasks }),
   };
 }

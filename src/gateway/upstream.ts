@@ -4,11 +4,12 @@ import type { ConnectOptions, WireSet } from '../client/index.js';
 import { type CardSource, type Discovery, discover, openWires, repairedAgent } from '../client/index.js';
 import { settlesWithin } from '../model/async.js';
 import type { Next } from '../model/call.js';
-import { A2aError, hasCode, isAuthError } from '../model/errors.js';
+import { A2aError, hasCode, isAuthError, toA2aError } from '../model/errors.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { limitsFrom } from '../model/limits.js';
 import type { Logger } from '../model/log.js';
 import { withInterceptors } from '../pipeline/compose.js';
+import type { AgentDescription } from '../server/index.js';
 import { extensionMethods } from './extension-methods.js';
 import { type Forwarding, type ForwardingRules, forwardingFor } from './forwarding.js';
 import { credentialsRefused } from './own-credentials.js';
@@ -28,8 +29,6 @@ const FRESH_MS = 1000;
 const STALE_MS = 30_000;
 /** Where the last reading will do, a new one is waited for until it is this old. */
 const BRIEF_WAIT_MS = 500;
-/** An agent hangs if its card takes longer than this, and twice as long as it last did. */
-const HUNG_MS = 2000;
 
 /** Keeps up with an agent that may be down, come back, or change its card. */
 export class Upstream {
@@ -37,9 +36,8 @@ export class Upstream {
   #readAt = -Infinity;
   #reading: Promise<UpstreamState> | undefined;
   #readingSince = 0;
-  /** How long the last reading that succeeded took. */
-  #tookMs = 0;
   #failure: unknown;
+  #failingSince = 0;
   /** The card has been refused for its credentials, and not been given since. */
   isLocked = false;
   /** What was last logged of the agent's health, so that only changes are. */
@@ -86,18 +84,33 @@ export class Upstream {
     return latest.wires === state.wires ? undefined : latest;
   }
 
-  /** While a reading takes its time, the one before it answers, until the agent seems to hang. */
-  async isUp(): Promise<boolean> {
-    const check = this.#recent().then(() => true, isAuthError);
-    const isFirst = !this.#state && !this.#failure;
-    if (await this.#endsSoon(check, isFirst ? HUNG_MS : BRIEF_WAIT_MS)) return check;
-    const wasUp = this.#failure ? isAuthError(this.#failure) : !isFirst;
-    return wasUp && performance.now() - this.#readingSince < Math.max(HUNG_MS, 2 * this.#tookMs);
+  /** Reads the card unless it was just read, and waits briefly for that. It never rejects. */
+  async refresh(): Promise<void> {
+    await this.#endsSoon(this.#recent().catch(() => {}));
   }
 
-  /** Whether `work`, which waits for the reading if there is one, ends before that is `ms` old. */
-  async #endsSoon(work: Promise<unknown>, ms = BRIEF_WAIT_MS): Promise<boolean> {
-    return !this.#reading || settlesWithin(work, this.#readingSince + ms - performance.now());
+  /** What the status page says of the agent. It starts no reading. */
+  describe(): Omit<AgentDescription, 'failedTasks'> {
+    const state = this.#state;
+    const wire = state?.wires.pick();
+    const given = wire?.url ?? (typeof this.source === 'string' || this.source instanceof URL ? this.source : '');
+    const isExpected = isAuthError(this.#failure) && this.rules.passesCredentials;
+    const hasFailed = state && this.#failure && !isExpected;
+    return {
+      name: state?.discovery.card.name,
+      // A query or a user name may hold a key.
+      address:
+        String(given)
+          .replace(/[?#].*/s, '')
+          .replace(/\/\/[^/]*@/, '//') || undefined,
+      wires: wire && `${wire.version.id} ${wire.binding}`,
+      cardFailure: hasFailed ? { error: toA2aError(this.#failure), since: this.#failingSince } : undefined,
+    };
+  }
+
+  /** Whether `work`, which waits for the reading if there is one, ends before that is `BRIEF_WAIT_MS` old. */
+  async #endsSoon(work: Promise<unknown>): Promise<boolean> {
+    return !this.#reading || settlesWithin(work, this.#readingSince + BRIEF_WAIT_MS - performance.now());
   }
 
   #recent(): Promise<UpstreamState> {
@@ -115,7 +128,6 @@ export class Upstream {
       .then((discovery) => this.#adopt(discovery))
       .then(
         (state) => {
-          this.#tookMs = performance.now() - this.#readingSince;
           this.#failure = undefined;
           this.isLocked = false;
           const wires = state.wires.all.map(({ version, binding }) => `${version.id} ${binding}`);
@@ -123,6 +135,7 @@ export class Upstream {
           return state;
         },
         (error) => {
+          if (!this.#failure) this.#failingSince = Date.now();
           this.#failure = error;
           this.isLocked ||= isAuthError(error);
           this.#report(

@@ -21,6 +21,8 @@ export interface CallRecord {
   /** Set at the end. A caller that leaves is no error. */
   error: A2aError | undefined;
   durationMs: number;
+  /** On a gateway, how the agent did. Absent if the call did not reach it, or it refused a caller's mistake. */
+  agentOutcome: 'answered' | 'failed' | undefined;
 }
 
 /** The other end of a request. */

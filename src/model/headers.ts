@@ -2,6 +2,9 @@
 export type HeaderMap = Record<string, string | string[] | undefined>;
 
 export const USER_AGENT = 'a2a-interop';
+/** A server does not count these two among its callers. */
+export const CHECK_USER_AGENT = 'a2a-interop check';
+export const PROBE_USER_AGENT = 'a2a-interop health probe';
 export const VERSION_HEADER = 'a2a-version';
 
 export function getHeader(headers: HeaderMap, name: string): string | undefined {

@@ -26,7 +26,7 @@ const SHUTTING_DOWN = new A2aError(
 export async function drain(
   listeners: DrainingListener[],
   router: Router,
-  { drainMs, noticeMs }: { drainMs: number; noticeMs: number },
+  { drainMs, noticeMs, afterCalls }: { drainMs: number; noticeMs: number; afterCalls(): Promise<void> },
 ): Promise<void> {
   const agents = router.endpoints.map(({ agent }) => agent);
   const deadline = Date.now() + drainMs;
@@ -48,5 +48,7 @@ export async function drain(
   if (calls > 0) router.settings.log.warn({ calls }, 'calls outlasted the drain, and were told to connect again');
   await waitForCallers(Date.now() + FAREWELL_MS);
   for (const listener of listeners) listener.destroy();
+  // Closing an agent may close its store.
+  await afterCalls();
   await Promise.all(agents.map((agent) => agent.close?.(deadline)));
 }

@@ -6,6 +6,7 @@ import type { AdminListener } from './admin/server.js';
 import { drain } from './drain.js';
 import type { GrpcListener } from './grpc/server.js';
 import { type HttpListener, listenHttp } from './http/server.js';
+import { createMonitor } from './monitor.js';
 
 export interface ListenOptions {
   /** Default 127.0.0.1. */
@@ -20,6 +21,8 @@ export interface ListenOptions {
   adminPort?: number;
   /** Default 127.0.0.1. */
   adminHost?: string;
+  /** Where the status page keeps its counts if there is no SQL store. Default `.a2a-interop/usage`. */
+  usageFolder?: string;
   /** Listen with TLS, given this certificate chain and its key in PEM. */
   tls?: { cert: Buffer; key: Buffer };
   /** How long `close` lets calls in flight go on. Default 20,000. */
@@ -50,6 +53,7 @@ export async function listen(
   let grpc: GrpcListener | undefined;
   let admin: AdminListener | undefined;
   let router: Router;
+  const monitor = await createMonitor(options);
   try {
     if (adminPort !== undefined) admin = await (await import('./admin/server.js')).listenAdmin(adminHost, adminPort);
     if (grpcPort !== undefined) grpc = await (await import('./grpc/server.js')).listenGrpc(host, grpcPort, tls);
@@ -60,11 +64,13 @@ export async function listen(
       ...base,
       listensOnLoopback: isLoopback(host),
       grpc: grpc && { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress },
-      observers: admin ? [...base.observers, admin.metrics] : base.observers,
+      health: monitor.health,
+      observers: [...base.observers, ...monitor.observersFor(agents), ...(admin?.observers ?? [])],
     });
     http.serve(router);
     grpc?.serve(router, urlOn);
-    admin?.serve(router);
+    monitor.start(router);
+    admin?.serve({ router, monitor, url: urlOn(reachableAt(host)) });
   } catch (error) {
     http?.destroy();
     grpc?.destroy();
@@ -74,7 +80,11 @@ export async function listen(
 
   const listeners = grpc ? [http, grpc] : [http];
   const close = async (drainMs = options.drainMs ?? 20_000) => {
-    await drain(listeners, router, { drainMs, noticeMs: options.drainNoticeMs ?? 0 });
+    await drain(listeners, router, {
+      drainMs,
+      noticeMs: options.drainNoticeMs ?? 0,
+      afterCalls: () => monitor.usage.close(),
+    });
     admin?.close();
   };
   let closing: Promise<void> | undefined;

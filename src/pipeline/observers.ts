@@ -16,6 +16,7 @@ export function observing(observers: readonly CallObserver[], agent: string): He
       caller: undefined,
       error: undefined,
       durationMs: 0,
+      agentOutcome: undefined,
     };
     const began = performance.now();
     const end = () => {

@@ -7,7 +7,7 @@ import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import type { Logger } from '../model/log.js';
 import { isSettled, isTerminal, type StreamResponse, type Task, type TaskState } from '../model/task.js';
-import type { ServerPlatform } from '../server/index.js';
+import { FailedTasks, type ServerPlatform } from '../server/index.js';
 import { toStoreKey } from '../stores/keys.js';
 import type { Retention } from '../stores/retention.js';
 import type { TaskChange, TaskKeys, TaskStore, TaskSummary, WebhookKey } from '../stores/store.js';
@@ -31,6 +31,7 @@ interface Activity {
 
 /** One agent's tasks in motion: the turns that run here, those who follow them, and what other processes do to them. */
 export class ActiveTasks implements TurnHost {
+  readonly failed = new FailedTasks();
   readonly #active = new Map<string, Activity>();
   /** Tasks whose turn ended here without saving its end. The store may still have them as running. */
   readonly #lost = new Set<string>();
@@ -188,6 +189,7 @@ export class ActiveTasks implements TurnHost {
     if (activity?.turn !== turn) return;
     activity.turn = undefined;
     if (wasLost) this.#lost.add(taskId);
+    else this.failed.note(turn.reply ? 'TASK_STATE_COMPLETED' : turn.task.status.state);
     for (const subscriber of activity.subscribers) {
       if (error !== undefined || (turn.reply && turn.journal.saved === 0)) subscriber.end(error);
       else if (wasLost) subscriber.wake();

@@ -180,6 +180,8 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
       },
     },
     isReady: store.canWrite,
+    describe: () => ({ name: card.card.name, failedTasks: tasks.failed }),
+    usage: { id: `hosted ${id}`, store: store.usage },
     finishTasks: (deadline) => tasks.finish(deadline),
     close: (deadline) => tasks.close(deadline),
   };

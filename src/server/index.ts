@@ -2,9 +2,11 @@
 
 export { declaresSecurity, describeSecurity, withoutMutualTls } from './cards/security.js';
 export type { WebhookOutcome } from './counters.js';
+export { FailedTasks } from './health/failed-tasks.js';
+export { isFault } from './health/reasons.js';
 export { FetchExchange } from './http/fetch.js';
 export { asMountPath, RELAY_PATH } from './http/paths.js';
 export { Router } from './http/router.js';
 export type { ServerPlatform } from './platform.js';
-export type { RelayedPost, ServedAgent, ServedCard } from './served-agent.js';
+export type { AgentDescription, RelayedPost, ServedAgent, ServedCard } from './served-agent.js';
 export { resolveSettings, type ServerOptions, type ServerSettings } from './settings.js';

@@ -2,11 +2,14 @@ import type { Reservation } from '../model/budget.js';
 import type { Call, Handler, Interceptor } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
+import type { A2aError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
 import type { Fields } from '../model/json.js';
 import type { Ownership } from '../pipeline/ownership.js';
 import type { RequirementSource } from '../pipeline/scopes.js';
 import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
+import type { UsageStore } from '../stores/store.js';
+import type { FailedTasks } from './health/failed-tasks.js';
 
 /** An agent's POST to a relay address. Its body is read only if it is asked for. */
 export interface RelayedPost {
@@ -51,12 +54,36 @@ export interface ServedAgent {
   takesRaw?: true;
   /** Refuse a request with a number that would be rounded. */
   exactNumbers?: boolean;
-  /** Whether the agent can take calls now. Default: it can. */
+  /** Whether the agent's store can take a task now. Default: it can. */
   isReady?(): Promise<boolean>;
+  /** Tries a remote agent's endpoint with a request that changes nothing. It rejects only once `signal` has aborted. */
+  probe?(signal: AbortSignal): Promise<ProbeFailure | undefined>;
+  /** For the status page. It waits for nothing. */
+  describe?(): AgentDescription;
+  /** Where its calls are counted by version. Every copy of the server gives it the same `id`. */
+  usage?: { id: string; store: UsageStore | undefined };
   /** Lets the tasks that run here go on until `deadline`, and begins no more. Resolves with whether it had to fail any. */
   finishTasks?(deadline: number): Promise<boolean>;
   /** Ends the agent's own work, giving it until `deadline` (as `Date.now` counts) to finish. */
   close?(deadline: number): Promise<void>;
+}
+
+export interface ProbeFailure {
+  error: A2aError;
+  /** No call could have worked either. Otherwise the agent may just not take the probe. */
+  isCertain: boolean;
+}
+
+export interface AgentDescription {
+  /** Absent until its card has been read. */
+  name: string | undefined;
+  failedTasks: FailedTasks;
+  /** Where a remote agent is, with no query or credentials. */
+  address?: string;
+  /** The version and binding that it is called in by default. */
+  wires?: string;
+  /** Its card can no longer be read, so an earlier one is used. */
+  cardFailure?: { error: A2aError; since: number };
 }
 
 /** Agents by the path that each is served under. The root is `''`. */

@@ -13,6 +13,7 @@ import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion, VERSIONS } from '../wire/versions.js';
 import { CardSigner } from './cards/signing.js';
 import { Counters } from './counters.js';
+import type { Health } from './health/health.js';
 import type { ServerPlatform } from './platform.js';
 
 export interface ServerOptions extends Partial<Limits> {
@@ -63,6 +64,7 @@ export interface ServerSettings {
   /** A foreign `Host` then means that a web page is reaching in. */
   readonly listensOnLoopback?: boolean;
   readonly grpc?: GrpcAddress;
+  readonly health?: Health;
 }
 
 export function resolveSettings(options: ServerOptions, platform: ServerPlatform): ServerSettings {

@@ -37,6 +37,7 @@ export function withStoreErrors(store: TaskStore, log: Logger): TaskStore {
     sweep: (agent, lost) => store.sweep(agent, lost).catch(unavailable),
     watch: (listener) => store.watch(listener),
     canWrite: store.canWrite?.bind(store),
+    usage: store.usage,
     close: () => store.close(),
   };
 }

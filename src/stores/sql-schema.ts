@@ -35,6 +35,7 @@ const MIGRATIONS: ((text: string) => string)[] = [
     CREATE TABLE a2a_pieces (
       task_id ${text} NOT NULL, section INTEGER NOT NULL, place INTEGER NOT NULL, json TEXT NOT NULL,
       PRIMARY KEY (task_id, section, place));
+    CREATE TABLE a2a_usage (agent ${text} PRIMARY KEY, revision TEXT NOT NULL, json TEXT NOT NULL);
     ALTER TABLE a2a_webhooks ADD COLUMN due INTEGER NOT NULL DEFAULT 0;
     ${UPDATE_DUE} WHERE is_open = 1;`,
 ];

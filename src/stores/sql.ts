@@ -2,6 +2,7 @@ import { TASK_STATES } from '../model/task.js';
 import { addPieces, loadTask, measureTask, peekTask, readLogPage } from './sql-content.js';
 import { COMPLETED, IS_BEHIND, TERMINAL, UPDATE_DUE } from './sql-schema.js';
 import { deleteExpired, findExpired, LogPruner } from './sql-upkeep.js';
+import { sqlUsage } from './sql-usage.js';
 import {
   type ChangeListener,
   type Fold,
@@ -69,6 +70,7 @@ const LATEST = `
 
 /** The store on a SQL database. `open` runs at the first use, and again after it has failed. */
 export class SqlStore implements TaskStore {
+  readonly usage = sqlUsage(() => this.#database());
   readonly #pruner = new LogPruner();
   #micros = 0;
   readonly #watchers = new Watchers();

@@ -178,7 +178,16 @@ export interface TaskStore {
   watch(listener: ChangeListener): () => void;
   /** Whether a write would succeed now. It answers within seconds. A store that cannot fail leaves it out. */
   canWrite?(): Promise<boolean>;
+  /** Keeps the status page's counts. A store that does not outlast its process leaves it out. */
+  readonly usage?: UsageStore;
   close(): Promise<void>;
+}
+
+/** A small JSON text for each agent, to which every process adds its counts. */
+export interface UsageStore {
+  read(key: string): Promise<string | undefined>;
+  /** Replaces the text, losing no other process's change. `change` may be called more than once. */
+  update(key: string, change: (json: string | undefined) => string): Promise<void>;
 }
 
 /** Tries to bring a snapshot up to date, if its task still has `count` events and so is not running. It never rejects. */

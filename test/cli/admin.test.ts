@@ -1,15 +1,11 @@
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { statusPage } from '../../src/node/admin/status-page.ts';
-import { VersionUse } from '../../src/node/admin/version-use.ts';
 import { startStockAgent } from '../peers/index.js';
-import { CHROMIUM, visit } from '../support/browser.ts';
 import { ROOT, startServer, startWithAdmin } from '../support/cli.ts';
 import { webhook } from '../support/hosting.ts';
 import { http, message03, message10, open, rpc, rpcBody, V1 } from '../support/http.ts';
 import { closing } from '../support/mock-agent.ts';
 
-const DAY_MS = 86_400_000;
 const SERVE = ['serve', join(ROOT, 'test/fixtures/scripted.js'), '--store', 'memory'];
 
 test('counts calls, errors, latency, open streams and webhook posts', async () => {
@@ -65,43 +61,6 @@ test('callers cannot add labels', async () => {
   const { length } = (await metrics()).split('\n');
   for (let n = 1; n < 20; n++) await invent(n);
   expect((await metrics()).split('\n')).toHaveLength(length);
-});
-
-test('a flood of names and a year of calls take bounded memory, and lose no count and no steady client', () => {
-  const use = new VersionUse();
-  for (let call = 0; call < 2; call++) use.record('', '0.3', 'steady');
-  for (let hour = 0; hour < 8760; hour++) use.record('', '0.3', `once-${hour}`, use.since + hour * 3_600_000);
-  expect(use.oldClients.size).toBe(200);
-  expect(use.oldClients.get('steady').calls).toBe(2);
-  expect(use.periods.length).toBeLessThanOrEqual(96);
-  expect(use.periods.reduce((total, counts) => total + (counts?.['0.3'] ?? 0), 0)).toBe(8762);
-});
-
-test('the page says yes only after a quiet week', () => {
-  const use = new VersionUse();
-  const after = (days) =>
-    statusPage({ use, losses: new Map(), agentsUp: new Map(), isRetired: false }, use.since + days * DAY_MS);
-  use.record('', '1.0');
-  expect(after(1)).toContain('Too early to tell.');
-  use.record('', '0.3', 'old', use.since + 2 * DAY_MS);
-  expect(after(8)).toContain('Not yet.');
-  expect(after(10)).toContain('Yes.');
-});
-
-test.skipIf(!CHROMIUM)('the page names who speaks 0.3, as text, and loads nothing', { timeout: 60_000 }, async () => {
-  const { url, admin } = await startWithAdmin(SERVE);
-  const name = '<script>document.write("run")</script>';
-  await rpc(url, 'message/send', { message: message03() }, { 'user-agent': name });
-  for (let call = 0; call < 3; call++)
-    await rpc(url, 'SendMessage', { message: message10() }, { ...V1, 'user-agent': 'modern' });
-  const { page, requests } = await visit(admin);
-  const text = await page.innerText('body');
-  expect(text).toContain('Not yet. 1 call (25%) spoke 0.3');
-  expect(text).toContain(name);
-  expect(text).not.toContain('modern');
-  const height = async (kind) => (await page.locator(`rect.${kind}`).boundingBox()).height;
-  expect((await height('new')) / (await height('old'))).toBeCloseTo(3, 1);
-  expect(requests).toHaveLength(1);
 });
 
 test('--versions 1.0 takes 0.3 off the card, and tells its callers what is supported', async () => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { completed, connect, working } from '../../src/index.ts';
 import { listen } from '../peers/listen.js';
 import { ask, host, webhook } from '../support/hosting.ts';
-import { http, message10, rpc, V1 } from '../support/http.ts';
+import { http, message10, recordingLog, rpc, V1 } from '../support/http.ts';
 import { cardFor, closing, mockAgent, startGateway, task10 } from '../support/mock-agent.ts';
 
 const CARD_PATH = '/.well-known/agent-card.json';
@@ -113,8 +113,8 @@ test.each([
   await sleep(1100);
   expect(await card()).toBe('first');
   expect((await rpc(url, 'SendMessage', { message: message10() }, { ...V1, ...headers })).status).toBe(200);
-  await expect.poll(readiness).toBe(503);
-  expect(await card()).toBe('first');
+  await sleep(2100);
+  expect([await card(), await readiness()]).toEqual(['first', 200]);
   // No reading has been given up yet, so none was waited for.
   expect(hung.map(({ destroyed }) => destroyed)).toEqual(headers.authorization ? [false, false] : [false]);
 
@@ -128,12 +128,16 @@ test("a card's trusted keys outlast their host, and a removed one is then no lon
   const agent = await host(() => 'hi', { signingKey });
   let jwks = (await http(`${agent.url}/.well-known/jwks.json`)).text;
   const keys = closing(await listen((_request, response) => response.writeHead(jwks ? 200 : 500).end(jwks)));
-  const { url } = await startGateway(agent.url, { trustedKeys: keys.url });
-  const readiness = async () => (await http(`${url}/readyz`)).status;
-  expect(await readiness()).toBe(200);
+  const log = recordingLog();
+  const { url } = await startGateway(agent.url, { trustedKeys: keys.url, log });
+  const isRefused = async () => {
+    expect((await http(url + CARD_PATH)).status).toBe(200);
+    return log.lines.some(({ msg }) => msg.includes('card cannot be read'));
+  };
+  expect(await isRefused()).toBe(false);
   jwks = undefined;
   await sleep(1100);
-  expect(await readiness()).toBe(200);
+  expect(await isRefused()).toBe(false);
   jwks = '{"keys":[]}';
-  await expect.poll(readiness).toBe(503);
+  await expect.poll(isRefused, { timeout: 5000 }).toBe(true);
 });

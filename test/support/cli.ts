@@ -55,7 +55,7 @@ export async function startServer(args, options) {
 }
 
 export async function startWithAdmin(args) {
-  const server = await startServer([...args, '--admin-port', '0']);
+  const server = await startServer([...args, '--admin-port', '0', '--usage-folder', scratchFolder()]);
   const [, admin] = await server.printed(/"adminUrl":"(.*?)"/, 'stderr');
   return { ...server, admin, metrics: async () => (await http(new URL('/metrics', admin))).text };
 }

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { startStockAgent, stockClient } from '../peers/index.js';
-import { ROOT, startProcess } from '../support/cli.ts';
+import { ROOT, scratchFolder, startProcess } from '../support/cli.ts';
 import { answerOf, ask, streamedText, webhook } from '../support/hosting.ts';
 import { collect, http, message10, quiet, rpc } from '../support/http.ts';
 import { run } from '../support/install.ts';
@@ -70,7 +70,7 @@ test.each(['0.3', '1.0'])('the gateway and the client go between it and a stock 
 });
 
 test('each version is counted as itself', async () => {
-  const { url, adminUrl } = await host({ adminPort: 0 });
+  const { url, adminUrl } = await host({ adminPort: 0, usageFolder: scratchFolder() });
   for (const [version, calls] of Object.entries({ 0.3: 1, '1.0': 2 })) {
     const client = await stockClient(url, { version, binding: 'JSONRPC' });
     for (let call = 0; call < calls; call++)

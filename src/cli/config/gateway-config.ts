@@ -46,7 +46,7 @@ const agentSchema = z.strictObject({
   trustKeys: textSchema.optional(),
 });
 
-const FILE_SETTINGS = ['tlsCert', 'tlsKey', 'signKey', 'secretFile', 'trustKeys'];
+const FILE_SETTINGS = ['tlsCert', 'tlsKey', 'signKey', 'secretFile', 'usageFolder', 'trustKeys'];
 
 /** Reads a gateway's YAML or JSON file. Its top-level keys set the command's flags, unless those were given. */
 export function readConfig(file: string, command: Command): Map<string, GatewayAgent> {

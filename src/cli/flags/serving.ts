@@ -9,6 +9,7 @@ export interface ServingFlags {
   grpcPublicAddress?: string;
   adminPort?: number;
   adminHost: string;
+  usageFolder?: string;
   versions?: string[];
   publicUrl?: string;
   trustProxy?: boolean;
@@ -38,6 +39,10 @@ export function addServingFlags(command: Command): Command {
     flag('--grpc-public-address <host:port>', 'address at which callers reach gRPC, for the card'),
     flag('--admin-port <number>', 'serve the status page and /metrics on this port').argParser(wholeNumber(0, 65535)),
     flag('--admin-host <address>', 'address for that port').default('127.0.0.1'),
+    flag(
+      '--usage-folder <folder>',
+      "keeps the status page's counts if there is no SQL store (default: .a2a-interop/usage)",
+    ),
     versionsFlag('the versions to serve; 1.0 retires 0.3'),
     flag('--tls-cert <file>', 'listen with TLS, with this PEM certificate chain'),
     flag('--tls-key <file>', 'and this PEM key'),

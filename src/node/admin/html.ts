@@ -3,7 +3,7 @@ export class Html {
   constructor(readonly markup: string) {}
 }
 
-type HtmlContent = Html | string | number | undefined | false | HtmlContent[];
+export type HtmlContent = Html | string | number | undefined | false | HtmlContent[];
 
 export function html(literals: TemplateStringsArray, ...values: HtmlContent[]): Html {
   return new Html(literals.reduce((markup, literal, index) => markup + toMarkup(values[index - 1]) + literal));
@@ -37,9 +37,7 @@ const STYLE = `
   code { font-size: .9em; background: var(--panel); padding: .1em .35em; border-radius: 4px }
   time, .nowrap, .good, .bad, .warn { white-space: nowrap }
   .verdict { font-size: 1.1rem; background: var(--panel); padding: .8rem 1rem; border-radius: 8px }
-  .quiet { color: var(--quiet) } .good { color: var(--good) } .bad { color: var(--bad) } .warn { color: var(--warn) }
-  svg { width: 100%; height: auto } svg text { fill: var(--quiet); font-size: 12px } svg line { stroke: var(--line) }
-  .new { fill: var(--new); color: var(--new) } .old { fill: var(--old); color: var(--old) }`;
+  .quiet { color: var(--quiet) } .good { color: var(--good) } .bad { color: var(--bad) } .warn { color: var(--warn) }`;
 
 /** A whole page that loads nothing and runs nothing. */
 export function page(title: string, body: Html, refreshSeconds?: number): string {

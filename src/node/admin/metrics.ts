@@ -1,11 +1,9 @@
 import type { CallObserver, CallRecord } from '../../model/call-record.js';
 import type { ErrorCode } from '../../model/errors.js';
-import { getHeader } from '../../model/headers.js';
 import { isStreaming } from '../../model/operations.js';
 import { type CallLabels, labelsOfCall } from '../../pipeline/metrics.js';
 import type { Counters } from '../../server/counters.js';
 import { increment } from '../../server/counters.js';
-import { VersionUse } from './version-use.js';
 
 /** In seconds. */
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 600];
@@ -21,17 +19,13 @@ interface Series {
 
 /** Plain counters, written out in Prometheus's text format only when they are asked for. */
 export class Metrics implements CallObserver {
-  readonly use = new VersionUse();
   /** By agent, version, binding and operation. Nested, since building a key would cost more than the counting. */
   readonly #index = new Map<unknown, unknown>();
   readonly #series: Series[] = [];
 
   callBegan(record: CallRecord): void {
     const labels = labelsOfCall(record.agent, record);
-    const userAgent = getHeader(record.headers, 'user-agent');
-    const { agent, version, operation } = labels;
-    if (operation && version !== 'other') this.use.record(agent, version, userAgent);
-    if (isStreaming(operation)) this.#seriesOf(labels).openStreams++;
+    if (isStreaming(labels.operation)) this.#seriesOf(labels).openStreams++;
   }
 
   callEnded(record: CallRecord): void {

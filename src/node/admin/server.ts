@@ -1,42 +1,50 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import type { CallObserver } from '../../model/call-record.js';
 import { toA2aError } from '../../model/errors.js';
 import { isLoopback } from '../../model/hosts.js';
 import { checkHost } from '../../server/http/address.js';
 import type { Router } from '../../server/http/router.js';
-import { OLDEST_VERSION } from '../../wire/versions.js';
+import type { Monitor } from '../monitor.js';
+import { Activity } from './activity.js';
 import { Metrics } from './metrics.js';
-import { statusPage } from './status-page.js';
+import { statusPage } from './status/page.js';
+import { gatherStatus } from './status/status.js';
+
+interface WatchedServer {
+  router: Router;
+  monitor: Monitor;
+  /** Where it can be reached from this machine. */
+  url: string;
+}
 
 export interface AdminListener {
   port: number;
-  metrics: Metrics;
+  observers: CallObserver[];
   /** Requests wait until this is called. */
-  serve(router: Router): void;
+  serve(server: WatchedServer): void;
   close(): void;
 }
 
 /** Serves the status page and the metrics. They have no authentication, so they get a port of their own. */
 export async function listenAdmin(host: string, port: number): Promise<AdminListener> {
   const metrics = new Metrics();
+  const activity = new Activity();
   let serve!: AdminListener['serve'];
-  const ready = new Promise<Router>((resolve) => {
+  const ready = new Promise<WatchedServer>((resolve) => {
     serve = resolve;
   });
 
   async function answer(path: string | undefined): Promise<[status: number, type: string, body: string]> {
     if (path !== '/' && path !== '/metrics')
       return [404, 'text/plain', 'The status page is at /, and the metrics are at /metrics\n'];
-    const { endpoints, settings } = await ready;
+    const { router, monitor, url } = await ready;
+    if (path === '/') return [200, 'text/html', statusPage(await gatherStatus(router, monitor, activity, url))];
     const health = await Promise.all(
-      endpoints.map(async ({ path, agent }): Promise<[string, boolean]> => [path, await isUp(agent.isReady?.())]),
+      router.endpoints.map(async (endpoint) => [endpoint.path, (await monitor.health.report(endpoint)).isUp] as const),
     );
-    const agentsUp = new Map(health.sort());
-    const { counters, versions } = settings;
-    if (path === '/metrics') return [200, 'text/plain; version=0.0.4', metrics.toText(counters, agentsUp)];
-    const isRetired = !versions.includes(OLDEST_VERSION);
-    return [200, 'text/html', statusPage({ use: metrics.use, losses: counters.losses, agentsUp, isRetired })];
+    return [200, 'text/plain; version=0.0.4', await metrics.toText(router.settings.counters, new Map(health.sort()))];
   }
 
   const server = createServer(async (request, response) => {
@@ -51,18 +59,8 @@ export async function listenAdmin(host: string, port: number): Promise<AdminList
   await once(server.listen({ host, port }), 'listening');
   return {
     port: (server.address() as AddressInfo).port,
-    metrics,
+    observers: [metrics, activity],
     serve,
     close: () => server.close().closeAllConnections(),
   };
-}
-
-const HEALTH_WAIT_MS = 2000;
-
-/** An agent that hangs is down, and must not hold up the page. */
-function isUp(check: Promise<boolean> | undefined): Promise<boolean> {
-  return Promise.race([
-    check ?? true,
-    new Promise<boolean>((resolve) => setTimeout(resolve, HEALTH_WAIT_MS, false).unref()),
-  ]);
 }

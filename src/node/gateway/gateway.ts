@@ -91,7 +91,8 @@ export async function gateway(
       );
     // Each send in flight listens to it.
     if (index) setMaxListeners(0, index.closing.signal);
-    return createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log });
+    const served = createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log });
+    return { ...served, usage: { id: `gateway ${id}`, store: store?.usage } };
   }
 
   const releaseStore = store && retainStore(store);

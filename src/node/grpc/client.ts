@@ -116,7 +116,7 @@ export class GrpcTransport {
     headers[':method'] = 'POST';
     headers[':path'] = methodOf(version, operation).path;
     headers['content-type'] = 'application/grpc';
-    headers['user-agent'] = USER_AGENT;
+    headers['user-agent'] ??= USER_AGENT;
     headers['grpc-accept-encoding'] = 'identity,deflate,gzip';
     headers.te = 'trailers';
     return headers;

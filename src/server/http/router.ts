@@ -34,8 +34,13 @@ export class Router {
   /** Whether one of the agents can take calls, and the server is not closing. */
   async isReady(): Promise<boolean> {
     if (this.isClosing) return false;
-    const answers = await Promise.allSettled(this.endpoints.map(({ agent }) => agent.isReady?.() ?? true));
-    return !this.isClosing && answers.some((answer) => answer.status === 'fulfilled' && answer.value);
+    const { health } = this.settings;
+    const answers = this.endpoints.map(async (endpoint) => {
+      const isUp = health ? (await health.report(endpoint)).isUp : await (endpoint.agent.isReady?.() ?? true);
+      return isUp || Promise.reject();
+    });
+    // The first agent that is up settles it, so one that hangs delays nothing.
+    return (await Promise.any(answers).catch(() => false)) && !this.isClosing;
   }
 
   /** Whether the request is A2A's at all. Inside an application, the rest are left to its other routes. */

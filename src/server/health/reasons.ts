@@ -1,0 +1,65 @@
+import { isBusy } from '../../model/budget.js';
+import type { A2aError, ErrorCode } from '../../model/errors.js';
+import { ERROR_KINDS, hasCode } from '../../model/errors.js';
+
+const BY_CODE: Record<ErrorCode, string> = {
+  PARSE_ERROR: 'The request is not JSON',
+  INVALID_REQUEST: 'The request is not valid',
+  METHOD_NOT_FOUND: 'No such method or route',
+  INVALID_PARAMS: "The request's parameters are not valid",
+  INTERNAL_ERROR: 'Internal error',
+  TASK_NOT_FOUND: 'No such task',
+  TASK_NOT_CANCELABLE: 'The task cannot be cancelled',
+  PUSH_NOTIFICATION_NOT_SUPPORTED: 'Push notifications are not supported',
+  UNSUPPORTED_OPERATION: 'The operation is not supported',
+  CONTENT_TYPE_NOT_SUPPORTED: 'The content type is not supported',
+  INVALID_AGENT_RESPONSE: "The agent's answer is not valid A2A",
+  EXTENDED_AGENT_CARD_NOT_CONFIGURED: 'There is no extended card',
+  EXTENSION_SUPPORT_REQUIRED: 'A required extension is missing',
+  VERSION_NOT_SUPPORTED: 'The version is not supported',
+  UNAUTHENTICATED: 'Credentials are missing or wrong',
+  PERMISSION_DENIED: 'Permission is denied',
+  RATE_LIMITED: 'Too many calls',
+  TOO_LARGE: 'The request is too large',
+  UNAVAILABLE: 'The agent is unavailable',
+  TIMEOUT: 'No answer came in time',
+  STREAM_CUT: "The agent's stream was cut",
+  INVALID_AGENT_CARD: "The agent's card is missing or cannot be used",
+  AGENT_ERROR: 'The agent answered with an error of its own',
+};
+
+/** The failures that come before any request is sent, by the code of their cause. */
+const UNREACHABLE = new Map([
+  ['ECONNREFUSED', 'The connection was refused'],
+  ['ENOTFOUND', "The agent's host name was not found"],
+  ['EAI_AGAIN', "The agent's host name could not be looked up"],
+  ['EHOSTUNREACH', "The agent's host cannot be reached"],
+  ['UND_ERR_CONNECT_TIMEOUT', 'Connecting timed out'],
+]);
+
+/** Messages of our own that say more than their code. They have no room for anyone's content. */
+const OWN_MESSAGE =
+  /^(The agent (answered HTTP \d{3}( when asked for its card)?|refuses the gateway's credentials|closed the connection before it answered|did not answer within [\d.]{1,8} s)|The task store is unavailable|The server is (busy|shutting down))/;
+
+/** What went wrong, in our own words. An agent's text may quote a user's message, so it is never used. */
+export function reasonFor(error: A2aError): string {
+  const cause = causeCodeOf(error);
+  const words = UNREACHABLE.get(cause ?? '') ?? OWN_MESSAGE.exec(error.message)?.[0] ?? BY_CODE[error.code];
+  const isOwnNumber = error.code === 'AGENT_ERROR' || error.rpcCode !== ERROR_KINDS[error.code].rpc;
+  const detail = cause ?? (isOwnNumber && `JSON-RPC ${error.rpcCode}`);
+  return detail ? `${words} (${detail})` : words;
+}
+
+export function isUnreachable(error: A2aError): boolean {
+  return UNREACHABLE.has(causeCodeOf(error) ?? '');
+}
+
+/** The call was in order, and the agent or the server could not answer it. Being busy is no fault. */
+export function isFault(error: A2aError): boolean {
+  return ERROR_KINDS[error.code].http >= 500 && !(hasCode(error, 'UNAVAILABLE') && isBusy(error));
+}
+
+function causeCodeOf({ cause }: A2aError): string | undefined {
+  const code = (cause as { code?: unknown } | undefined)?.code;
+  return typeof code === 'string' && /^[A-Z][A-Z\d_]{2,50}$/.test(code) ? code : undefined;
+}
