@@ -50,7 +50,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
   const webhooks = new WebhookRelay(upstreams, index?.isolates ? index : undefined, options.relay);
   const ownSecurity = describeSecurity(authenticate);
   const stateFor = (call: Call) => upstreams.of(call.incoming?.headers).current;
-  upstreams.shared.refresh();
+  upstreams.shared.readIfDue();
   const failedTasks = new FailedTasks();
 
   /** Where the agent checks credentials, the gateway knows a caller only by those. */

@@ -85,7 +85,7 @@ export class Upstream {
   }
 
   /** Reads the card unless it was just read, and waits briefly for that. It never rejects. */
-  async refresh(): Promise<void> {
+  async readIfDue(): Promise<void> {
     await this.#endsSoon(this.#recent().catch(() => {}));
   }
 

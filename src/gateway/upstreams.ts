@@ -33,7 +33,7 @@ export class Upstreams {
         ? await this.shared.fresh().catch((error) => {
             if (!this.#keyOf(headers)) throw error;
           })
-        : void (await this.shared.refresh());
+        : void (await this.shared.readIfDue());
     const authorization = this.#keyOf(headers);
     if (!authorization) return shared ?? this.shared.fresh();
     const upstream = this.#private.get(authorization) ?? this.open(authorization);

@@ -4,7 +4,7 @@ import { CHROMIUM, visit } from '../support/browser.ts';
 import { scratchFolder } from '../support/cli.ts';
 import { http, quiet } from '../support/http.ts';
 import { closing, mockAgent, task10 } from '../support/mock-agent.ts';
-import { send03, send10, statusText, watchedGateway, works } from '../support/status.ts';
+import { send03, send10, statusText, stoppedUrl, watchedGateway, works } from '../support/status.ts';
 
 test('a fresh page names the server, its URL and its agent, and says what to do next', async () => {
   const agent = await mockAgent({ card: { name: 'Weather' } }, works);
@@ -27,7 +27,7 @@ test('in an outage, it says first which agent is down, since when and why, with 
     supportedInterfaces: [{ url: `${url}/a2a?key=s3cret`, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
   });
   const broken = await mockAgent({ card }, (call) => call.error({ code: -32050, message: `Bad: ${call.text}` }));
-  const sources = { '/a': sloppy.url, '/gone': 'http://127.0.0.1:1/?key=s3cret', '/z': broken.url };
+  const sources = { '/a': sloppy.url, '/gone': `${await stoppedUrl()}/?key=s3cret`, '/z': broken.url };
   const server = await watchedGateway(new Map(Object.entries(sources).map(([path, source]) => [path, { source }])));
   await send10(`${server.url}/a`);
   for (let call = 0; call < 4; call++) await send10(`${server.url}/z`, 'my diagnosis');
@@ -69,7 +69,7 @@ test.skipIf(!CHROMIUM)(
     const [up, down] = [`/${'unbroken'.repeat(12)}`, '/teams/customer-support/europe/refunds-and-returns'];
     const agents = new Map([
       [up, { source: agent.url }],
-      [down, { source: 'http://127.0.0.1:1' }],
+      [down, { source: await stoppedUrl() }],
     ]);
     const server = await watchedGateway(agents, { authenticate: () => markup('caller') });
     const { page, requests } = await visit(`${server.url}${up}/v1/tasks/absent`);

@@ -59,6 +59,11 @@ test('an agent that works is up while its card fails', async () => {
   expect(await readiness(url)).toBe(200);
 });
 
+test("a proxy's 503 in plain text reaches callers as such, and puts the agent down", async () => {
+  const { url } = await fronted({}, (call) => call.response.writeHead(503).end('no healthy upstream'));
+  expect([await readiness(url), (await send10(url)).status]).toEqual([503, 503]);
+});
+
 test('calls that succeed make a probe needless', async () => {
   const { url, calls } = await fronted({}, works);
   await send10(url);
@@ -68,6 +73,7 @@ test('calls that succeed make a probe needless', async () => {
 test.each([
   ["callers' mistakes", (call) => call.error({ code: -32602, message: 'No' })],
   ["callers' credentials", (call) => call.json({}, 401)],
+  ['refusals in plain text', (call) => call.response.writeHead(401).end('Unauthorized')],
   ['rate limits', (call) => call.json({}, 429)],
 ])('%s do not put an agent down', async (_name, answer) => {
   const { url, calls } = await fronted({}, answer);

@@ -1,4 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
+import { listen } from '../peers/listen.js';
 import { scratchFolder } from './cli.ts';
 import { http, message03, message10, rpc, V1 } from './http.ts';
 import { startGateway, task10 } from './mock-agent.ts';
@@ -10,6 +11,13 @@ export function fakeClock() {
   vi.useFakeTimers({ toFake: ['Date', 'setInterval', 'clearInterval'] });
   onTestFinished(() => void vi.useRealTimers());
   return { skip: (ms) => vi.setSystemTime(Date.now() + ms), run: (ms) => vi.advanceTimersByTime(ms) };
+}
+
+/** The address of a server that has stopped. */
+export async function stoppedUrl() {
+  const { url, close } = await listen(() => {});
+  await close();
+  return url;
 }
 
 /** How a mock agent that works answers. */

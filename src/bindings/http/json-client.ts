@@ -129,7 +129,7 @@ export class JsonHttpClient {
     if (answer.status <= 299) return answer.body?.length ? this.#parseBody(answer.body, context) : undefined;
     this.server = getHeader(answer.headers, 'server') ?? this.server;
     context.incoming?.onAgentHeaders?.(answer.headers);
-    const errorBody = parseIfJson(answer.body) ?? parseIfJson(eventsIn(answer.body).at(-1));
+    const errorBody = parseIfJson(answer.body) ?? parseIfJson(lastEventIn(answer.body));
     request.onErrorBody?.(errorBody);
     throw readError(errorBody, {
       operation,
@@ -203,6 +203,15 @@ function eventsIn(body: Uint8Array = new Uint8Array()): Uint8Array[] {
   reader.write(body);
   reader.end();
   return events.length === 1 && /^\s*[{[<"]/.test(startOf(body)) ? [] : events;
+}
+
+/** Nothing if the body is plain text, such as a proxy's. Its status then says what went wrong. */
+function lastEventIn(body: Uint8Array | undefined): Uint8Array | undefined {
+  try {
+    return eventsIn(body).at(-1);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Keep-alives and end marks, which some servers send as events rather than as comments. */

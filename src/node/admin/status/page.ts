@@ -75,7 +75,7 @@ function stateOf({ isUp, troubles }: AgentStatus): [tone: string, label: string]
 function heading(agent: AgentStatus): Html {
   const [tone, label] = stateOf(agent);
   const { name, path } = agent;
-  return html`<span class="badge is-${tone}">${label}</span> <b>${nameOf(agent)}</b> ${Boolean(name && path) && html`<span class="quiet">${breakable(path)}</span>`}`;
+  return html`<span class="badge is-${tone}">${label}</span> <b>${nameOf(agent)}</b> ${Boolean(name && path) && html`<span class="quiet segment">${breakable(path)}</span>`}`;
 }
 
 function troubleCard(agent: AgentStatus, now: number): Html {

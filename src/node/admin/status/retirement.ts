@@ -36,7 +36,7 @@ ${
   !isComplete &&
   html`<p><b class="warn">Counts may be missing.</b> The ${isShared ? 'task store' : 'folder for the counts'} ${failure ? `cannot be used (${failure})` : 'is slow to answer'}.${!isShared && html` Choose another with <code class="nowrap">--usage-folder</code>.`}</p>`
 }
-<p class="quiet">Counted since <time>${utc(since)}</time>, by every copy that listens on a port of its own and shares this ${isShared ? 'task store' : "server's folder and has an admin port"}.</p>
+<p class="quiet">Counted since <time>${utc(since)}</time>, by every copy that ${isShared ? 'shares this task store, unless it is mounted in an application' : 'has an admin port and shares this folder'}.</p>
 ${
   totalOf(total.calls) > 0 &&
   html`<p class="legend">${VERSION_IDS.map((id) => html`<span><i class="${id === OLDEST ? 'old' : 'new'}">■</i> ${id}: ${formatShare(id, total.calls)}</span>`)}</p>

@@ -2,7 +2,7 @@ import { Html } from '../html.js';
 
 /** What the status page adds to the style of every page. */
 export const STYLE = new Html(`<style>
-  h1, h3, li { overflow-wrap: anywhere } h1 + p { margin: .2rem 0 0 } h2 { margin-top: 2.2rem } h2 + p { margin-top: 0 }
+  h1, h3, li { overflow-wrap: anywhere } style + p { margin: .2rem 0 0 } h2 { margin-top: 2.2rem } h2 + p { margin-top: 0 }
   a { color: var(--new) } small { font-size: .87em } summary { cursor: pointer; color: var(--quiet); margin-top: .8rem }
   .segment { display: inline-block; max-width: 100%; vertical-align: top }
   .is-good { --tone: var(--good) } .is-bad { --tone: var(--bad) } .is-warn { --tone: var(--warn) } .is-new { --tone: var(--new) }
@@ -15,7 +15,7 @@ export const STYLE = new Html(`<style>
   .badge { padding: .1rem .55rem; border-radius: 1rem; font-size: .85rem; font-weight: 600; white-space: nowrap;
     color: var(--tone); background: color-mix(in srgb, var(--tone) 13%, transparent) }
   .records { font-variant-numeric: tabular-nums } .records small { display: block; color: var(--quiet) }
-  .records th { font-size: .87em; white-space: nowrap } .records td:not(:first-child) { min-width: 4.5rem }
+  .records th { font-size: .87em; white-space: nowrap } .records td { min-width: 4.5rem }
   .chart { display: grid; grid-template-columns: auto 1fr; gap: .3rem .5rem; margin: 0; font-size: .8rem; color: var(--quiet) }
   .scale { display: flex; flex-direction: column; justify-content: space-between; text-align: right; margin: -.6em 0 }
   .bars { display: flex; gap: 2px; height: 7rem; border-block: 1px solid var(--line) }
@@ -26,8 +26,8 @@ export const STYLE = new Html(`<style>
   @media (max-width: 44rem) {
     body { margin: 1rem auto } h1 { font-size: 1.35rem }
     .records, .records tbody { display: block } .records thead { display: none }
-    .records tr { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr)); gap: .3rem .7rem; padding: .7rem 0; border-top: 1px solid var(--line) }
-    .records td { padding: 0; border: 0 } .records td:first-child, .records td:has(.wide) { grid-column: 1 / -1 }
+    .records tr { display: grid; grid-template-columns: minmax(0, 1fr) minmax(0, .7fr) minmax(0, 1.2fr); gap: .3rem .7rem; padding: .7rem 0; border-top: 1px solid var(--line) }
+    .records td { padding: 0; border: 0; min-width: 0 } .records td:first-child, .records td:has(.wide) { grid-column: 1 / -1 }
     .records td:empty { display: none } .records time { white-space: normal }
     .records td:not(:first-child)::before { content: attr(data-label); display: block; font-size: .8rem; color: var(--quiet) }
   }
