@@ -205,7 +205,7 @@ function eventsIn(body: Uint8Array = new Uint8Array()): Uint8Array[] {
   return events.length === 1 && /^\s*[{[<"]/.test(startOf(body)) ? [] : events;
 }
 
-/** Nothing if the body is plain text, such as a proxy's. Its status then says what went wrong. */
+/** A failure's body may be any text, such as `Unauthorized`. Its status then says it all. */
 function lastEventIn(body: Uint8Array | undefined): Uint8Array | undefined {
   try {
     return eventsIn(body).at(-1);
