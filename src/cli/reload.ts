@@ -11,6 +11,7 @@ const NEED_RESTART = [
   'adminPort',
   'adminHost',
   'store',
+  'usageFolder',
   'retain',
   'maxInFlightBytes',
   'maxRunningTasks',

@@ -8,11 +8,12 @@ import { A2aError } from '../model/errors.js';
 import type { Logger } from '../model/log.js';
 import { userInterceptors, withInterceptors } from '../pipeline/compose.js';
 import type { ServedAgent } from '../server/index.js';
-import { describeSecurity } from '../server/index.js';
+import { describeSecurity, FailedTasks } from '../server/index.js';
 import type { GatewayAgent } from './agent-options.js';
 import { holdsCredentials, ownHeaderNames } from './agent-options.js';
 import { gatewayCard } from './card.js';
 import { checkForwardedName } from './header-rules.js';
+import { noteOutcomes, probeThrough } from './health.js';
 import { messageChecks } from './message-checks.js';
 import { blameGateway, nameCaller, restrictMethods } from './own-credentials.js';
 import { relayHandler } from './relay.js';
@@ -38,6 +39,7 @@ export interface GatewayAgentOptions {
 /** What has been learnt of an agent. It outlives a reload that leaves the agent's options as they were. */
 export interface AgentMemory {
   upstreams?: Upstreams;
+  failedTasks?: FailedTasks;
 }
 
 /** A remote agent as an agent that a server can serve. */
@@ -56,7 +58,9 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
   const webhooks = new WebhookRelay(upstreams, index?.isolates ? index : undefined, options.relay);
   const ownSecurity = describeSecurity(authenticate);
   const stateFor = (call: Call) => upstreams.of(call.incoming?.headers).current;
-  upstreams.shared.isUp();
+  upstreams.shared.readIfDue();
+  memory.failedTasks ??= new FailedTasks();
+  const { failedTasks } = memory;
 
   /** Where the agent checks credentials, the gateway knows a caller only by those. */
   function callerOf(call: Call) {
@@ -106,6 +110,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
         keepIndex,
         webhooks.noteDeletions,
         passesCredentials ? undefined : restrictMethods(allowMethods),
+        noteOutcomes(failedTasks),
         passesCredentials ? undefined : blameGateway(callerHeader !== undefined, log),
       ],
       relayHandler(upstreams),
@@ -130,6 +135,8 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       return { card: servedCard(discovery.card, state), unknown, isPrivate };
     },
     hasPrivateCard: () => passesCredentials && upstreams.shared.isLocked,
-    isReady: async () => (await upstreams.shared.isUp()) && (!index || index.isReady()),
+    isReady: index && (() => index.isReady()),
+    probe: probeThrough(relayHandler(upstreams), passesCredentials),
+    describe: () => ({ ...upstreams.shared.describe(), failedTasks }),
   };
 }

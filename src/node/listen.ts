@@ -7,6 +7,7 @@ import type { AdminListener } from './admin/server.js';
 import { drain } from './drain.js';
 import type { GrpcListener } from './grpc/server.js';
 import { type HttpListener, listenHttp } from './http/server.js';
+import { createMonitor } from './monitor.js';
 
 export interface ListenOptions {
   /** Default 127.0.0.1. */
@@ -21,6 +22,8 @@ export interface ListenOptions {
   adminPort?: number;
   /** Default 127.0.0.1. */
   adminHost?: string;
+  /** Where the status page keeps its counts if there is no SQL store. Default `.a2a-interop/usage`. */
+  usageFolder?: string;
   /** Listen with TLS, given this certificate chain and its key in PEM. */
   tls?: { cert: Buffer; key: Buffer };
   /** How long `close` lets calls in flight go on. Default 20,000. */
@@ -57,11 +60,13 @@ export async function listen(
   let grpc: GrpcListener | undefined;
   let admin: AdminListener | undefined;
   let router: Router;
+  const monitor = await createMonitor(options);
   const settingsFor = (agents: AgentsByPath, given: ServerSettings): ServerSettings => ({
     ...given,
     listensOnLoopback: isLoopback(host),
     grpc: grpc && { port: grpc.port, isShared: agents.size > 1, publicAddress: options.grpcPublicAddress },
-    observers: admin ? [...given.observers, admin.metrics] : given.observers,
+    health: monitor.health,
+    observers: [...given.observers, ...monitor.observersFor(agents), ...(admin?.observers ?? [])],
   });
   try {
     if (adminPort !== undefined) admin = await (await import('./admin/server.js')).listenAdmin(adminHost, adminPort);
@@ -72,7 +77,8 @@ export async function listen(
     router = new Router(agents, settingsFor(agents, base));
     http.serve(router);
     grpc?.serve(router, urlOn);
-    admin?.serve(router);
+    monitor.start(router);
+    admin?.serve({ router, monitor, url: urlOn(reachableAt(host)) });
   } catch (error) {
     http?.destroy();
     grpc?.destroy();
@@ -82,7 +88,11 @@ export async function listen(
 
   const listeners = grpc ? [http, grpc] : [http];
   const close = async (drainMs = options.drainMs ?? 20_000) => {
-    await drain(listeners, router, { drainMs, noticeMs: options.drainNoticeMs ?? 0 });
+    await drain(listeners, router, {
+      drainMs,
+      noticeMs: options.drainNoticeMs ?? 0,
+      afterCalls: () => monitor.usage.close(),
+    });
     admin?.close();
   };
   let closing: Promise<void> | undefined;

@@ -16,6 +16,7 @@ import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion, VERSIONS } from '../wire/versions.js';
 import { CardSigner } from './cards/signing.js';
 import { Counters } from './counters.js';
+import type { Health } from './health/health.js';
 import { CorsPolicy } from './http/cors.js';
 import type { ServerPlatform } from './platform.js';
 
@@ -73,6 +74,7 @@ export interface ServerSettings {
   /** A foreign `Host` then means that a web page is reaching in. */
   readonly listensOnLoopback?: boolean;
   readonly grpc?: GrpcAddress;
+  readonly health?: Health;
 }
 
 /** On a reload, what counts across calls is taken over from `earlier`. */

@@ -178,6 +178,8 @@ export interface TaskStore {
   watch(listener: ChangeListener): () => void;
   /** Whether a write would succeed now. It answers within seconds. A store that cannot fail leaves it out. */
   canWrite?(): Promise<boolean>;
+  /** Keeps the status page's counts. A store that does not outlast its process leaves it out. */
+  readonly usage?: UsageStore;
   /** Counts a call for the rate limit. Only a store that copies of a server share across machines has it. */
   countCall?(key: string, windowMs: number): Promise<CallCount>;
   close(): Promise<void>;
@@ -187,6 +189,13 @@ export interface TaskStore {
 export interface CallCount {
   calls: number;
   msLeft: number;
+}
+
+/** A small JSON text for each agent, to which every process adds its counts. */
+export interface UsageStore {
+  read(key: string): Promise<string | undefined>;
+  /** Replaces the text, losing no other process's change. `change` may be called more than once. */
+  update(key: string, change: (json: string | undefined) => string): Promise<void>;
 }
 
 /** Tries to bring a snapshot up to date, if its task still has `count` events and so is not running. It never rejects. */

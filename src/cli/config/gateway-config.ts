@@ -66,7 +66,16 @@ const agentSchema = z.strictObject({
   trustKeys: textSchema.optional(),
 });
 
-const FILE_SETTINGS = ['tlsCert', 'tlsKey', 'signKey', 'secretFile', 'previousSecretFile', 'apiKeysFile', 'trustKeys'];
+const FILE_SETTINGS = [
+  'tlsCert',
+  'tlsKey',
+  'signKey',
+  'secretFile',
+  'previousSecretFile',
+  'apiKeysFile',
+  'usageFolder',
+  'trustKeys',
+];
 
 /** Reads a gateway's YAML or JSON file. Its top-level keys set the command's flags, unless those were given. */
 export function readConfig(file: string, command: Command): Map<string, GatewayAgent> {
@@ -192,7 +201,9 @@ function applySetting(command: Command, config: ConfigFile, key: string, value: 
     parsed = String(parsed).replace(/(?<=^sqlite:).+/, (file) => config.urlOrFile(file, [key], false));
   command.setOptionValueWithSource(
     name,
-    FILE_SETTINGS.includes(name) ? config.urlOrFile(String(parsed), [key], name !== 'secretFile') : parsed,
+    FILE_SETTINGS.includes(name)
+      ? config.urlOrFile(String(parsed), [key], !/^(secretFile|usageFolder)$/.test(name))
+      : parsed,
     'config',
   );
 }

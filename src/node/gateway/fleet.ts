@@ -83,8 +83,10 @@ export class Fleet {
         if (outcome === 'dropped') log.warn({}, 'a webhook did not take a notification; the agent is told');
       },
     };
-    const index = this.#indexOf(agent.id ?? (path || idOf(agent.source)), authenticate !== undefined, log);
-    return createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log, memory });
+    const id = agent.id ?? (path || idOf(agent.source));
+    const index = this.#indexOf(id, authenticate !== undefined, log);
+    const served = createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log, memory });
+    return { ...served, usage: { id: `gateway ${id}`, store: this.store?.usage } };
   }
 
   #indexOf(id: string, isolates: boolean, log: Logger): TaskIndex | undefined {
