@@ -1,4 +1,4 @@
-import type { Call, CallContext, Handler, OperationCall } from '../model/call.js';
+import type { Call, CallContext, Handler, Interceptor, OperationCall } from '../model/call.js';
 import type { HeaderMap } from '../model/headers.js';
 import type { ReadOptions } from '../model/json/reader.js';
 import type { Fields } from '../model/json.js';
@@ -30,6 +30,8 @@ export interface ClientPlatform {
   readCardFile?(path: string | URL): Promise<unknown>;
   /** Set where a card is read again and again, so that its trusted keys outlast a failure of their host. */
   cacheKeys?(download: () => Promise<Fields[]>): Promise<Fields[]>;
+  /** Gives each call a span. `wireOf` tells where the call will go. */
+  traceCalls?(wireOf: (call: Call) => Wire): Interceptor;
   /** Set for a relay, which passes users' payloads on as they were written. */
   keepsRaw?: ReadOptions['keepsRaw'];
 }

@@ -3,10 +3,12 @@ import { setFlagsFromString } from 'node:v8';
 import type { Logger } from '../model/log.js';
 import { logException } from '../model/log.js';
 import type { Listening, ListenOptions } from '../node/listen.js';
+import { boundedStderr, flushStderr } from '../node/stderr.js';
 import type { ServerOptions } from '../server/settings.js';
 import { UsageError } from './flags/parsers.js';
 import type { ServingFlags } from './flags/serving.js';
 import { blameTask } from './serve/containment.js';
+import { flushSpans, startTracing } from './tracing/start.js';
 
 /** Starts a server, prints its URL, and drains it on SIGTERM or SIGINT. A second signal ends the process at once. */
 export async function runServer(
@@ -24,8 +26,9 @@ export async function runServer(
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
     },
-    process.stderr,
+    boundedStderr,
   );
+  await startTracing(log);
   const server = await start(toServerOptions(flags, log), toListenOptions(flags)).catch((error) => {
     if (/^ERR_(OSSL|SSL)/.test(error?.code))
       throw new Error(`The TLS certificate and key cannot be used: ${error.reason ?? error.code}`);
@@ -40,7 +43,9 @@ export async function runServer(
     process.off('SIGTERM', stop).off('SIGINT', stop);
     log.info({ signal }, 'draining');
     await server.close();
+    await flushSpans(log);
     log.info({}, 'stopped');
+    await flushStderr();
     process.exit(0);
   };
   // An agent's stray promise or timer must not take every other caller's task down with it.
@@ -77,6 +82,7 @@ function toServerOptions(flags: ServingFlags, log: Logger): ServerOptions & { lo
     signingKey: signKey && readFileSync(signKey, 'utf8'),
     heartbeatMs: flags.heartbeat || undefined,
     allowWebhookHosts: flags.allowWebhookHost,
+    accessLog: flags.accessLog,
     log,
   };
 }

@@ -79,7 +79,7 @@ export function clientPipeline(
   interceptors: readonly (Interceptor | undefined)[],
 ): Next {
   return withInterceptors(
-    [...interceptors, keepSessions(), historyLength, streamOrder],
+    [...interceptors, wires.tracing(), keepSessions(), historyLength, streamOrder],
     repairedAgent(wires, card, { ...limitsFrom(options), waitMs: options.timeoutMs }),
   );
 }

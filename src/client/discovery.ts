@@ -158,7 +158,10 @@ async function fetchCard(
     throw new A2aError(
       status >= 500 ? 'UNAVAILABLE' : code,
       `The agent answered HTTP ${status} when asked for its card`,
-      { headers: adviceHeaders(headers) },
+      {
+        headers: adviceHeaders(headers),
+        diagnosis: { reason: 'The agent did not give its card', upstreamStatus: status },
+      },
     );
   }
   // Many sites answer every path with a page.

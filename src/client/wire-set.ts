@@ -1,6 +1,6 @@
 import { codecOfWire } from '../bindings/index.js';
 import type { TransportOptions, Wire } from '../bindings/transport.js';
-import type { CallOptions, Handler } from '../model/call.js';
+import type { CallOptions, Handler, Interceptor } from '../model/call.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { withInterceptors } from '../pipeline/compose.js';
 import type { ProtocolVersion } from '../wire/version.js';
@@ -39,6 +39,11 @@ export class WireSet {
 
   get all(): readonly OpenWire[] {
     return this.#wires;
+  }
+
+  /** Gives each call to the agent a span, where the platform can. */
+  tracing(): Interceptor | undefined {
+    return this.options.platform.traceCalls?.((call) => this.pick(call.version));
   }
 
   /** A relayed caller gets its own version where the agent has it, unless that dialect loses more than translating. */

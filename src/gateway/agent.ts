@@ -99,7 +99,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
         keepIndex,
         webhooks.noteDeletions,
         passesCredentials ? undefined : restrictMethods(allowMethods),
-        passesCredentials ? undefined : blameGateway(callerHeader !== undefined, log),
+        passesCredentials ? undefined : blameGateway(callerHeader !== undefined),
       ],
       relayHandler(upstreams),
     ),

@@ -2,6 +2,7 @@ import type { CallContext } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader, splitList } from '../model/headers.js';
+import { REQUEST_ID_HEADER } from '../model/request-id.js';
 import { SESSION_HEADER } from '../peers/agentcore.js';
 import { headersNamedIn } from './card-headers.js';
 import { isNeverForwarded } from './header-rules.js';
@@ -80,7 +81,11 @@ function apiKeysIn(card: AgentCard | undefined): ApiKeyNames {
 }
 
 /** Trace headers and A2A's service parameters go up too, and so may the credentials that the card's schemes name. */
-function forwardWith(bothWays: Set<string>, keys: ApiKeyNames, { passesCredentials, held }: ForwardingRules): Forward {
+function forwardWith(
+  bothWays: Set<string>,
+  keys: ApiKeyNames,
+  { passesCredentials, named, held }: ForwardingRules,
+): Forward {
   const headerNames = new Set([
     ...bothWays,
     ...(passesCredentials ? ['authorization', 'dpop'] : []),
@@ -88,13 +93,16 @@ function forwardWith(bothWays: Set<string>, keys: ApiKeyNames, { passesCredentia
     ...keys.header,
   ]);
   const { cookie: cookieNames, query: queryNames } = keys;
+  // A header that the operator names may be how a caller is known, so none is made up.
+  const sendsRequestId = ![...held, ...named, ...keys.header].includes(REQUEST_ID_HEADER);
 
-  return ({ headers: given, query = '' }) => {
+  return ({ headers: given, query = '', incoming }) => {
     const headers: HeaderMap = {};
     for (const name in given) {
       if (!headerNames.has(name) && !name.startsWith('a2a-')) continue;
       if (!isNeverForwarded(name) && !held.includes(name) && !isForOneHop(name, given)) headers[name] = given[name];
     }
+    if (sendsRequestId && incoming?.record) headers[REQUEST_ID_HEADER] ??= incoming.record.requestId;
     if (cookieNames.length > 0) {
       const cookies = (getHeader(given, 'cookie') ?? '').split(';').map((cookie) => cookie.trim());
       headers.cookie ??=

@@ -4,7 +4,6 @@ import { A2aError, hasCode, namingTask } from '../model/errors.js';
 import { foldKey } from '../model/fields.js';
 import { unfold } from '../model/json/parse.js';
 import { isObject } from '../model/json.js';
-import type { Logger } from '../model/log.js';
 
 // What changes when the agent sees the gateway as its one caller, and so trusts whatever the gateway passes on.
 
@@ -44,25 +43,20 @@ export function nameCaller(name: string): Interceptor {
   };
 }
 
-const QUIET_MS = 10_000;
-
 /**
  * A 401 or 403 from the agent is no fault of the caller, who must not be told to get new credentials. An agent that
  * `knowsCaller` may well mean its 403 for that caller.
  */
-export function blameGateway(knowsCaller: boolean, log: Logger): Interceptor {
-  let loggedAt = -Infinity;
+export function blameGateway(knowsCaller: boolean): Interceptor {
   return (call, next) =>
     next(call).catch((error) => {
       if (!hasCode(error, 'UNAUTHENTICATED') && (knowsCaller || !hasCode(error, 'PERMISSION_DENIED'))) throw error;
-      if (performance.now() - loggedAt > QUIET_MS) {
-        loggedAt = performance.now();
-        log.warn({ status: error.httpStatus }, "the agent refuses the gateway's credentials");
-      }
-      throw namingTask(credentialsRefused(), error.taskId);
+      throw namingTask(credentialsRefused(error), error.taskId);
     });
 }
 
-export function credentialsRefused(): A2aError {
-  return new A2aError('UNAVAILABLE', "The agent refuses the gateway's credentials", { httpStatus: 502 });
+export function credentialsRefused(refusal: A2aError): A2aError {
+  const reason = "The agent refuses the gateway's credentials";
+  const diagnosis = { reason, upstreamStatus: refusal.diagnosis?.upstreamStatus };
+  return new A2aError('UNAVAILABLE', reason, { httpStatus: 502, diagnosis });
 }

@@ -37,8 +37,8 @@ function forwardAgain(call: Call, before: UpstreamState, after: UpstreamState): 
 }
 
 /** A 401 tells a caller to try again with fresh credentials, which would run an accepted message twice. */
-function withoutChallenge({ message, taskId }: A2aError): A2aError {
-  return new A2aError('AGENT_ERROR', message, { taskId });
+function withoutChallenge({ message, taskId, diagnosis }: A2aError): A2aError {
+  return new A2aError('AGENT_ERROR', message, { taskId, diagnosis });
 }
 
 /** Once a call has been accepted, a refused connection is that of a later request for its task. */

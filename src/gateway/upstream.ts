@@ -75,7 +75,7 @@ export class Upstream {
           ? new A2aError('INVALID_AGENT_CARD', "The agent's card cannot be used. The gateway's log says why")
           : error;
       }
-      throw this.rules.passesCredentials ? error : credentialsRefused();
+      throw this.rules.passesCredentials ? error : credentialsRefused(error as A2aError);
     }
   }
 
@@ -151,7 +151,7 @@ export class Upstream {
     const remote =
       isSame && this.#state
         ? this.#state.remote
-        : withInterceptors([extensionMethods(wires)], repairedAgent(wires, discovery.card, limits));
+        : withInterceptors([wires.tracing(), extensionMethods(wires)], repairedAgent(wires, discovery.card, limits));
     // Of a signed card, only what the signature covers is believed.
     const published = this.options.trustedKeys ? [discovery.card, discovery.unknownFields] : discovery.json;
     const { forward, passBack, credentialsOf } =

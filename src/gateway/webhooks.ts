@@ -1,19 +1,18 @@
 import type { Call, CallOptions, Interceptor } from '../model/call.js';
 import { isSend } from '../model/call.js';
-import { A2aError, invalidField } from '../model/errors.js';
+import { A2aError, CALLER_LEFT, invalidField, ownError } from '../model/errors.js';
 import { getHeader } from '../model/headers.js';
 import { isLoopback } from '../model/hosts.js';
 import { parseJson } from '../model/json/parse.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { isObject } from '../model/json.js';
-import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { TaskPushNotificationConfig, TenantRequest } from '../model/requests.js';
 import { isTerminal, type StreamResponse, type Task } from '../model/task.js';
 import type { WebhookPolicy } from '../pipeline/webhooks/interceptor.js';
 import type { Delivery, WebhookRegistration } from '../pipeline/webhooks/sender.js';
-import { isWorthRetrying, toNotification, type WebhookSender } from '../pipeline/webhooks/sender.js';
+import { isWorthRetrying, toNotification, type WebhookSender, whyNotDelivered } from '../pipeline/webhooks/sender.js';
 import type { RelayedPost, WebhookOutcome } from '../server/index.js';
 import { RELAY_PATH } from '../server/index.js';
 import type { Codec } from '../wire/codec.js';
@@ -57,7 +56,6 @@ export interface WebhookRelayOptions {
   publicUrl: string | undefined;
   /** Where this machine does. */
   localUrl: string | undefined;
-  log: Logger;
   onLoss(loss: Loss): void;
   onDelivery(outcome: WebhookOutcome): void;
 }
@@ -150,11 +148,12 @@ export class WebhookRelay implements WebhookPolicy {
   /** Takes a notification from the agent. The status tells the agent how the delivery went. */
   readonly deliver = async (
     sealed: string,
-    { headers, signal, expectedBytes, readJson }: RelayedPost,
+    { headers, signal, expectedBytes, readJson, record }: RelayedPost,
   ): Promise<number> => {
     const token = getHeader(headers, 'x-a2a-notification-token') ?? getHeader(headers, 'a2a-notification-token') ?? '';
     const registration = this.options.cipher.isTokenFor(sealed, token) ? this.#decrypt(sealed) : undefined;
-    if (!registration) throw new A2aError('PERMISSION_DENIED', 'The relay address or its token is wrong');
+    if (!registration) throw this.#refusal(sealed, token);
+    record.taskId = registration.taskId;
 
     const version = requireVersion(registration.version);
     const config = configOf(registration, false);
@@ -164,8 +163,9 @@ export class WebhookRelay implements WebhookPolicy {
       post.signal.throwIfAborted();
       const event = await this.#readEvent(version.jsonRpc.codec, () => readJson(turn.reservation));
       const taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate ?? event.message)?.taskId;
+      record.taskId ??= taskId;
       if (taskId !== undefined && taskId !== (registration.taskId ?? taskId))
-        throw new A2aError('PERMISSION_DENIED', 'This relay address is for another task');
+        throw ownError('PERMISSION_DENIED', 'This relay address is for another task');
       // A direct reply has no task, and so means nothing to a webhook that gets tasks.
       if (postsWholeTask(version) && taskId === undefined) return 200;
 
@@ -183,26 +183,39 @@ export class WebhookRelay implements WebhookPolicy {
       onSending();
       const delivery = await this.options.sender.post(config, notification);
       this.options.onDelivery(delivery.ok ? 'delivered' : 'dropped');
+      record.webhookStatus = delivery.status;
+      if (!delivery.ok)
+        record.error = ownError('UNAVAILABLE', whyNotDelivered(delivery), { cause: { code: delivery.cause } });
       return statusFor(delivery);
     });
     return relaying.catch((error) => {
-      if (isRefusal(error)) this.options.onDelivery('dropped');
+      this.options.onDelivery('dropped');
+      if (signal.reason === CALLER_LEFT)
+        record.error = ownError('UNAVAILABLE', 'The agent left before its post had a turn');
       throw error;
     });
   };
 
+  /** Only the log is told which of the two is wrong. */
+  #refusal(sealed: string, token: string): A2aError {
+    const reason =
+      this.options.cipher.decrypt(sealed) === undefined
+        ? 'The relay address was not made with a secret that this gateway has'
+        : `The relay address's token is ${token ? 'wrong' : 'missing'}`;
+    return new A2aError('PERMISSION_DENIED', 'The relay address or its token is wrong', { diagnosis: { reason } });
+  }
+
   async #readEvent(codec: Codec, readJson: () => Promise<unknown>): Promise<StreamResponse> {
-    const { onLoss, onDelivery, log } = this.options;
+    const { onLoss } = this.options;
     try {
       const json = await readJson();
       const keepUnknown = isObject(json) && codec.isOwnSpelling(json);
       return read(codec.readers.event, json, { fromAgent: true, keepUnknown, onLoss }, 'the body');
     } catch (error) {
-      if (isRefusal(error)) throw error;
-      // Agents do not look at the answer, so nobody else would notice.
-      log.warn({ reason: (error as Error).message }, "the agent's notification could not be read");
-      onDelivery('dropped');
-      throw error;
+      if (!(error instanceof A2aError) || error.diagnosis || error === CALLER_LEFT) throw error;
+      const { code, message, details, httpStatus } = error;
+      const diagnosis = { reason: "The agent's notification cannot be read" };
+      throw new A2aError(code, message, { details, httpStatus, diagnosis });
     }
   }
 

@@ -1,4 +1,4 @@
-import { A2aError } from './errors.js';
+import { type A2aError, ownError } from './errors.js';
 
 /** A call that holds no more than this is not counted, and so is never refused. Its socket costs about as much. */
 export const UNCOUNTED_BYTES = 8 * 1024;
@@ -134,14 +134,14 @@ export class Reservation {
 }
 
 function noRoomForAnswer(): A2aError {
-  return new A2aError('INTERNAL_ERROR', 'The agent took the message, but the server has no memory left for its answer');
+  return ownError('INTERNAL_ERROR', 'The agent took the message, but the server has no memory left for its answer');
 }
 
 const BUSY = 'The server is busy';
 
 /** Refuses a call that has not run, and may be made again soon. */
 export function busy(reason: string): A2aError {
-  return new A2aError('UNAVAILABLE', `${BUSY}: ${reason}. Try again`, { headers: { 'retry-after': '1' } });
+  return ownError('UNAVAILABLE', `${BUSY}: ${reason}. Try again`, { headers: { 'retry-after': '1' } });
 }
 
 export function isBusy({ message }: A2aError): boolean {

@@ -71,7 +71,7 @@ export interface Incoming {
   waitUntil?: WaitUntil;
   /** The call's share of the server's memory. */
   reservation: Reservation;
-  /** Absent if nothing observes the server's calls. */
+  /** Absent for a request that the server makes of its own accord. */
   record: CallRecord | undefined;
   /** Headers to add to the answer, until it has begun. */
   answerHeaders: HeaderMap;

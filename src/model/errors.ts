@@ -74,6 +74,18 @@ export interface A2aErrorOptions {
   /** The task that the call had begun or continued before it failed. */
   taskId?: string;
   cause?: unknown;
+  /** @internal */
+  diagnosis?: Diagnosis;
+}
+
+/** What logs and spans may say of an error. They never use its message, which may quote an agent or a caller. */
+export interface Diagnosis {
+  /** In this package's own words, with nothing that varies from call to call. */
+  reason: string;
+  /** The HTTP status that the agent answered with. */
+  upstreamStatus?: number;
+  /** The unexpected exception that the error stands for. */
+  thrown?: { value: unknown };
 }
 
 const BRAND = Symbol.for('a2a-interop.error');
@@ -89,6 +101,8 @@ export class A2aError extends Error {
   readonly headers: A2aErrorOptions['headers'];
   /** Set if the agent had already worked on a task, which can then be asked for. */
   readonly taskId: string | undefined;
+  /** @internal */
+  declare readonly diagnosis: Diagnosis | undefined;
 
   constructor(code: ErrorCode, message: string, options: A2aErrorOptions = {}) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
@@ -99,6 +113,8 @@ export class A2aError extends Error {
     this.httpStatus = options.httpStatus ?? (kind.transport && kind.http);
     this.headers = options.headers;
     this.taskId = options.taskId;
+    // Not enumerable, so that it is no part of what users print or compare.
+    Object.defineProperty(this, 'diagnosis', { value: options.diagnosis });
   }
 
   get [BRAND](): true {
@@ -111,13 +127,20 @@ export class A2aError extends Error {
   }
 }
 
+/** An error whose message quotes nobody and names no id, and so is also the reason that is logged. */
+export function ownError(code: ErrorCode, message: string, options?: A2aErrorOptions): A2aError {
+  return new A2aError(code, message, { ...options, diagnosis: { reason: message } });
+}
+
 export function hasCode(error: unknown, ...codes: ErrorCode[]): boolean {
   return error instanceof A2aError && codes.includes(error.code);
 }
 
 /** What a caller may see of `error`. The text of an unexpected exception stays behind, as the cause. */
 export function toA2aError(error: unknown): A2aError {
-  return error instanceof A2aError ? error : new A2aError('INTERNAL_ERROR', 'Internal error', { cause: error });
+  if (error instanceof A2aError) return error;
+  const diagnosis = { reason: 'An unexpected exception was thrown', thrown: { value: error } };
+  return new A2aError('INTERNAL_ERROR', 'Internal error', { cause: error, diagnosis });
 }
 
 export function invalidField(field: string, problem: string): A2aError {
@@ -149,8 +172,8 @@ export function namingTask(error: unknown, taskId: unknown): unknown {
 }
 
 export function reworded(error: A2aError, message: string, taskId = error.taskId): A2aError {
-  const { code, details, rpcCode, httpStatus, headers, cause } = error;
-  return new A2aError(code, message, { details, rpcCode, httpStatus, headers, taskId, cause });
+  const { code, details, rpcCode, httpStatus, headers, cause, diagnosis } = error;
+  return new A2aError(code, message, { details, rpcCode, httpStatus, headers, taskId, cause, diagnosis });
 }
 
 export function taskNotFound(): A2aError {

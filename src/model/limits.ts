@@ -1,4 +1,4 @@
-import { A2aError } from './errors.js';
+import { type A2aError, ownError } from './errors.js';
 
 export interface Limits {
   /** The most bytes in one request. Default 32 MiB. */
@@ -25,9 +25,9 @@ export function limitsFrom(given: Partial<Limits> = {}): Limits {
 }
 
 export function tooLarge(maxBytes: number): A2aError {
-  return new A2aError('TOO_LARGE', `The request is past the limit of ${maxBytes} bytes`);
+  return ownError('TOO_LARGE', `The request is past the limit of ${maxBytes} bytes`);
 }
 
 export function tooManyValues(maxValues: number): A2aError {
-  return new A2aError('TOO_LARGE', `The JSON is past the limit of ${maxValues} values`);
+  return ownError('TOO_LARGE', `The JSON is past the limit of ${maxValues} values`);
 }

@@ -1,4 +1,5 @@
 export type LogMethod = (fields: object, message: string) => void;
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 
 /** The part of a pino logger that this package uses. */
 export interface Logger {
@@ -6,38 +7,43 @@ export interface Logger {
   info: LogMethod;
   warn: LogMethod;
   error: LogMethod;
+  /** Spares the work of making a line that would not be written. */
+  isLevelEnabled?(level: LogLevel): boolean;
 }
 
-/** For a library with no logger given: problems go to stderr, and the rest nowhere. */
-export const consoleLogger: Logger = {
-  debug() {},
-  info() {},
-  warn: (fields, message) => console.error(JSON.stringify({ level: 'warn', ...fields, msg: message })),
-  error: (fields, message) => console.error(JSON.stringify({ level: 'error', ...fields, msg: message })),
-};
+/** For a library with no logger given. It prints lines of `lowest` level and above as JSON. */
+export function consoleLogger(lowest: 'info' | 'warn', print = (line: string) => console.error(line)): Logger {
+  const isLevelEnabled = (level: LogLevel) => level !== 'debug' && (level !== 'info' || lowest === 'info');
+  const at = (level: LogLevel): LogMethod =>
+    isLevelEnabled(level) ? (fields, msg) => print(JSON.stringify({ level, ...fields, msg })) : () => {};
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error'), isLevelEnabled };
+}
 
-/** Logs where an exception came from. Its text may hold secrets or message content, so that is for debug level. */
-export function logException(log: Logger, error: unknown, fields: object, message: string): void {
-  const {
-    name,
-    code,
-    stack = '',
-    message: text = '',
-  } = error instanceof Error ? (error as Error & { code?: unknown }) : ({} as Record<string, undefined>);
-  const frames = stack
-    .slice(stack.indexOf(text) + text.length)
-    .split('\n')
-    .filter((line) => /^\s+at /.test(line));
-  const exception = {
-    name,
-    code: typeof code === 'string' ? code : undefined,
-    at: frames.slice(0, 6).map((line) => line.trim().slice(3)),
+/** What an exception is and where it came from, without its text, which may hold secrets or message content. */
+export function describeException(error: unknown): { name?: string; code?: string; at: string[] } {
+  if (!(error instanceof Error)) return { at: [] };
+  const identifier = (value: unknown) => (typeof value === 'string' && /^\w{1,64}$/.test(value) ? value : undefined);
+  const [stack, text] = [String(error.stack), String(error.message)];
+  // If the message has changed since, nothing tells where the old one ends and the frames begin.
+  const frames = stack.includes(text) ? stack.slice(stack.indexOf(text) + text.length).split('\n') : [];
+  return {
+    name: identifier(error.name),
+    code: identifier((error as { code?: unknown }).code),
+    at: frames
+      .filter((line) => /^\s+at /.test(line))
+      .slice(0, 6)
+      .map((line) => line.trim().slice(3, 400)),
   };
+}
+
+/** Logs where an exception came from. Its text is for debug level. */
+export function logException(log: Logger, error: unknown, fields: object, message: string): void {
+  const exception = describeException(error);
   log.error({ ...fields, exception }, `${message}; the exception's text is logged at debug level`);
   log.debug({ ...fields, err: error }, message);
 }
 
 export function withLogFields(log: Logger, tags: object): Logger {
-  const at = (level: keyof Logger) => (fields: object, message: string) => log[level]({ ...tags, ...fields }, message);
+  const at = (level: LogLevel) => (fields: object, message: string) => log[level]({ ...tags, ...fields }, message);
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 }

@@ -2,6 +2,7 @@ import type { ClientPlatform, TransportFactory } from '../bindings/transport.js'
 import type { Handler } from '../model/call.js';
 import { readCardFile } from './card-file.js';
 import { undiciClient } from './http/client.js';
+import { traceCalls } from './tracing/lazy.js';
 import '#bundle-support';
 import { readFile } from 'node:fs/promises';
 
@@ -17,4 +18,10 @@ const grpcTransport: TransportFactory = (wire, options) => {
   };
 };
 
-export const NODE_CLIENT_PLATFORM: ClientPlatform = { httpClient: undiciClient, grpcTransport, readFile, readCardFile };
+export const NODE_CLIENT_PLATFORM: ClientPlatform = {
+  httpClient: undiciClient,
+  grpcTransport,
+  readFile,
+  readCardFile,
+  traceCalls,
+};

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { A2aError } from '../model/errors.js';
+import { type A2aError, ownError } from '../model/errors.js';
 import type { Router } from '../server/http/router.js';
 
 /** One port of a server, as far as closing it goes. */
@@ -17,7 +17,7 @@ export interface DrainingListener {
 const POLL_MS = 20;
 /** Time for callers to hear how their calls ended. */
 const FAREWELL_MS = 1000;
-const SHUTTING_DOWN = new A2aError(
+const SHUTTING_DOWN = ownError(
   'UNAVAILABLE',
   'The server is shutting down. Any task of this call goes on elsewhere. Connect again and ask for it, rather than send the message again',
 );
@@ -49,4 +49,5 @@ export async function drain(
   await waitForCallers(Date.now() + FAREWELL_MS);
   for (const listener of listeners) listener.destroy();
   await Promise.all(agents.map((agent) => agent.close?.(deadline)));
+  router.settings.callLog.flush();
 }

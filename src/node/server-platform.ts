@@ -1,5 +1,7 @@
 import type { ServerPlatform } from '../server/platform.js';
 import { processBudget } from './budget.js';
+import { hasRoomFor } from './stderr.js';
+import { currentTracer } from './tracing/lazy.js';
 import { undiciWebhookClient } from './webhook-client.js';
 import '#bundle-support';
 import { isUtf8 } from 'node:buffer';
@@ -15,5 +17,9 @@ export const NODE_SERVER_PLATFORM: ServerPlatform = {
   hashLongText: (text) => createHash('sha256').update(text).digest('base64url'),
   isUtf8,
   setImmediate: (work) => void setImmediate(work),
+  tracer: currentTracer,
+  printLog(line) {
+    if (hasRoomFor(line)) console.error(line);
+  },
   endsWithRequest: false,
 };

@@ -1,8 +1,8 @@
 import type { Call, CallContext, Handler, Interceptor, Next } from '../model/call.js';
 import { watchCall } from '../model/call.js';
 import type { Client } from '../model/call-record.js';
-import { A2aError } from '../model/errors.js';
-import { lowerCaseNames } from '../model/headers.js';
+import { type A2aError, ownError } from '../model/errors.js';
+import { type HeaderMap, lowerCaseNames } from '../model/headers.js';
 import { isObject } from '../model/json.js';
 import type { Binding } from '../model/operations.js';
 import { isStreaming } from '../model/operations.js';
@@ -12,6 +12,8 @@ export interface CallHead extends CallContext {
   operation: Call['operation'] | undefined;
   binding: Binding;
   client: Client;
+  /** Headers to add to the answer, for a request that was refused before it had an `incoming`. */
+  answerHeaders?: HeaderMap;
 }
 
 /** An interceptor that needs no more than a call's head, and so can run before the request has been checked. */
@@ -71,5 +73,5 @@ export function userInterceptors(given: readonly Interceptor[] = []): Intercepto
 }
 
 function noAnswer(): A2aError {
-  return new A2aError('INTERNAL_ERROR', 'An interceptor gave no answer. It must return what next() gives it');
+  return ownError('INTERNAL_ERROR', 'An interceptor gave no answer. It must return what next() gives it');
 }

@@ -1,5 +1,5 @@
 import type { SecurityRequirement } from '../model/card.js';
-import { A2aError } from '../model/errors.js';
+import { ownError } from '../model/errors.js';
 import type { Fields } from '../model/json.js';
 import type { HeadInterceptor } from './compose.js';
 
@@ -24,7 +24,7 @@ function checkScopes({ scope, scp }: Fields, requirements: SecurityRequirement[]
     .map(({ schemes }) => Object.values(schemes).flatMap(({ list = [] }) => list))
     .filter((scopes) => scopes.length > 0);
   if (scoped.length === 0 || scoped.some((scopes) => scopes.every((name) => held.includes(name)))) return;
-  throw new A2aError(
+  throw ownError(
     'PERMISSION_DENIED',
     `The token lacks a scope. It needs ${scoped.map((scopes) => scopes.join(' and ')).join(', or ')}`,
   );

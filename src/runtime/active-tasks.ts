@@ -2,12 +2,13 @@ import type { Timer } from '../model/async.js';
 import { mapConcurrently, setBackgroundTimeout, sleep } from '../model/async.js';
 import { type Budget, busy, isBusy, Reservation } from '../model/budget.js';
 import type { CallContext, WaitUntil } from '../model/call.js';
+import { type CallOrigin, originOf } from '../model/call-record.js';
 import { A2aError, reworded, taskNotFound } from '../model/errors.js';
 import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
 import { stringifyJson } from '../model/json/stringify.js';
-import type { Logger } from '../model/log.js';
 import { isSettled, isTerminal, type StreamResponse, type Task, type TaskState } from '../model/task.js';
-import type { ServerPlatform } from '../server/index.js';
+import type { AgentReporter, ServerPlatform } from '../server/index.js';
+import { TurnReport } from '../server/index.js';
 import { toStoreKey } from '../stores/keys.js';
 import type { Retention } from '../stores/retention.js';
 import type { TaskChange, TaskKeys, TaskStore, TaskSummary, WebhookKey } from '../stores/store.js';
@@ -21,6 +22,7 @@ import type { WebhookDispatcher } from './webhooks/dispatcher.js';
 
 const SWEEP_MS = 1000;
 const ABANDONED_AT_ONCE = 32;
+const COULD_NOT_SAVE = 'The task could not be saved';
 const SERVER_STOPPED = 'The server stopped before the task was finished';
 
 /** What this process has going on for one task. */
@@ -43,7 +45,7 @@ export class ActiveTasks implements TurnHost {
   constructor(
     readonly agent: string,
     readonly store: TaskStore,
-    readonly log: Logger,
+    private readonly reporter: AgentReporter,
     readonly platform: ServerPlatform,
     private readonly dispatcher: WebhookDispatcher,
     private readonly budget: Budget,
@@ -65,6 +67,9 @@ export class ActiveTasks implements TurnHost {
   }
 
   begin(turn: Turn, call: CallContext): void {
+    const record = call.incoming?.record;
+    if (record) record.taskId = turn.ids.taskId;
+    turn.report = new TurnReport(this.reporter, turn.ids.taskId, originOf(record));
     turn.reserve(call.incoming?.reservation);
     turn.lifetime = openRequestLifetime(this.platform, call.incoming?.waitUntil);
     const activity = this.#activityOf(turn.ids.taskId);
@@ -110,16 +115,17 @@ export class ActiveTasks implements TurnHost {
   async cancel(summary: TaskSummary, { incoming }: CallContext): Promise<Task | undefined> {
     if (isTerminal(summary.state)) return undefined;
     const { waitUntil, reservation } = incoming ?? {};
+    const origin = originOf(incoming?.record);
     const state = 'TASK_STATE_CANCELED';
     if (summary.snapshot) {
       // Most often a small task is still as it was read, so one step can end it and write its snapshot.
-      const task = await this.#interrupt(recordOf(summary), summary.count, state, { waitUntil, isWhole: true });
+      const task = await this.#interrupt(recordOf(summary), summary.count, state, { waitUntil, origin, isWhole: true });
       if (task) return task;
     }
     // A cancel frees memory, so it must not wait for room to read the whole task.
     const head = await loadRecord(this.store, summary, HEAD_ONLY, within(reservation));
     if (!head) throw taskNotFound();
-    if (!(await this.#interrupt(head, 'unfinished', state, { waitUntil }))) return undefined;
+    if (!(await this.#interrupt(head, 'unfinished', state, { waitUntil, origin }))) return undefined;
     const record = await loadRecord(this.store, summary.id, forAnswer(undefined), within(reservation)).catch(
       (error) => {
         throw error instanceof A2aError && isBusy(error)
@@ -142,7 +148,12 @@ export class ActiveTasks implements TurnHost {
     record: TaskRecord,
     after: TaskChange['after'],
     state: TaskState,
-    { reason, waitUntil, isWhole }: { reason?: string; waitUntil?: WaitUntil; isWhole?: boolean },
+    {
+      reason,
+      waitUntil,
+      origin,
+      isWhole,
+    }: { reason?: string; waitUntil?: WaitUntil; origin?: CallOrigin; isWhole?: boolean },
   ): Promise<Task | undefined> {
     const { scope, task } = record;
     const { id: taskId, contextId = '' } = task;
@@ -168,9 +179,10 @@ export class ActiveTasks implements TurnHost {
       isRunning: false,
     });
     if (!isSaved) return undefined;
+    this.reporter.taskSettled(taskId, state, reason === undefined ? undefined : { level: 'warn', reason });
     this.#active.get(taskId)?.turn?.journal.lose();
     this.#changedElsewhere(taskId);
-    const delivering = this.dispatcher.notify(taskId);
+    const delivering = this.dispatcher.notify(taskId, origin);
     waitUntil?.(delivering);
     return reducer.task;
   }
@@ -178,13 +190,15 @@ export class ActiveTasks implements TurnHost {
   onSaved(turn: Turn, events: StreamResponse[], after: number): void {
     const { taskId } = turn.ids;
     for (const subscriber of this.#active.get(taskId)?.subscribers ?? []) subscriber.offer(events, after);
-    if (turn.mayNotify) turn.lifetime.keepAlive(this.dispatcher.notify(taskId));
+    if (turn.mayNotify) turn.lifetime.keepAlive(this.dispatcher.notify(taskId, turn.report?.origin));
   }
 
   onEnd(turn: Turn, wasLost: boolean, error?: unknown): void {
     const { taskId } = turn.ids;
     const activity = this.#active.get(taskId);
     turn.release();
+    if (error !== undefined) turn.report?.blame({ level: 'warn', reason: COULD_NOT_SAVE });
+    turn.report?.end(wasLost ? undefined : turn.reply ? 'TASK_STATE_COMPLETED' : turn.task.status.state);
     if (activity?.turn !== turn) return;
     activity.turn = undefined;
     if (wasLost) this.#lost.add(taskId);
@@ -240,10 +254,7 @@ export class ActiveTasks implements TurnHost {
     for (const turn of left) {
       // A task that waits for credentials can go on with the next message, on any server.
       if (turn.task.status.state === 'TASK_STATE_AUTH_REQUIRED') turn.suspend(SERVER_STOPPED);
-      else {
-        this.log.warn({ taskId: turn.ids.taskId }, 'a task outlasted the drain, and is failed');
-        turn.stop(SERVER_STOPPED);
-      }
+      else turn.stop(SERVER_STOPPED, { level: 'warn', reason: 'The task outlasted the drain' });
     }
     await settle(Date.now() + 1000);
     return left.length > 0;
@@ -264,7 +275,7 @@ export class ActiveTasks implements TurnHost {
     if (record?.count !== count) return;
     if (!isSettled(record.task.status.state)) {
       await this.#interrupt(record, count, 'TASK_STATE_FAILED', {
-        reason: this.#lost.has(id) ? 'The task could not be saved' : SERVER_STOPPED,
+        reason: this.#lost.has(id) ? COULD_NOT_SAVE : SERVER_STOPPED,
       });
       return;
     }

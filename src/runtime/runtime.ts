@@ -7,7 +7,8 @@ import { noteWritten } from '../model/json/written.js';
 import type { Task } from '../model/task.js';
 import { isTerminal } from '../model/task.js';
 import { Ownership } from '../pipeline/ownership.js';
-import type { ServedAgent, ServerSettings, WebhookOutcome } from '../server/index.js';
+import type { ServedAgent, ServerSettings } from '../server/index.js';
+import { AgentReporter } from '../server/index.js';
 import { withStoreErrors } from '../stores/errors.js';
 import { scopesOf, toStoreKey } from '../stores/keys.js';
 import { type Candidate, listPage, queryOf } from '../stores/listing.js';
@@ -48,18 +49,18 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   }
   const { authenticate, retainMs } = options;
   checkRetainMs(retainMs);
-  const { log, platform, counters, webhookSender, budget } = settings;
+  const { log, platform, webhookSender, budget } = settings;
   const id = toStoreKey(options.id ?? agent.card.name);
   const card = new HostedCard(agent, { authenticate, canPush: webhookSender.canPost, log });
   const rules = new InputRules(card.card);
   const store = withStoreErrors(options.store, log);
-  const onDelivery = (outcome: WebhookOutcome) => counters.recordWebhook(options.path, outcome);
+  const reporter = new AgentReporter(options.path, settings);
   const tasks = new ActiveTasks(
     id,
     store,
-    log,
+    reporter,
     platform,
-    new WebhookDispatcher(store, webhookSender, log, onDelivery, platform),
+    new WebhookDispatcher(store, webhookSender, reporter, platform),
     budget,
     retainMs === undefined ? undefined : new Retention(store, id, retainMs),
   );
@@ -164,6 +165,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
     ready,
     authenticate,
     takesRaw: true,
+    reportsTasks: true,
     exactNumbers: agent.exactNumbers,
     card: async () => ({ card: await card.current() }),
     securityRequirements: () => card.card.securityRequirements,

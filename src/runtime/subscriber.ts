@@ -1,4 +1,4 @@
-import { A2aError, taskNotFound } from '../model/errors.js';
+import { ownError, taskNotFound } from '../model/errors.js';
 import type { Flow } from '../model/event-stream.js';
 import type { StreamResponse } from '../model/task.js';
 import { withRetry } from '../stores/retry.js';
@@ -81,7 +81,7 @@ export class Subscriber {
         const page = await withRetry(() => this.store.readLog(this.taskId, this.seen));
         if (!page) throw taskNotFound();
         const events = eventsAfter(page, this.seen);
-        if (!events) throw new A2aError('STREAM_CUT', 'This stream fell too far behind its task. Subscribe again');
+        if (!events) throw ownError('STREAM_CUT', 'This stream fell too far behind its task. Subscribe again');
         await this.#deliver(events);
         this.#mayBeBehind ||= this.seen < page.count;
       }

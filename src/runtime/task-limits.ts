@@ -1,5 +1,5 @@
 import { type Budget, BYTES_PER_VALUE } from '../model/budget.js';
-import { A2aError } from '../model/errors.js';
+import { type A2aError, ownError } from '../model/errors.js';
 import { MAX_PROTOCOL_VALUES } from '../model/json/parse.js';
 import { RawJson } from '../model/json/raw.js';
 import { sizeOfBody, stringifyInPieces } from '../model/json/stringify.js';
@@ -59,7 +59,7 @@ function countValues(value: unknown): number {
 }
 
 function taskIsFull(limit: string): A2aError {
-  return new A2aError(
+  return ownError(
     'TOO_LARGE',
     `This message would take its task past the limit of ${limit}, so it has not run. Send it with no taskId, to begin a new task`,
   );

@@ -54,7 +54,14 @@ export function createHost(agent: Agent, options: HostOptions, platform: ServerP
   const own = createRuntime(agent, { store, retainMs, id, path, authenticate }, settings);
   const releaseStore = retainStore(store);
   let closing: Promise<void> | undefined;
-  const runtime: Runtime = { ...own, close: (deadline) => (closing ??= own.close(deadline).then(releaseStore)) };
+  const runtime: Runtime = {
+    ...own,
+    close: (deadline) =>
+      (closing ??= own
+        .close(deadline)
+        .then(releaseStore)
+        .finally(() => settings.callLog.flush())),
+  };
   const router = new Router(new Map([['', runtime]]), settings);
 
   return {

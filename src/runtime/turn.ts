@@ -4,11 +4,10 @@ import type { Reservation } from '../model/budget.js';
 import type { TaskIds } from '../model/events.js';
 import { makeStatusUpdate } from '../model/events.js';
 import { sizeOf } from '../model/json/raw.js';
-import { type Logger, logException } from '../model/log.js';
 import { sizeOfParts } from '../model/parts.js';
 import type { TaskReducer } from '../model/reducer.js';
 import { endsStream, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
-import type { ServerPlatform } from '../server/index.js';
+import type { ServerPlatform, TaskFailure, TurnReport } from '../server/index.js';
 import type { TaskKeys, TaskStore } from '../stores/store.js';
 import { Journal, type JournalListener } from './journal.js';
 import { InvalidOutput, toEvent } from './outputs.js';
@@ -22,7 +21,6 @@ const HOLD_MS = 50;
 
 export interface TurnHost {
   store: TaskStore;
-  log: Logger;
   platform: ServerPlatform;
   onSaved(turn: Turn, events: StreamResponse[], after: number): void;
   /** The turn will save nothing more. `wasLost` if it did not get to save its own end. */
@@ -47,6 +45,8 @@ export class Turn implements JournalListener {
   mayNotify: boolean;
   /** The request that the turn runs in, from when it begins. */
   lifetime: RequestLifetime = UNLIMITED_LIFETIME;
+  /** Set when it begins. */
+  report: TurnReport | undefined;
   readonly #reducer: TaskReducer;
   #memory: TurnMemory | undefined;
   readonly #isFollowUp: boolean;
@@ -110,7 +110,9 @@ export class Turn implements JournalListener {
 
   /** Whatever the agent does becomes the task's state. */
   run(agent: Agent, context: RunContext): void {
-    this.#contain(() => this.#run(agent, context));
+    const run = () => this.#contain(() => this.#run(agent, context));
+    if (this.report?.span) this.report.span.run(run);
+    else run();
   }
 
   #contain(work: () => void): void {
@@ -120,8 +122,10 @@ export class Turn implements JournalListener {
   }
 
   #crash(error: unknown): void {
-    logException(this.host.log, error, { taskId: this.ids.taskId }, 'the agent threw where nothing could catch it');
-    if (!this.#isOver) this.stop('The agent failed');
+    const reason = 'The agent threw where nothing could catch it';
+    const failure: TaskFailure = { level: 'error', reason, thrown: { value: error } };
+    if (this.#isOver) this.report?.logLate(failure);
+    else this.stop('The agent failed', failure);
   }
 
   async #run(agent: Agent, context: RunContext): Promise<void> {
@@ -148,8 +152,10 @@ export class Turn implements JournalListener {
     }
   }
 
-  /** Ends a turn that the agent has not, failing the task with `reason`. */
-  stop(reason: string): void {
+  /** Ends a turn that the agent has not, failing the task with `reason`. `failure` is for the log. */
+  stop(reason: string, failure: TaskFailure): void {
+    if (!this.#isOver) this.report?.blame(failure);
+    else if (!this.#abortReason) this.report?.logLate(failure);
     this.#end('TASK_STATE_FAILED', reason);
     this.#abort(reason);
   }
@@ -241,16 +247,14 @@ export class Turn implements JournalListener {
   }
 
   #fail(error: unknown): void {
-    const { log } = this.host;
-    const { taskId } = this.ids;
     if (error instanceof OutOfMemory) {
-      log.error({ taskId }, "a task's output did not fit in the memory for calls in flight, so it is failed");
-      this.stop('The server has no memory left for what the agent made');
-      return;
+      const reason = "The task's output did not fit in the memory for calls in flight";
+      this.stop('The server has no memory left for what the agent made', { level: 'error', reason });
+    } else if (error instanceof InvalidOutput) {
+      this.stop('The agent failed', { level: 'error', reason: `The agent yielded an invalid event: ${error.message}` });
+    } else {
+      this.stop('The agent failed', { level: 'error', reason: 'The agent threw', thrown: { value: error } });
     }
-    if (error instanceof InvalidOutput) log.error({ taskId }, `the agent yielded an invalid event: ${error.message}`);
-    else if (!this.#abortReason) logException(log, error, { taskId }, 'the agent threw');
-    this.stop('The agent failed');
   }
 
   #report(state: TaskState): void {

@@ -1,5 +1,5 @@
 import type { Authenticate } from '../model/caller.js';
-import { A2aError } from '../model/errors.js';
+import { ownError } from '../model/errors.js';
 import { sha256 } from '../model/hash.js';
 import type { HeaderMap } from '../model/headers.js';
 import { getHeader } from '../model/headers.js';
@@ -47,7 +47,7 @@ export function jwtAuth({ jwksUrl, issuer, audience }: JwtOptions): Authenticate
         (cause as { code?: string }).code ?? '',
       );
       if (isTokensFault) return undefined;
-      throw new A2aError('UNAVAILABLE', "The token cannot be checked, because the issuer's keys cannot be fetched", {
+      throw ownError('UNAVAILABLE', "The token cannot be checked, because the issuer's keys cannot be fetched", {
         cause,
       });
     }

@@ -1,8 +1,19 @@
 import type { Logger } from '../model/log.js';
 import type { Loss } from '../model/loss.js';
 import type { Repair } from '../model/repair.js';
+import type { TaskState } from '../model/task.js';
 
 export type WebhookOutcome = 'delivered' | 'retried' | 'dropped';
+export type TaskOutcome = (typeof TASK_OUTCOMES)[keyof typeof TASK_OUTCOMES];
+
+const TASK_OUTCOMES = {
+  TASK_STATE_COMPLETED: 'completed',
+  TASK_STATE_FAILED: 'failed',
+  TASK_STATE_CANCELED: 'canceled',
+  TASK_STATE_REJECTED: 'rejected',
+  TASK_STATE_INPUT_REQUIRED: 'input-required',
+  TASK_STATE_AUTH_REQUIRED: 'auth-required',
+} as const;
 
 /** What a server counts whether or not its metrics are served. */
 export class Counters {
@@ -11,6 +22,8 @@ export class Counters {
   readonly repairs = new Map<string, Map<Repair, number>>();
   /** By the agent's path, then by outcome. */
   readonly webhooks = new Map<string, Map<WebhookOutcome, number>>();
+  /** By the agent's path, then by outcome. */
+  readonly tasks = new Map<string, Map<TaskOutcome, number>>();
 
   constructor(private readonly log: Logger) {}
 
@@ -20,17 +33,23 @@ export class Counters {
   };
 
   recordRepair(agent: string, repair: Repair): void {
-    const counts = this.repairs.get(agent) ?? new Map();
-    this.repairs.set(agent, counts);
-    const count = increment(counts, repair);
+    const count = increment(countsOf(this.repairs, agent), repair);
     if (isWorthLogging(count)) this.log.info({ agent, repair, count }, "the agent's answer was repaired");
   }
 
   recordWebhook(agentPath: string, outcome: WebhookOutcome): void {
-    const outcomes = this.webhooks.get(agentPath) ?? new Map();
-    this.webhooks.set(agentPath, outcomes);
-    increment(outcomes, outcome);
+    increment(countsOf(this.webhooks, agentPath), outcome);
   }
+
+  /** A state in which a task is still at work is not counted. */
+  recordTask(agentPath: string, state: TaskState): void {
+    const outcome = (TASK_OUTCOMES as Partial<Record<TaskState, TaskOutcome>>)[state];
+    if (outcome) increment(countsOf(this.tasks, agentPath), outcome);
+  }
+}
+
+function countsOf<Key>(byAgent: Map<string, Map<Key, number>>, agentPath: string): Map<Key, number> {
+  return byAgent.get(agentPath) ?? (byAgent.set(agentPath, new Map()).get(agentPath) as Map<Key, number>);
 }
 
 /** At 1, 10, 100 and so on, so that a busy server does not flood its log. */

@@ -1,8 +1,10 @@
 import { readExtensions } from '../bindings/headers.js';
 import type { DecodedRequest } from '../bindings/http/inbound.js';
 import { BINDINGS } from '../bindings/index.js';
-import type { Handler, Incoming } from '../model/call.js';
+import type { Handler, Incoming, OperationCall } from '../model/call.js';
 import { createCall } from '../model/call.js';
+import type { CallRecord } from '../model/call-record.js';
+import { originOf } from '../model/call-record.js';
 import type { Listener } from '../model/event-stream.js';
 import { MAX_PROTOCOL_VALUES } from '../model/json/parse.js';
 import { rawReading } from '../model/json/raw-text.js';
@@ -23,11 +25,11 @@ import type { CallHead, HeadInterceptor } from '../pipeline/compose.js';
 import { compose, withInterceptors } from '../pipeline/compose.js';
 import { historyLength } from '../pipeline/history-length.js';
 import { listingRules } from '../pipeline/listing.js';
-import { callLogging } from '../pipeline/logging.js';
 import { observing } from '../pipeline/observers.js';
 import { withPlainPayloads } from '../pipeline/plain-payloads.js';
 import { requiredScopes } from '../pipeline/scopes.js';
 import { streamOrder } from '../pipeline/stream-order.js';
+import { noteEvent, noteRequestedTask, noteResult } from '../pipeline/task-notes.js';
 import { webhookDialects } from '../pipeline/webhooks/interceptor.js';
 import type { Codec, Translation } from '../wire/codec.js';
 import { readRequest, writeResponse } from '../wire/operations.js';
@@ -36,6 +38,7 @@ import type { ProtocolVersion } from '../wire/version.js';
 import { extendedCard } from './cards/extended.js';
 import { CardHistory } from './cards/last-modified.js';
 import { callerCluesOf } from './negotiation.js';
+import { AgentReporter } from './reporter.js';
 import type { ServedAgent } from './served-agent.js';
 import type { ServerSettings } from './settings.js';
 
@@ -61,6 +64,7 @@ export class Endpoint {
   readonly reading: ReadOptions;
   readonly cardHistory = new CardHistory();
   readonly #pipelines: Map<ProtocolVersion, Handler>;
+  readonly #reporter: AgentReporter | undefined;
 
   readonly #onRepair = (repair: Repair) => this.settings.counters.recordRepair(this.path, repair);
 
@@ -71,6 +75,7 @@ export class Endpoint {
   ) {
     const { authenticate, takesRaw } = agent;
     const users = [...settings.interceptors, ...(agent.interceptors ?? [])];
+    this.#reporter = agent.reportsTasks ? undefined : new AgentReporter(path, settings);
     this.reading = {
       maxDepth: settings.limits.maxDepth,
       maxProtocolValues: takesRaw && MAX_PROTOCOL_VALUES,
@@ -81,8 +86,8 @@ export class Endpoint {
     // These come before the request is read, so that a stranger costs no checking and learns nothing from it.
     this.handle = compose<WireCall>(
       [
-        ...reportingInterceptors(settings, path),
-        authenticate && authentication(authenticate, settings.log),
+        reporting(settings, path),
+        authenticate && authentication(authenticate),
         agent.allow && allowList(agent.allow),
         authenticate && requiredScopes(agent.securityRequirements),
       ],
@@ -145,10 +150,28 @@ export class Endpoint {
     const write = (response: unknown) =>
       writeResponse(codec, operation, response as ResponseOf<Operation>, translation);
     const request = readRequest(codec, operation, decoded.params, translation);
-    const onEvent = translation.streaming ? (event: StreamResponse) => writeEvent(write(event)) : undefined;
+    const record = incoming.record as CallRecord;
+    const onEvent = translation.streaming
+      ? (event: StreamResponse) => {
+          noteEvent(record, event);
+          return writeEvent(write(event));
+        }
+      : undefined;
     const call = createCall(operation, request, context, onEvent);
+    noteRequestedTask(record, call as OperationCall);
     const answer = form ? inClientForm(form, pipeline) : pipeline;
-    return answer(call).then((result) => writeResult(onEvent ? undefined : write(result)));
+    const beganAt = this.#reporter && runsTask(operation) ? performance.now() : undefined;
+    return answer(call).then((result) => {
+      noteResult(record, operation, result);
+      if (beganAt !== undefined) this.#reportTask(record, beganAt);
+      return writeResult(onEvent ? undefined : write(result));
+    });
+  }
+
+  /** An answer with no task is a direct reply. */
+  #reportTask(record: CallRecord, beganAt: number): void {
+    const { taskId, taskState = 'TASK_STATE_COMPLETED' } = record;
+    this.#reporter?.taskSettled(taskId, taskState, undefined, { origin: originOf(record), beganAt });
   }
 
   #translationFor({ operation, headers, query = '', incoming }: WireCall, codec: Codec): Translation {
@@ -172,9 +195,9 @@ export class Endpoint {
 
 /** Counts and logs a request that failed before it could be handled. It rejects with what the caller may be told. */
 export function refuseCall(settings: ServerSettings, agentPath: string, head: CallHead, failure: unknown) {
-  return compose<CallHead>(reportingInterceptors(settings, agentPath), () => Promise.reject(failure))(head);
+  return compose<CallHead>([reporting(settings, agentPath)], () => Promise.reject(failure))(head);
 }
 
-function reportingInterceptors({ observers, log }: ServerSettings, agentPath: string): (HeadInterceptor | undefined)[] {
-  return [observers.length > 0 ? observing(observers, agentPath) : undefined, callLogging(log, agentPath)];
+function reporting({ observers, callLog, platform }: ServerSettings, agentPath: string): HeadInterceptor {
+  return observing([...observers, callLog], agentPath, platform.tracer);
 }

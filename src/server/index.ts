@@ -6,5 +6,6 @@ export { FetchExchange } from './http/fetch.js';
 export { asMountPath, RELAY_PATH } from './http/paths.js';
 export { Router } from './http/router.js';
 export type { ServerPlatform } from './platform.js';
+export { AgentReporter, type TaskFailure, TurnReport } from './reporter.js';
 export type { RelayedPost, ServedAgent, ServedCard } from './served-agent.js';
 export { resolveSettings, type ServerOptions, type ServerSettings } from './settings.js';

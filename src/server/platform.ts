@@ -1,5 +1,6 @@
 import type { JWK } from 'jose';
 import type { Budget } from '../model/budget.js';
+import type { TracerSource } from '../pipeline/observers.js';
 import type { WebhookClient } from '../pipeline/webhooks/sender.js';
 
 /** What a server needs of the runtime that it is on. */
@@ -19,6 +20,10 @@ export interface ServerPlatform {
    * With no `onCrash`, the work is no task's, whoever sets it off.
    */
   contain?<Result>(work: () => Result, onCrash?: (error: unknown) => void): Result;
+  /** Absent where there is no OpenTelemetry. */
+  tracer?: TracerSource;
+  /** Prints a line of the default log. Default: `console.error`. */
+  printLog?(line: string): void;
   /** As on Workers: timers and signals belong to the request that made them, and nothing runs between requests. */
   endsWithRequest: boolean;
 }

@@ -1,5 +1,6 @@
 import type { Reservation } from '../model/budget.js';
 import type { Call, Handler, Interceptor } from '../model/call.js';
+import type { RequestRecord } from '../model/call-record.js';
 import type { Authenticate } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
 import type { HeaderMap } from '../model/headers.js';
@@ -16,6 +17,8 @@ export interface RelayedPost {
   /** Its stated length, as far as the limit, or 0. */
   expectedBytes: number;
   readJson(reservation: Reservation): Promise<unknown>;
+  /** For the relay to fill in. An `error` there is logged, although the post is answered with a status. */
+  record: RequestRecord;
 }
 
 /** What the server needs to put an agent on every wire. The runtime, the gateway and the shim each make one. */
@@ -49,6 +52,8 @@ export interface ServedAgent {
   vouchesForIds?: boolean;
   /** The handler takes payloads as `RawJson`, and may give them so. */
   takesRaw?: true;
+  /** It counts its tasks' outcomes itself. Otherwise they are taken from its answers to messages. */
+  reportsTasks?: boolean;
   /** Refuse a request with a number that would be rounded. */
   exactNumbers?: boolean;
   /** Whether the agent can take calls now. Default: it can. */

@@ -8,6 +8,7 @@ import type { Logger } from '../model/log.js';
 import { consoleLogger } from '../model/log.js';
 import { PYTHON_READ_TIMEOUT_MS } from '../peers/python-sdk.js';
 import { userInterceptors } from '../pipeline/compose.js';
+import { CallLog } from '../pipeline/logging/call-log.js';
 import { WebhookSender } from '../pipeline/webhooks/sender.js';
 import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion, VERSIONS } from '../wire/versions.js';
@@ -36,8 +37,10 @@ export interface ServerOptions extends Partial<Limits> {
   allowWebhookHosts?: readonly string[];
   /** Functions around each call, once its caller is authenticated. The first is the outermost. */
   interceptors?: readonly Interceptor[];
-  /** A pino logger, or one like it. Default: warnings and errors go to stderr. */
+  /** A pino logger, or one like it. Default: failed calls, warnings and errors go to stderr. */
   log?: Logger;
+  /** Log every call at info level, and not only those that fail. Default false. */
+  accessLog?: boolean;
 }
 
 /** A server's options, checked and with their defaults filled in. */
@@ -57,6 +60,7 @@ export interface ServerSettings {
   readonly webhookSender: WebhookSender;
   readonly interceptors: readonly Interceptor[];
   readonly log: Logger;
+  readonly callLog: CallLog;
   readonly counters: Counters;
   readonly observers: readonly CallObserver[];
   // Only a server that listens by itself has the rest.
@@ -66,7 +70,7 @@ export interface ServerSettings {
 }
 
 export function resolveSettings(options: ServerOptions, platform: ServerPlatform): ServerSettings {
-  const { publicUrl, signingKey, log = consoleLogger } = options;
+  const { publicUrl, signingKey, log = consoleLogger('warn', platform.printLog) } = options;
   const wanted = options.versions?.map((id) => requireVersion(id)) ?? VERSIONS;
   if (wanted.length === 0) throw new TypeError('At least one version must be served');
   const limits = limitsFrom(options);
@@ -90,6 +94,7 @@ export function resolveSettings(options: ServerOptions, platform: ServerPlatform
     ),
     interceptors: userInterceptors(options.interceptors),
     log,
+    callLog: new CallLog(options.log ?? consoleLogger('info', platform.printLog), options.accessLog === true),
     counters: new Counters(log),
     observers: [],
   };

@@ -1,4 +1,4 @@
-import { A2aError } from '../model/errors.js';
+import { ownError } from '../model/errors.js';
 import type { Logger } from '../model/log.js';
 import type { TaskStore } from './store.js';
 
@@ -14,7 +14,7 @@ export function withStoreErrors(store: TaskStore, log: Logger): TaskStore {
       log.error({ code: (cause as { code?: unknown })?.code }, 'the task store failed');
       log.debug({ err: cause }, 'the task store failed');
     }
-    throw new A2aError('UNAVAILABLE', 'The task store is unavailable', { cause });
+    throw ownError('UNAVAILABLE', 'The task store is unavailable', { cause });
   };
   return {
     save: (change) => store.save(change).catch(unavailable),

@@ -12,6 +12,9 @@ export interface ErrorContext {
   headers?: A2aErrorOptions['headers'];
 }
 
+/** What is logged in place of the text of an agent's error. */
+export const AGENT_ERROR_REASON = 'The agent answered with an error';
+
 const KINDS = Object.entries(ERROR_KINDS) as [ErrorCode, ErrorKind][];
 const BY_RPC_CODE = new Map(KINDS.filter(([, kind]) => !kind.transport).map(([code, kind]) => [kind.rpc, code]));
 
@@ -52,7 +55,13 @@ export function readError(given: unknown, { operation, httpStatus, headers }: Er
 
   const details = dataToDetails(code, data).filter((detail) => detail !== ownCode);
   const message = (text as string) || `The agent answered ${status ? `HTTP ${status}` : code}`;
-  return new A2aError(code, message, { rpcCode: rpcCode ?? (named && ERROR_KINDS[named].rpc), details, headers });
+  const diagnosis = { reason: AGENT_ERROR_REASON, upstreamStatus: httpStatus };
+  return new A2aError(code, message, {
+    rpcCode: rpcCode ?? (named && ERROR_KINDS[named].rpc),
+    details,
+    headers,
+    diagnosis,
+  });
 }
 
 /** The details of a `google.rpc.Status`. It has no field for a JSON-RPC code, so an agent's own gets a detail. */

@@ -1,5 +1,5 @@
 import type { Call, OperationCall } from '../../model/call.js';
-import { A2aError } from '../../model/errors.js';
+import { ownError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import { UnaskedEvents } from '../../model/events.js';
 import { unfold } from '../../model/json/parse.js';
@@ -28,7 +28,7 @@ export function unwrapAnswer(given: unknown, call: Call, isJsonRpc: boolean, eve
     call.onRepair?.('framing');
     return json.result ?? json;
   }
-  throw new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer is not JSON-RPC: it has neither result nor error");
+  throw ownError('INVALID_AGENT_RESPONSE', "The agent's answer is not JSON-RPC: it has neither result nor error");
 }
 
 /** Reads a whole answer. A list of events in place of one is kept for a send, and otherwise its last one counts. */

@@ -1,4 +1,4 @@
-import { A2aError } from '../../model/errors.js';
+import { A2aError, ownError } from '../../model/errors.js';
 
 const REASONS: Record<string, string> = {
   ECONNREFUSED: 'the connection was refused',
@@ -18,7 +18,7 @@ export function networkError(cause: Error & { code?: unknown }, isStream: boolea
   if (code === 'UND_ERR_HEADERS_TIMEOUT' || code === 'UND_ERR_BODY_TIMEOUT') return answerTimedOut(timeoutMs, cause);
   if (isStream) return streamCut(cause);
   if (CLOSED_CODES.includes(code)) {
-    return new A2aError('UNAVAILABLE', 'The agent closed the connection before it answered; the request may have run', {
+    return ownError('UNAVAILABLE', 'The agent closed the connection before it answered; the request may have run', {
       cause,
     });
   }
@@ -37,13 +37,13 @@ export function unsendableRequest(cause: Error): A2aError {
 }
 
 export function answerTimedOut(timeoutMs: number, cause?: unknown): A2aError {
-  return new A2aError('TIMEOUT', `The agent did not answer within ${timeoutMs / 1000} s`, { cause });
+  return ownError('TIMEOUT', `The agent did not answer within ${timeoutMs / 1000} s`, { cause });
 }
 
 export function streamCut(cause?: unknown): A2aError {
-  return new A2aError('STREAM_CUT', "The agent's stream was cut before its end", { cause });
+  return ownError('STREAM_CUT', "The agent's stream was cut before its end", { cause });
 }
 
 export function answerTooLarge(maxBytes: number): A2aError {
-  return new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer is past the limit of ${maxBytes} bytes`);
+  return ownError('INVALID_AGENT_RESPONSE', `The agent's answer is past the limit of ${maxBytes} bytes`);
 }

@@ -1,4 +1,4 @@
-import { A2aError, namingTask } from '../../model/errors.js';
+import { A2aError, namingTask, ownError } from '../../model/errors.js';
 import { startOf } from '../../model/json/parse.js';
 import { concatBytes, withoutByteOrderMark } from '../../model/json/utf8.js';
 import { TaskIdFinder } from './task-id.js';
@@ -63,7 +63,7 @@ export class EventReader {
     this.#takePartial(new Uint8Array());
     this.#deliver();
     if (this.#hasJunk && !this.#hasEvents)
-      throw new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer is neither JSON nor events");
+      throw ownError('INVALID_AGENT_RESPONSE', "The agent's answer is neither JSON nor events");
   }
 
   #takePartial(rest: Uint8Array): void {

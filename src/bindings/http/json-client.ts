@@ -83,6 +83,8 @@ export class JsonHttpClient {
       loneEvent = data;
       return 'stop';
     };
+    const record = context.incoming?.record;
+    if (record) record.upstreamStatus = undefined;
     const text = body === undefined ? undefined : stringifyInPieces(body);
     const answer = await sendHttpRequest(platform.httpClient, {
       origin: this.url.origin,
@@ -108,6 +110,7 @@ export class JsonHttpClient {
       expectsEvents: onEvent && operation !== undefined,
       isUnary: !onEvent,
       onAccepted: (headers, stop) => {
+        if (record) record.upstreamStatus = 200;
         if (onEvent) isLabelledSse = isEventStream(headers);
         this.server = getHeader(headers, 'server') ?? this.server;
         joinSession(context.headers, headers);
@@ -121,6 +124,7 @@ export class JsonHttpClient {
           : takeLoneEvent,
     });
 
+    if (record) record.upstreamStatus = answer.status;
     if (loneEvent !== undefined) {
       context.onRepair?.('framing');
       answer.body = loneEvent;
@@ -189,7 +193,9 @@ export class JsonHttpClient {
       const isHtml = /^\s*</.test(startOf(bytes));
       const reason = isHtml ? 'it is HTML, not JSON' : (error as Error).message;
       throw namingTask(
-        new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer cannot be read: ${reason}`),
+        new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer cannot be read: ${reason}`, {
+          diagnosis: { reason: `The agent's answer is ${isHtml ? 'HTML' : 'not JSON that can be read'}` },
+        }),
         new TaskIdFinder().write(bytes).id,
       );
     }

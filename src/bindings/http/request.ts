@@ -1,5 +1,5 @@
 import type { Reservation } from '../../model/budget.js';
-import { A2aError } from '../../model/errors.js';
+import { ownError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader } from '../../model/headers.js';
@@ -60,7 +60,7 @@ export async function sendHttpRequest(client: HttpClient, request: HttpRequest):
     const from = request.origin + request.path;
     const location = getHeader(headers, 'location');
     if (!location || !URL.canParse(location, from) || redirects === MAX_REDIRECTS) {
-      throw new A2aError('UNAVAILABLE', 'The agent redirects without end, or to nowhere');
+      throw ownError('UNAVAILABLE', 'The agent redirects without end, or to nowhere');
     }
     const url = new URL(location, from);
     request.checkOrigin(url);

@@ -27,6 +27,7 @@ export interface ServingFlags {
   drain?: number;
   drainNotice?: number;
   logLevel: string;
+  accessLog?: boolean;
 }
 
 /** The flags of every command that listens. */
@@ -74,7 +75,8 @@ export function addServingFlags(command: Command): Command {
       '--callers-base64-twice <true|false>',
       'whether 0.3 callers encode files twice (default: by their SDK)',
     ).argParser(yesOrNo),
-    flag('--log-level <level>', 'debug also logs each call')
+    flag('--access-log', 'log every call, and not only those that fail'),
+    flag('--log-level <level>', "debug also logs each call, and exceptions' text")
       .choices(['debug', 'info', 'warn', 'error', 'silent'])
       .default('info'),
   ];

@@ -1,4 +1,4 @@
-import { A2aError } from '../../model/errors.js';
+import { ownError } from '../../model/errors.js';
 import type { TaskState, TaskStatus } from '../../model/task.js';
 import { isTerminal } from '../../model/task.js';
 import { toStoreKey } from '../../stores/keys.js';
@@ -69,7 +69,7 @@ export class IndexEntries {
     const key = this.#keyOf('task', facts.taskId, scope);
     return this.#put({ ...facts, key, scope, version: 1, isHidden: false }, (earlier) => {
       if (earlier.scope !== scope && isOthers())
-        throw new A2aError('INVALID_AGENT_RESPONSE', "The agent answered with another caller's task");
+        throw ownError('INVALID_AGENT_RESPONSE', "The agent answered with another caller's task");
       if (earlier.scope !== scope || earlier.agentContextId !== facts.agentContextId) return undefined;
       // The same task is seen twice when a message is retried, or its webhook is told first.
       const isSameTurn = facts.messageIds.every((id) => earlier.messageIds.includes(id));

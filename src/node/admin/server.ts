@@ -1,17 +1,20 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import type { CallObserver } from '../../model/call-record.js';
 import { toA2aError } from '../../model/errors.js';
+import { getHeader } from '../../model/headers.js';
 import { isLoopback } from '../../model/hosts.js';
 import { checkHost } from '../../server/http/address.js';
 import type { Router } from '../../server/http/router.js';
 import { OLDEST_VERSION } from '../../wire/versions.js';
 import { Metrics } from './metrics.js';
 import { statusPage } from './status-page.js';
+import { VersionUse } from './version-use.js';
 
 export interface AdminListener {
   port: number;
-  metrics: Metrics;
+  metrics: CallObserver;
   /** Requests wait until this is called. */
   serve(router: Router): void;
   close(): void;
@@ -20,6 +23,7 @@ export interface AdminListener {
 /** Serves the status page and the metrics. They have no authentication, so they get a port of their own. */
 export async function listenAdmin(host: string, port: number): Promise<AdminListener> {
   const metrics = new Metrics();
+  const use = new VersionUse();
   let serve!: AdminListener['serve'];
   const ready = new Promise<Router>((resolve) => {
     serve = resolve;
@@ -34,9 +38,9 @@ export async function listenAdmin(host: string, port: number): Promise<AdminList
     );
     const agentsUp = new Map(health.sort());
     const { counters, versions } = settings;
-    if (path === '/metrics') return [200, 'text/plain; version=0.0.4', metrics.toText(counters, agentsUp)];
+    if (path === '/metrics') return [200, 'text/plain; version=0.0.4', await metrics.toText(counters, agentsUp)];
     const isRetired = !versions.includes(OLDEST_VERSION);
-    return [200, 'text/html', statusPage({ use: metrics.use, losses: counters.losses, agentsUp, isRetired })];
+    return [200, 'text/html', statusPage({ use, losses: counters.losses, agentsUp, isRetired })];
   }
 
   const server = createServer(async (request, response) => {
@@ -51,7 +55,15 @@ export async function listenAdmin(host: string, port: number): Promise<AdminList
   await once(server.listen({ host, port }), 'listening');
   return {
     port: (server.address() as AddressInfo).port,
-    metrics,
+    metrics: {
+      callBegan(record) {
+        const { agent, version, operation, headers } = record;
+        if (operation && operation !== 'extensionMethod' && version !== 'other')
+          use.record(agent, version, getHeader(headers, 'user-agent'));
+        metrics.callBegan(record);
+      },
+      callEnded: (record) => metrics.callEnded(record),
+    },
     serve,
     close: () => server.close().closeAllConnections(),
   };

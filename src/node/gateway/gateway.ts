@@ -72,12 +72,8 @@ export async function gateway(
       publicUrl: publicUrl && publicUrl.replace(/\/+$/, '') + path,
       // A certificate would not name the loopback address.
       localUrl: tls ? undefined : ownUrl + path,
-      log: settings.log,
       onLoss: settings.counters.recordLoss,
-      onDelivery(outcome) {
-        settings.counters.recordWebhook(path, outcome);
-        if (outcome === 'dropped') log.warn({}, 'a webhook did not take a notification; the agent is told');
-      },
+      onDelivery: (outcome) => settings.counters.recordWebhook(path, outcome),
     };
     const id = agent.id ?? (path || idOf(agent.source));
     const index =

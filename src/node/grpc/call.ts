@@ -95,7 +95,7 @@ export async function serveGrpcCall(
     handling = refuseCall(
       settings,
       agentPath,
-      { operation, version: version.id, binding: 'GRPC', headers, signal, client },
+      { operation, version: version.id, binding: 'GRPC', headers, signal, client, answerHeaders: stream.replyHeaders },
       failure,
     );
   }

@@ -20,7 +20,7 @@ import { type Channel, channelTo } from './channel.js';
 import { type GrpcRequest, sendGrpcRequest, unreadableAnswer } from './client-stream.js';
 import { PREFIX_BYTES, toFrame } from './messages.js';
 import { methodOf } from './methods.js';
-import { type GrpcStatus, readStatus } from './status.js';
+import { type GrpcStatus, readStatus, STATUS_NAMES } from './status.js';
 import { ValueCounter } from './values.js';
 
 /** The most that `grpc-timeout` can state in milliseconds. */
@@ -47,12 +47,15 @@ export class GrpcTransport {
     const traits = this.#traits ?? (await this.#identify(call));
     const translation = translationWithTraits(this.wire, call, traits, this.options);
     const frame = this.#write(operation, call.request, translation, reservation);
+    const record = call.incoming?.record;
+    if (record) record.upstreamGrpcStatus = undefined;
     let answer: { value: unknown } | undefined;
     const failure = await this.#send(operation, frame, call, (bytes) => {
       const value = this.#read(operation, bytes, translation, reservation);
       answer = { value: isStreaming(operation) ? undefined : value };
       return isStreaming(operation) ? call.onEvent?.(value as StreamResponse) : undefined;
     });
+    if (record) record.upstreamGrpcStatus = STATUS_NAMES[failure?.code ?? 0];
     if (failure) throw readStatus(failure, operation, isStreaming(operation) && answer !== undefined);
     if (!answer && !isStreaming(operation)) throw unreadableAnswer(new Error('It has no message'));
     return answer?.value;

@@ -3,10 +3,12 @@ import { createSecureServer, createServer, type Http2Session, type ServerHttp2St
 import type { AddressInfo } from 'node:net';
 import { deferred } from '../../model/async.js';
 import { Reservation } from '../../model/budget.js';
-import { A2aError, CALLER_LEFT } from '../../model/errors.js';
+import { CALLER_LEFT, ownError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader } from '../../model/headers.js';
+import { REQUEST_ID_HEADER } from '../../model/request-id.js';
 import type { Router } from '../../server/http/router.js';
+import { recordOfRequest } from '../../server/other-requests.js';
 import { MODEL_VERSION } from '../../wire/versions.js';
 import type { DrainingListener } from '../drain.js';
 import type { ListenOptions } from '../listen.js';
@@ -22,7 +24,7 @@ export interface GrpcListener extends DrainingListener {
   serve(router: Router, httpUrl: (hostname: string) => string): void;
 }
 
-const DEADLINE_PASSED = new A2aError('TIMEOUT', "The call's deadline has passed");
+const DEADLINE_PASSED = ownError('TIMEOUT', "The call's deadline has passed");
 /** In megabytes. Node's default resets streams on a connection that is relaying a few large files. */
 const SESSION_MEMORY = 1024;
 const MAX_SPARES = 64;
@@ -48,7 +50,12 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
       );
       if (await (await standard).serve(stream, signal)) return;
     }
-    stream.fail(errorTrailers(new A2aError('METHOD_NOT_FOUND', 'Unknown service or method'), MODEL_VERSION));
+    const { callLog, trustProxy } = router.settings;
+    const record = recordOfRequest(stream, trustProxy, { binding: 'GRPC' });
+    record.error = ownError('METHOD_NOT_FOUND', 'Unknown service or method');
+    callLog.callEnded(record);
+    stream.replyHeaders[REQUEST_ID_HEADER] = record.requestId;
+    stream.fail(errorTrailers(record.error, MODEL_VERSION));
   }
 
   async function accept(stream: ServerHttp2Stream, headers: HeaderMap, spares: AbortController[]): Promise<void> {

@@ -7,7 +7,7 @@ import { OPERATIONS, type Operation } from '../../model/operations.js';
 import { readErrorPrefix } from '../../peers/python-sdk.js';
 import { CARRY_KEY } from '../../wire/codec.js';
 import { ERROR_INFO, findErrorInfo, STRUCT, VALUE } from '../../wire/error-details.js';
-import { readError } from '../../wire/errors.js';
+import { AGENT_ERROR_REASON, readError } from '../../wire/errors.js';
 import { inOrder } from '../../wire/protobuf.js';
 import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
@@ -76,7 +76,11 @@ export function readStatus(status: GrpcStatus, operation: Operation, hasBegun: b
   }
   if (code === 'DEADLINE_EXCEEDED') return new A2aError('TIMEOUT', 'The agent did not answer in time');
   const prefixed = readErrorPrefix(text);
-  return new A2aError(prefixed.code ?? codeByGrpcStatus(code, text, operation), prefixed.message, { details, headers });
+  return new A2aError(prefixed.code ?? codeByGrpcStatus(code, text, operation), prefixed.message, {
+    details,
+    headers,
+    diagnosis: { reason: AGENT_ERROR_REASON },
+  });
 }
 
 function codeByGrpcStatus(code: string | undefined, text: string, operation: Operation): ErrorCode {

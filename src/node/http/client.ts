@@ -5,7 +5,7 @@ import { networkError } from '../../bindings/http/errors.js';
 import { EventReader } from '../../bindings/http/event-reader.js';
 import type { HttpClient, HttpRequest, HttpResponse } from '../../bindings/http/request.js';
 import { isReadAsEvents } from '../../bindings/http/request.js';
-import { A2aError } from '../../model/errors.js';
+import { ownError } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { byteLengthOf } from './body.js';
@@ -96,9 +96,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
         ?.on('data', (plain) => this.#take(plain))
         .on('end', () => this.#end())
         .on('drain', () => this.#controller?.resume())
-        .on('error', () =>
-          this.#fail(new A2aError('INVALID_AGENT_RESPONSE', "The agent's answer cannot be decompressed")),
-        );
+        .on('error', () => this.#fail(ownError('INVALID_AGENT_RESPONSE', "The agent's answer cannot be decompressed")));
     }
     if (!this.#decompressor) this.#take(chunk);
     else if (!this.#decompressor.write(chunk)) this.#controller?.pause();

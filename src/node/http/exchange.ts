@@ -5,7 +5,7 @@ import { finished, type Readable } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import { type Budget, type Reservation, UNCOUNTED_BYTES } from '../../model/budget.js';
 import type { WaitUntil } from '../../model/call.js';
-import { A2aError, CALLER_LEFT } from '../../model/errors.js';
+import { CALLER_LEFT, ownError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import type { TextBody } from '../../model/json/stringify.js';
 import { tooLarge } from '../../model/limits.js';
@@ -15,7 +15,7 @@ import { byteLengthOf } from './body.js';
 
 /** While memory is short, a transfer that has been still for this long gives way. */
 export const STALL_MS = 10_000;
-export const UPLOAD_STALLED = new A2aError('TIMEOUT', "The request's body stopped coming", { httpStatus: 408 });
+export const UPLOAD_STALLED = ownError('TIMEOUT', "The request's body stopped coming", { httpStatus: 408 });
 
 const controllers = new WeakMap<Socket, AbortController>();
 

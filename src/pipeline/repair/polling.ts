@@ -1,6 +1,6 @@
 import { sleep } from '../../model/async.js';
 import type { Next, OperationCall } from '../../model/call.js';
-import { A2aError, hasCode, isTransient, namingTask } from '../../model/errors.js';
+import { A2aError, hasCode, isTransient, namingTask, ownError } from '../../model/errors.js';
 import { toStatusUpdate } from '../../model/events.js';
 import { stringifyJson } from '../../model/json/stringify.js';
 import type { StreamOperation } from '../../model/operations.js';
@@ -24,7 +24,7 @@ export async function* pollTask(call: OperationCall, first: Task, next: Next, de
   let before = first;
   for (let quietRounds = 0, failures = 0; ; quietRounds++) {
     if (before.status.state === 'TASK_STATE_UNSPECIFIED') throw stateUnknown(first.id);
-    if (Date.now() >= deadline) throw namingTask(new A2aError('TIMEOUT', 'The agent did not finish in time'), first.id);
+    if (Date.now() >= deadline) throw namingTask(ownError('TIMEOUT', 'The agent did not finish in time'), first.id);
     await sleep(Math.min(FIRST_POLL_MS * 2 ** quietRounds, MAX_POLL_MS, deadline - Date.now()), {
       signal: call.signal,
     });

@@ -7,6 +7,7 @@ import type { TaskPushNotificationConfig } from '../../model/requests.js';
 import type { StreamResponse } from '../../model/task.js';
 import { servingOf } from '../../wire/serving.js';
 import type { ProtocolVersion } from '../../wire/version.js';
+import { causeCodeOf } from '../logging/reasons.js';
 import { PostQueue } from './queue.js';
 
 const TIMEOUT_MS = 10_000;
@@ -40,6 +41,9 @@ export interface WebhookClient {
 export interface Delivery {
   ok: boolean;
   status?: number;
+  /** The system's code for why it was not reached. */
+  cause?: string;
+  durationMs: number;
 }
 
 /** An event as a webhook of one version gets it. */
@@ -121,7 +125,8 @@ export class WebhookSender {
   ): Promise<Delivery> {
     const target = new URL(url);
     const isAllowed = this.#isAllowed(target);
-    if (!isAllowed && !this.client.isInternal) return { ok: false };
+    if (!isAllowed && !this.client.isInternal) return { ok: false, durationMs: 0 };
+    const began = performance.now();
     const headers = {
       'content-type': 'application/json',
       'user-agent': USER_AGENT,
@@ -134,9 +139,9 @@ export class WebhookSender {
     };
     try {
       const status = await this.client.post({ url: target, headers, body, signal, timeoutMs: TIMEOUT_MS, isAllowed });
-      return { ok: status >= 200 && status <= 299, status };
-    } catch {
-      return { ok: false };
+      return { ok: status >= 200 && status <= 299, status, durationMs: performance.now() - began };
+    } catch (error) {
+      return { ok: false, cause: causeCodeOf(error), durationMs: performance.now() - began };
     }
   }
 
@@ -149,4 +154,8 @@ export class WebhookSender {
 
 export function isWorthRetrying({ ok, status }: Delivery): boolean {
   return !ok && (status === undefined || status >= 500 || status === 408 || status === 429);
+}
+
+export function whyNotDelivered({ status }: Delivery): string {
+  return status === undefined ? 'The webhook could not be reached' : 'The webhook did not take the notification';
 }

@@ -1,5 +1,5 @@
 import { sleep } from '../../model/async.js';
-import type { Logger } from '../../model/log.js';
+import type { CallOrigin } from '../../model/call-record.js';
 import type { StreamResponse } from '../../model/task.js';
 import type { PostTurn } from '../../pipeline/webhooks/queue.js';
 import {
@@ -8,7 +8,7 @@ import {
   toNotification,
   type WebhookSender,
 } from '../../pipeline/webhooks/sender.js';
-import type { ServerPlatform, WebhookOutcome } from '../../server/index.js';
+import type { AgentReporter, ServerPlatform } from '../../server/index.js';
 import { withRetry } from '../../stores/retry.js';
 import type { TaskStore, Webhook, WebhookKey } from '../../stores/store.js';
 import { requireVersion } from '../../wire/versions.js';
@@ -36,8 +36,7 @@ export class WebhookDispatcher {
   constructor(
     private readonly store: TaskStore,
     private readonly sender: WebhookSender,
-    private readonly log: Logger,
-    private readonly onOutcome: (outcome: WebhookOutcome) => void,
+    private readonly reporter: AgentReporter,
     private readonly platform: ServerPlatform,
   ) {}
 
@@ -47,29 +46,31 @@ export class WebhookDispatcher {
   }
 
   /** The task has new events. If the store fails here, a later sweep finds them. It resolves when they are posted. */
-  notify(taskId: string): Promise<void> {
+  notify(taskId: string, origin: CallOrigin | undefined): Promise<void> {
     // Whatever a turn sets off keeps that turn in memory, and a delivery may take an hour.
-    return this.platform.contain?.(() => this.#notify(taskId)) ?? this.#notify(taskId);
+    return this.platform.contain?.(() => this.#notify(taskId, origin)) ?? this.#notify(taskId, origin);
   }
 
-  async #notify(taskId: string): Promise<void> {
+  async #notify(taskId: string, origin: CallOrigin | undefined): Promise<void> {
     const deliveries: Promise<void>[] = [];
     await this.#whileCounted(async () => {
-      for (const { id } of await this.store.webhooks(taskId)) deliveries.push(this.deliver({ taskId, id }));
+      for (const { id } of await this.store.webhooks(taskId)) deliveries.push(this.deliver({ taskId, id }, origin));
     });
     await Promise.all(deliveries);
   }
 
   /** It never rejects. */
-  deliver(key: WebhookKey): Promise<void> {
+  deliver(key: WebhookKey, origin?: CallOrigin): Promise<void> {
     const name = `${key.taskId} ${key.id}`;
     const running = this.#jobs.get(name);
     // Where a job ends with its request, without a word, one that is overdue has gone.
     if (running && !(this.platform.endsWithRequest && Date.now() > running.dueAt)) {
       running.hasNews = true;
+      running.origin = origin ?? running.origin;
       return running.done;
     }
     const job: DeliveryJob = {
+      origin,
       hasNews: true,
       failures: 0,
       dueAt: Date.now() + STEP_MS,
@@ -126,16 +127,17 @@ export class WebhookDispatcher {
 
       // Node makes a signal when it is first asked for, at a cost that a job with nothing to post need not pay.
       const { signal } = job.controller;
-      const { ok, status } = await this.sender.post(config, payload, signal);
+      const delivery = await this.sender.post(config, payload, signal);
       signal.throwIfAborted();
-      if (isWorthRetrying({ ok, status }) && ++job.failures < MAX_ATTEMPTS) {
-        this.onOutcome('retried');
+      if (isWorthRetrying(delivery) && ++job.failures < MAX_ATTEMPTS) {
+        this.reporter.countPost('retried');
         return 'failed';
       }
       // Once an hour has gone by, each event gets one try, until one gets through.
-      if (ok) job.failures = 0;
-      else this.log.warn({ taskId: key.taskId, status }, 'a webhook did not take a notification, which is dropped');
-      this.onOutcome(ok ? 'delivered' : 'dropped');
+      if (delivery.ok) {
+        job.failures = 0;
+        this.reporter.countPost('delivered');
+      } else this.reporter.notificationDropped(key.taskId, delivery, job.origin);
       await withRetry(() => this.store.advanceWebhook(key, payload.upTo, payload !== payloads.at(-1)));
     }
     return 'moved';
@@ -177,6 +179,8 @@ export class WebhookDispatcher {
 }
 
 interface DeliveryJob {
+  /** The call behind the task's latest events, unless it was on another process. */
+  origin: CallOrigin | undefined;
   /** Its task has had events since the job last looked. */
   hasNews: boolean;
   /** Posts that have failed since one got through. */

@@ -1,14 +1,16 @@
 import type { Call, Handler, Interceptor } from '../../model/call.js';
 import { createCall } from '../../model/call.js';
+import { type CallOrigin, originOf } from '../../model/call-record.js';
 import type { Authenticate, Caller } from '../../model/caller.js';
 import type { AgentCard, SecurityRequirement } from '../../model/card.js';
 import { PLACEHOLDER_INTERFACES } from '../../model/card.js';
 import type { Fields } from '../../model/json.js';
+import { runsTask } from '../../model/operations.js';
 import { withInterceptors } from '../../pipeline/compose.js';
 import { Ownership } from '../../pipeline/ownership.js';
 import type { WebhookPolicy } from '../../pipeline/webhooks/interceptor.js';
 import type { ServedAgent, ServedCard, ServerSettings } from '../../server/index.js';
-import { describeSecurity } from '../../server/index.js';
+import { AgentReporter, describeSecurity, TurnReport } from '../../server/index.js';
 import { readCard } from '../../wire/card/read.js';
 import type { SdkModules } from '../loading/modules.js';
 import type { Sdk } from '../objects.js';
@@ -50,11 +52,14 @@ export class SdkAgent implements ServedAgent {
   readonly authenticate: Authenticate | undefined;
   readonly prepare: Interceptor | undefined;
   readonly webhooks: WebhookPolicy;
+  readonly reportsTasks: boolean;
   readonly #requestHandler: SdkRequestHandler;
   /** What `userBuilder` made of each request, and the caller that this stands for. */
   readonly #users = new WeakMap<object, { user: SdkUser; caller: Caller | undefined }>();
   /** Each call's context, by its message's parts. The 0.3 handler gives the executor a copy, whose extensions nobody reads. */
   readonly #contexts = new WeakMap<object, ServerContext>();
+  /** The call that each context was made for. */
+  readonly #origins = new WeakMap<object, CallOrigin | undefined>();
 
   constructor(
     private readonly sdk: Sdk,
@@ -71,8 +76,14 @@ export class SdkAgent implements ServedAgent {
     this.#requestHandler = (requestHandler as SdkRequestHandler | undefined) ?? this.#defaultHandler();
     this.handler = withInterceptors(
       [sdk.version.agentAdapter],
-      sdkHandler(this.#requestHandler, sdk, (call, params) => this.#contextFor(call, params)),
+      sdkHandler(this.#requestHandler, sdk, (call, params) => {
+        const context = this.#contextFor(call, params);
+        if (runsTask(call.operation) || call.operation === 'cancelTask')
+          this.#origins.set(context, originOf(call.incoming?.record));
+        return context;
+      }),
     );
+    this.reportsTasks = !requestHandler;
     this.authenticate = options.authenticate;
     this.prepare =
       userBuilder &&
@@ -129,7 +140,14 @@ export class SdkAgent implements ServedAgent {
       throw new TypeError('attachA2aRoutesToApp needs agentCard and agentExecutor, or requestHandler');
     const { taskStore: given = new InMemoryTaskStore(), authenticate, userBuilder } = options;
     const taskStore = !sdk.isV1 && (authenticate || userBuilder) ? withOwners(given) : given;
-    const normalized = normalizeExecutor(options.agentExecutor, sdk, settings);
+    const reporter = new AgentReporter('', settings);
+    const originIn = (context: unknown) => this.#origins.get(context as object);
+    const normalized = normalizeExecutor(
+      options.agentExecutor,
+      sdk,
+      settings,
+      ({ taskId, context }) => new TurnReport(reporter, taskId, originIn(context)),
+    );
     const executor: Executor = {
       cancelTask: normalized.cancelTask,
       execute: (request, bus) =>
@@ -147,7 +165,7 @@ export class SdkAgent implements ServedAgent {
       executor,
       undefined,
       configs,
-      new DialectSender(sdk, configs, taskStore, settings.webhookSender, settings.log),
+      new DialectSender(sdk, configs, taskStore, settings.webhookSender, reporter, originIn),
       options.extendedAgentCard,
     );
   }

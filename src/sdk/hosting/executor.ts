@@ -3,9 +3,8 @@ import { A2aError } from '../../model/errors.js';
 import type { TaskIds } from '../../model/events.js';
 import { LAST_EVENT, type MarkedLast, makeStatusUpdate, updatesFor } from '../../model/events.js';
 import type { Fields } from '../../model/json.js';
-import { logException } from '../../model/log.js';
 import { endsStream, isTerminal, type Message, type StreamResponse, type TaskState } from '../../model/task.js';
-import type { ServerSettings } from '../../server/index.js';
+import type { ServerSettings, TaskFailure, TurnReport } from '../../server/index.js';
 import type { Sdk } from '../objects.js';
 
 interface EventBus {
@@ -16,6 +15,8 @@ interface EventBus {
 interface ExecutorContext extends TaskIds {
   userMessage: Fields;
   task?: Fields;
+  /** The SDK's context of the call. */
+  context?: unknown;
 }
 
 export interface Executor {
@@ -27,15 +28,22 @@ export interface Executor {
 const SILENCE_MS = 5000;
 
 /** The executor, held to one contract that suits both majors' request handlers. */
-export function normalizeExecutor(executor: Executor, sdk: Sdk, settings: ServerSettings): Executor {
+export function normalizeExecutor(
+  executor: Executor,
+  sdk: Sdk,
+  settings: ServerSettings,
+  reportOn: (context: ExecutorContext) => TurnReport,
+): Executor {
   const turns = new WeakMap<EventBus, ExecutorTurn>();
   return {
     // It resolves when the turn ends, not when `execute` returns, because 1.x stops listening once it resolves.
     execute: (context, bus) =>
       new Promise((resolve) => {
-        const turn = new ExecutorTurn(sdk, settings, context, bus, resolve);
+        const report = reportOn(context);
+        const turn = new ExecutorTurn(sdk, settings, context, bus, report, resolve);
         turns.set(bus, turn);
-        turn.run(executor);
+        if (report.span) report.span.run(() => turn.run(executor));
+        else turn.run(executor);
       }),
     async cancelTask(taskId, bus) {
       const turn = turns.get(bus);
@@ -53,9 +61,10 @@ class ExecutorTurn {
 
   constructor(
     private readonly sdk: Sdk,
-    private readonly settings: ServerSettings,
+    settings: ServerSettings,
     private readonly context: ExecutorContext,
     private readonly realBus: EventBus,
+    private readonly report: TurnReport,
     private readonly onEnd: () => void,
   ) {
     this.#ids = { taskId: context.taskId, contextId: context.contextId };
@@ -81,12 +90,11 @@ class ExecutorTurn {
     try {
       await executor.execute(this.context, this.#bus);
     } catch (error) {
-      logException(this.settings.log, error, this.#ids, 'the executor threw');
-      return this.#fail();
+      return this.#fail({ level: 'error', reason: 'The executor threw', thrown: { value: error } });
     }
     if (this.#isOver || this.#state !== undefined) return;
     setBackgroundTimeout(
-      () => this.#isOver || this.#state !== undefined || this.#refuse('the executor returned and published nothing'),
+      () => this.#isOver || this.#state !== undefined || this.#refuse('The executor returned and published nothing'),
       SILENCE_MS,
     );
   }
@@ -113,7 +121,7 @@ class ExecutorTurn {
       this.#publish(event);
     } catch (error) {
       this.#refuse(
-        `the executor published an invalid event: ${error instanceof A2aError ? error.message : 'it is not an object of the SDK'}`,
+        `The executor published an invalid event: ${error instanceof A2aError ? error.message : 'it is not an object of the SDK'}`,
       );
     }
   }
@@ -151,18 +159,23 @@ class ExecutorTurn {
   }
 
   #refuse(reason: string): void {
-    this.settings.log.error(this.#ids, reason);
-    this.#fail();
+    this.#fail({ level: 'error', reason });
   }
 
-  #fail(): void {
-    if (!this.#isOver)
-      this.#publish({ statusUpdate: makeStatusUpdate(this.#ids, 'TASK_STATE_FAILED', 'The agent failed') });
+  #fail(failure: TaskFailure): void {
+    if (this.#isOver) {
+      this.report.logLate(failure);
+      return;
+    }
+    this.report.blame(failure);
+    this.#publish({ statusUpdate: makeStatusUpdate(this.#ids, 'TASK_STATE_FAILED', 'The agent failed') });
   }
 
   #end(mustTellHandler: boolean): void {
     if (this.#isOver) return;
     this.#isOver = true;
+    // A turn that never had a task was a direct reply.
+    this.report.end(this.#state ?? 'TASK_STATE_COMPLETED', this.#ids.taskId);
     if (mustTellHandler) this.realBus.finished();
     this.onEnd();
   }

@@ -1,14 +1,15 @@
 import { sleep } from '../../model/async.js';
+import type { CallOrigin } from '../../model/call-record.js';
 import { A2aError } from '../../model/errors.js';
 import { sizeOfBody, stringifyInPieces } from '../../model/json/stringify.js';
 import type { Fields } from '../../model/json.js';
-import type { Logger } from '../../model/log.js';
 import type { TaskPushNotificationConfig } from '../../model/requests.js';
 import type { StreamResponse } from '../../model/task.js';
 import type { WebhookPolicy } from '../../pipeline/webhooks/interceptor.js';
 import { hostOf } from '../../pipeline/webhooks/queue.js';
 import type { Delivery, WebhookRegistration } from '../../pipeline/webhooks/sender.js';
 import { isWorthRetrying, toNotification, type WebhookSender } from '../../pipeline/webhooks/sender.js';
+import type { AgentReporter } from '../../server/index.js';
 import type { ProtocolVersion } from '../../wire/version.js';
 import { requireVersion } from '../../wire/versions.js';
 import { toWebhookEvent } from '../../wire/webhook.js';
@@ -50,7 +51,8 @@ export class DialectSender {
     private readonly configs: LoadsByTaskId,
     private readonly tasks: LoadsByTaskId,
     private readonly sender: WebhookSender,
-    private readonly log: Logger,
+    private readonly reporter: AgentReporter,
+    private readonly originIn: (context: unknown) => CallOrigin | undefined,
   ) {
     this.#memory = new BacklogMemory(sender.budget);
   }
@@ -74,10 +76,9 @@ export class DialectSender {
   }
 
   #start(name: string, backlog: Backlog, key: WebhookKey): void {
-    const warn = () => this.log.warn({ taskId: key.taskId }, 'a webhook did not take a notification, which is dropped');
     this.#backlogs.set(name, backlog);
     backlog.drain(
-      (event) => this.#deliver(key, event).catch(warn),
+      (event) => this.#deliver(key, event).catch((thrown) => this.#drop(key, { thrown })),
       () => this.#backlogs.delete(name),
     );
   }
@@ -89,7 +90,11 @@ export class DialectSender {
       await sleep(ms, { background: true });
       delivery = await this.#post(key, event);
     }
-    if (delivery?.ok === false) throw new Error('Not delivered');
+    if (delivery?.ok === false) this.#drop(key, delivery);
+  }
+
+  #drop({ taskId, context }: WebhookKey, delivery: Delivery | { thrown: unknown }): void {
+    this.reporter.notificationDropped(taskId, delivery, this.originIn(context));
   }
 
   /** With no event, it posts the task as it stands. Resolves with nothing if the webhook has been deleted. */

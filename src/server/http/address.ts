@@ -1,4 +1,4 @@
-import { A2aError } from '../../model/errors.js';
+import { ownError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader } from '../../model/headers.js';
 import { isLoopback } from '../../model/hosts.js';
@@ -17,7 +17,7 @@ export function checkHost(
   if (!listensOnLoopback || trustProxy) return;
   const hostname = HOST.exec(getHeader(headers, 'host') ?? 'localhost')?.[1]?.toLowerCase() ?? '';
   if (isLoopback(hostname) || (publicUrl && hostname === new URL(publicUrl).hostname)) return;
-  throw new A2aError(
+  throw ownError(
     'PERMISSION_DENIED',
     'This server answers only to a loopback Host. To be reached by another name, it needs --public-url or --trust-proxy',
   );
@@ -58,7 +58,7 @@ export function publicUrlOf(exchange: HttpExchange, agentPath: string, settings:
     !PATH.test(prefix + path) ||
     !URL.canParse(`${protocol}://${host}${port}`)
   ) {
-    throw new A2aError('INVALID_REQUEST', 'The Host or forwarded headers do not make an address', { httpStatus: 400 });
+    throw ownError('INVALID_REQUEST', 'The Host or forwarded headers do not make an address', { httpStatus: 400 });
   }
   // A proxy's rule for a prefix usually matches only with the slash.
   return `${new URL(`${protocol}://${host}${port}`).origin}${prefix}${path || '/'}`;

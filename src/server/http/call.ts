@@ -129,7 +129,15 @@ export class HttpCall implements Client {
   #head(): CallHead {
     const { headers, signal } = this.exchange;
     const version = this.#stated === undefined || findVersion(this.#stated) ? this.#version.id : undefined;
-    return { operation: this.#operation, version, binding: this.inbound.binding, headers, signal, client: this };
+    return {
+      operation: this.#operation,
+      version,
+      binding: this.inbound.binding,
+      headers,
+      signal,
+      client: this,
+      answerHeaders: this.#answerHeaders,
+    };
   }
 
   readonly #publicUrl = () => publicUrlOf(this.exchange, this.endpoint.path, this.endpoint.settings);

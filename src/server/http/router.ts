@@ -4,14 +4,14 @@ import { A2aError } from '../../model/errors.js';
 import { respondWithCard } from '../cards/response.js';
 import { Endpoint } from '../endpoint.js';
 import { readStatedVersion } from '../negotiation.js';
-import type { AgentsByPath, RelayedPost } from '../served-agent.js';
+import type { AgentsByPath } from '../served-agent.js';
 import type { ServerSettings } from '../settings.js';
 import { publicPath } from './address.js';
-import { parseBodyOfAnyType } from './body.js';
 import { HttpCall } from './call.js';
 import type { HttpExchange } from './exchange.js';
 import { isHealthPath, respondWithHealth } from './health.js';
 import { isCardPath, isUnder, JWKS_PATH, pathOf, queryStringOf, RELAY_PATH } from './paths.js';
+import { respondToRelayPost } from './relay.js';
 import { respondSafely, respondWithJson } from './responses.js';
 
 const HTTP_BINDINGS = Object.values(SERVED_BINDINGS).flatMap(({ http }) => http ?? []);
@@ -65,21 +65,13 @@ export class Router {
     if (!endpoint) return respond(() => Promise.reject(this.#noAgent()));
 
     const path = found ? fullPath.slice(found.path.length) || '/' : fullPath;
-    if (isGet && isCardPath(path)) return respond(() => respondWithCard(exchange, endpoint, path));
-    const { relayWebhook } = endpoint.agent;
-    if (relayWebhook && method === 'POST' && path.startsWith(RELAY_PATH)) {
-      const { headers, signal } = exchange;
-      const post: RelayedPost = {
-        headers,
-        signal,
-        expectedBytes: Math.min(Number(headers['content-length']) || 0, settings.maxRequestBytes),
-        readJson: async (reservation) =>
-          parseBodyOfAnyType(await exchange.readBody(settings.maxRequestBytes, reservation), headers, endpoint.reading),
-      };
-      return respond(async () =>
-        respondWithJson(exchange, await relayWebhook(path.slice(RELAY_PATH.length), post), {}),
-      );
-    }
+    if (isGet && isCardPath(path))
+      return respondSafely(exchange, settings, () => respondWithCard(exchange, endpoint, path), {
+        agent: endpoint.path,
+        operation: 'getCard',
+      });
+    if (endpoint.agent.relayWebhook && method === 'POST' && path.startsWith(RELAY_PATH))
+      return respondToRelayPost(exchange, endpoint, path.slice(RELAY_PATH.length));
 
     const query = queryStringOf(exchange.url);
     for (const binding of HTTP_BINDINGS) {
