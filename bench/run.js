@@ -9,6 +9,7 @@ import { cpus } from 'node:os';
 const SUITES = [
   'gateway',
   'hosting',
+  'observability',
   'stores',
   'task-index',
   'client',

@@ -36,6 +36,9 @@ test('counts calls, errors, latency, open streams and webhook posts', async () =
     'a2a_call_duration_seconds_bucket{agent="/",version="0.3",binding="JSONRPC",operation="sendMessage",le="60"} 1',
   );
   expect(lines).toContain(`${streams} 1`);
+  expect(lines.filter((line) => /^a2a_(tasks|repairs)/.test(line))).toEqual([
+    'a2a_tasks_total{agent="/",outcome="completed"} 1',
+  ]);
   stream.destroy();
   await vi.waitFor(async () => expect(await metrics()).toContain(`${streams} 0`));
   await vi.waitFor(async () =>
@@ -47,6 +50,7 @@ test("a gateway counts losses and knows its agent's health", async () => {
   const agent = closing(await startStockAgent({ version: '0.3', binding: 'JSONRPC' }));
   const { url, metrics } = await startWithAdmin(['gateway', agent.url]);
   await rpc(url, 'SendMessage', { message: message10('hi', { invented: true }) }, V1);
+  expect(await metrics()).toContain('a2a_tasks_total{agent="/",outcome="completed"} 1');
   expect(await metrics()).toMatch(/^a2a_translation_losses_total\{loss=".+"\} 1$/m);
   expect(await metrics()).toContain('a2a_agent_up{agent="/"} 1');
   await agent.close();

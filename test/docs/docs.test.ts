@@ -21,7 +21,9 @@ test.each(examples)('example $index of $page runs, and prints what its comments 
   for (const name of ['express']) symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   writeFileSync(join(cwd, 'example.mjs'), code.replaceAll('http://localhost:9999', agent.url));
   const stdout = [...code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map(([, line]) => `${line}\n`).join('');
-  expect(await startProcess(process.execPath, ['example.mjs'], { cwd }).exited).toEqual({
+  const result = await startProcess(process.execPath, ['example.mjs'], { cwd }).exited;
+  // An example that shows a refusal has its server log that.
+  expect({ ...result, stderr: result.stderr.replace(/^.*"msg":"a call (failed|was refused)".*\n/gm, '') }).toEqual({
     status: 0,
     stdout,
     stderr: '',

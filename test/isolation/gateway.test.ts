@@ -289,7 +289,7 @@ test.each([
   expect(answer.status).toBe(expected);
   if (expected === 502) expect(answer.headers['www-authenticate']).toBeUndefined();
   const warnings = log.lines.filter(
-    ({ level, msg }) => level === 'warn' && /refuses the gateway's credentials/.test(msg),
+    ({ level, reason }) => level === 'warn' && /refuses the gateway's credentials/.test(reason),
   );
   expect(warnings).toHaveLength(expected === 502 ? 1 : 0);
 });

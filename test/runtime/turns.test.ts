@@ -93,7 +93,7 @@ test('an object that the agent changes after yielding it is sent as it was', asy
 });
 
 test.each([
-  ['an exception', () => Promise.reject(new Error('secret')), 'the agent threw'],
+  ['an exception', () => Promise.reject(new Error('secret')), 'The agent threw'],
   ['a number', () => 7, 'it must be a string'],
   ['an empty part', () => artifact({}), 'artifactUpdate.artifact.parts[0] must hold'],
   [
@@ -106,7 +106,7 @@ test.each([
   const { remote } = await host(run, { log });
   const { task } = await remote.sendMessage(ask('go'));
   expect(task.status).toMatchObject({ state: 'TASK_STATE_FAILED', message: { parts: [{ text: 'The agent failed' }] } });
-  expect(log.lines).toMatchObject([{ level: 'error', taskId: task.id, msg: expect.stringContaining(logged) }]);
+  expect(log.lines).toMatchObject([{ level: 'error', taskId: task.id, reason: expect.stringContaining(logged) }]);
   expect(JSON.stringify([task, log.lines])).not.toContain('secret');
 });
 

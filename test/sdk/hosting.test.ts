@@ -148,12 +148,12 @@ describe.each(MAJORS)('under SDK $major', ({ modules, native }) => {
     [
       'throws through a finally',
       (_context, bus) => Promise.reject(new Error('secret')).finally(() => bus.finished()),
-      'the executor threw',
+      'The executor threw',
     ],
   ])('an executor that %s fails its task, and says why in the log alone', async (_name, execute, reason) => {
     const log = recordingLog();
     const { task } = await (await hosting(execute, { log })).sendMessage(ask('a'));
-    expect([stateOf({ task }), log.lines[0].msg]).toEqual(['FAILED', expect.stringContaining(reason)]);
+    expect([stateOf({ task }), log.lines[0].reason]).toEqual(['FAILED', expect.stringContaining(reason)]);
     expect(JSON.stringify([task, log.lines])).not.toContain('secret');
   });
 
