@@ -127,7 +127,7 @@ describe('on a gateway', () => {
     const options = { log, allowWebhookHosts: ['127.0.0.1'] };
     const { url, calls, agent } = await fronted({}, (call) => call.result({ task: task10('WORKING') }), options);
     const config = { url: `${hook.url}/secret-path`, token: 'secret-token' };
-    await rpc(url, 'SendMessage', ask('hi', {}, { taskPushNotificationConfig: config }), V1);
+    await rpc(url, 'SendMessage', ask('hi', {}, { ...NO_WAIT, taskPushNotificationConfig: config }), V1);
     const relay = calls[0].params.configuration.taskPushNotificationConfig;
     const post = (address, token, body = status10('COMPLETED')) =>
       http(address, { body, headers: { 'x-a2a-notification-token': token } });

@@ -273,7 +273,7 @@ describe('webhooks', () => {
     const sender = new WebhookSender({ post }, new Budget(1, 1), false, ['hooks.example']);
     const postTo = (url) => sender.post({ url }, { body: '{}' });
     await expect(sender.check({ url: 'https://other.example/' })).rejects.toThrow('allowWebhookHosts');
-    expect(await postTo('https://other.example/')).toEqual({ ok: false });
+    expect(await postTo('https://other.example/')).toMatchObject({ ok: false });
     expect(post).not.toHaveBeenCalled();
     await sender.check({ url: 'https://hooks.example/' });
     expect(await postTo('https://hooks.example/')).toEqual({ ok: true, status: 200 });
@@ -288,7 +288,7 @@ describe('webhooks', () => {
     );
     expect(
       await new WebhookSender(undiciWebhookClient, new Budget(1, 1), false).post({ url: hook.url }, { body: '{}' }),
-    ).toEqual({ ok: false });
+    ).toEqual({ ok: false, durationMs: expect.any(Number) });
     expect([run.mock.calls.length, hook.attempts()]).toEqual([0, 0]);
   });
 
