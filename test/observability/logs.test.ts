@@ -3,6 +3,8 @@ import express from 'express';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { A2aError, apiKeyAuth, connect, failed, toA2a } from '../../src/index.ts';
 import { deferred } from '../../src/model/async.ts';
+import { requestIdOf } from '../../src/model/request-id.ts';
+import { Thinning } from '../../src/pipeline/logging/thinning.ts';
 import { listen } from '../peers/listen.js';
 import { sendRequest, stockAgent, stockClient } from '../support/grpc.ts';
 import { aborted, ask, host, NO_WAIT, webhook } from '../support/hosting.ts';
@@ -238,9 +240,12 @@ test.each(MAJORS)('the shim on $major logs a failed call and a failed task once 
   ]);
 });
 
+test('no two requests get the same id', () => {
+  expect(new Set(Array.from({ length: 1000 }, () => requestIdOf({}))).size).toBe(1000);
+});
+
 describe('thinning', () => {
-  async function thinning() {
-    const { Thinning } = await import('../../src/pipeline/logging/thinning.ts');
+  function thinning() {
     vi.useFakeTimers();
     onTestFinished(() => vi.useRealTimers());
     const log = recordingLog();
@@ -252,8 +257,8 @@ describe('thinning', () => {
     return { admitted, counts: () => log.lines.map(({ leftOut }) => leftOut) };
   }
 
-  test('counts what it left out while a flood lasts and after it ends, and then starts afresh', async () => {
-    const { admitted, counts } = await thinning();
+  test('counts what it left out while a flood lasts and after it ends, and then starts afresh', () => {
+    const { admitted, counts } = thinning();
     expect(admitted(100)).toBe(10);
     vi.advanceTimersByTime(10_000);
     expect(admitted(50)).toBe(1);
@@ -262,8 +267,8 @@ describe('thinning', () => {
     expect(admitted(100)).toBe(10);
   });
 
-  test('keeps a bounded number of kinds, and still lets another code through', async () => {
-    const { admitted, counts } = await thinning();
+  test('keeps a bounded number of kinds, and still lets another code through', () => {
+    const { admitted, counts } = thinning();
     expect(admitted(5000, (status) => ({ detail: { status } }))).toBe(1010);
     expect(admitted(1, () => ({ broad: { code: 'TIMEOUT' } }))).toBe(1);
     vi.advanceTimersByTime(10_000);

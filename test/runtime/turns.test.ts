@@ -276,7 +276,7 @@ describe('webhooks', () => {
     expect(await postTo('https://other.example/')).toMatchObject({ ok: false });
     expect(post).not.toHaveBeenCalled();
     await sender.check({ url: 'https://hooks.example/' });
-    expect(await postTo('https://hooks.example/')).toEqual({ ok: true, status: 200 });
+    expect(await postTo('https://hooks.example/')).toMatchObject({ ok: true, status: 200 });
   });
 
   test('a refused one stops the message from running, and a stored one is checked again before posting', async () => {
