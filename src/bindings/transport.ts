@@ -1,4 +1,4 @@
-import type { Call, CallContext, Handler, OperationCall } from '../model/call.js';
+import type { Call, CallContext, Handler, Interceptor, OperationCall } from '../model/call.js';
 import type { CredentialOptions } from '../model/credentials.js';
 import type { HeaderMap } from '../model/headers.js';
 import type { ReadOptions } from '../model/json/reader.js';
@@ -35,6 +35,8 @@ export interface ClientPlatform {
   keysClient?: HttpClient;
   /** Set where a card is read again and again, so that its trusted keys outlast a failure of their host. */
   cacheKeys?(download: () => Promise<Fields[]>): Promise<Fields[]>;
+  /** Gives each call a span. `wireOf` tells where the call will go. */
+  traceCalls?(wireOf: (call: Call) => Wire): Interceptor;
   /** Set for a relay, which passes users' payloads on as they were written. */
   keepsRaw?: ReadOptions['keepsRaw'];
 }

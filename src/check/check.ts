@@ -4,7 +4,7 @@ import { type Discovery, type DiscoveryOptions, discover } from '../client/disco
 import { agentUrlsOf } from '../client/fleet.js';
 import { OriginPolicy } from '../client/origins.js';
 import type { AgentInterface } from '../model/card.js';
-import { fixedHeaders, fixedHeaders } from '../model/credentials.js';
+import { fixedHeaders } from '../model/credentials.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import { CHECK_USER_AGENT } from '../model/headers.js';
 import { limitsFrom } from '../model/limits.js';

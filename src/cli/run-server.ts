@@ -3,11 +3,13 @@ import { setFlagsFromString } from 'node:v8';
 import type { Logger } from '../model/log.js';
 import { logException } from '../model/log.js';
 import type { Listening, ListenOptions } from '../node/listen.js';
+import { boundedStderr, flushStderr } from '../node/stderr.js';
 import type { ServerOptions } from '../server/settings.js';
 import { UsageError } from './flags/parsers.js';
 import type { ServingFlags } from './flags/serving.js';
 import { reloadOnHangUp } from './reload.js';
 import { blameTask } from './serve/containment.js';
+import { flushSpans, startTracing } from './tracing/start.js';
 
 interface StartedServer extends Listening {
   /** Reads the flags again, where a file can change them. */
@@ -32,8 +34,9 @@ export async function runServer(
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
     },
-    process.stderr,
+    boundedStderr,
   );
+  await startTracing(log);
   const server = await start(toServerOptions(flags, log), toListenOptions(flags)).catch((error) => {
     if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
     const cause = error.code === 'EADDRINUSE' ? 'the port is in use' : error.code;
@@ -46,7 +49,9 @@ export async function runServer(
     process.off('SIGTERM', stop).off('SIGINT', stop);
     log.info({ signal }, 'draining');
     await server.close();
+    await flushSpans(log);
     log.info({}, 'stopped');
+    await flushStderr();
     process.exit(0);
   };
   // An agent's stray promise or timer must not take every other caller's task down with it.
@@ -91,6 +96,7 @@ function toServerOptions(flags: ServingFlags, log: Logger): ServerOptions & { lo
     rateLimit: flags.rateLimit,
     corsOrigins: flags.corsOrigin,
     allowWebhookHosts: flags.allowWebhookHost,
+    accessLog: flags.accessLog,
     log,
   };
 }

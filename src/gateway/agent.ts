@@ -111,7 +111,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
         webhooks.noteDeletions,
         passesCredentials ? undefined : restrictMethods(allowMethods),
         noteOutcomes(failedTasks),
-        passesCredentials ? undefined : blameGateway(callerHeader !== undefined, log),
+        passesCredentials ? undefined : blameGateway(callerHeader !== undefined),
       ],
       relayHandler(upstreams),
     ),

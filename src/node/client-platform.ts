@@ -7,6 +7,7 @@ import { readCardFile } from './card-file.js';
 import { CredentialHeaders } from './credentials/headers.js';
 import { contextSource } from './credentials/tls.js';
 import { undiciClient } from './http/client.js';
+import { traceCalls } from './tracing/lazy.js';
 import '#bundle-support';
 import { readFile } from 'node:fs/promises';
 
@@ -45,4 +46,5 @@ export const NODE_CLIENT_PLATFORM: ClientPlatform = {
   readFile,
   readCardFile,
   withCredentials,
+  traceCalls,
 };

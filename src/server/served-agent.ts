@@ -1,5 +1,6 @@
 import type { Reservation } from '../model/budget.js';
 import type { Call, CallContext, Handler, Interceptor } from '../model/call.js';
+import type { RequestRecord } from '../model/call-record.js';
 import type { Authenticate, Caller } from '../model/caller.js';
 import type { AgentCard } from '../model/card.js';
 import type { A2aError } from '../model/errors.js';
@@ -19,6 +20,8 @@ export interface RelayedPost {
   /** Its stated length, as far as the limit, or 0. */
   expectedBytes: number;
   readJson(reservation: Reservation): Promise<unknown>;
+  /** For the relay to fill in. An `error` there is logged, although the post is answered with a status. */
+  record: RequestRecord;
 }
 
 /** What the server needs to put an agent on every wire. The runtime, the gateway and the shim each make one. */
@@ -56,6 +59,8 @@ export interface ServedAgent {
   vouchesForIds?: boolean;
   /** The handler takes payloads as `RawJson`, and may give them so. */
   takesRaw?: true;
+  /** It counts its tasks' outcomes itself. Otherwise they are taken from its answers to messages. */
+  reportsTasks?: boolean;
   /** Refuse a request with a number that would be rounded. */
   exactNumbers?: boolean;
   /** Whether the agent's store can take a task now. Default: it can. */

@@ -93,7 +93,7 @@ test('an object that the agent changes after yielding it is sent as it was', asy
 });
 
 test.each([
-  ['an exception', () => Promise.reject(new Error('secret')), 'the agent threw'],
+  ['an exception', () => Promise.reject(new Error('secret')), 'The agent threw'],
   ['a number', () => 7, 'it must be a string'],
   ['an empty part', () => artifact({}), 'artifactUpdate.artifact.parts[0] must hold'],
   [
@@ -106,7 +106,7 @@ test.each([
   const { remote } = await host(run, { log });
   const { task } = await remote.sendMessage(ask('go'));
   expect(task.status).toMatchObject({ state: 'TASK_STATE_FAILED', message: { parts: [{ text: 'The agent failed' }] } });
-  expect(log.lines).toMatchObject([{ level: 'error', taskId: task.id, msg: expect.stringContaining(logged) }]);
+  expect(log.lines).toMatchObject([{ level: 'error', taskId: task.id, reason: expect.stringContaining(logged) }]);
   expect(JSON.stringify([task, log.lines])).not.toContain('secret');
 });
 
@@ -273,10 +273,10 @@ describe('webhooks', () => {
     const sender = new WebhookSender({ post }, new Budget(1, 1), false, ['hooks.example']);
     const postTo = (url) => sender.post({ url }, { body: '{}' });
     await expect(sender.check({ url: 'https://other.example/' })).rejects.toThrow('allowWebhookHosts');
-    expect(await postTo('https://other.example/')).toEqual({ ok: false });
+    expect(await postTo('https://other.example/')).toMatchObject({ ok: false });
     expect(post).not.toHaveBeenCalled();
     await sender.check({ url: 'https://hooks.example/' });
-    expect(await postTo('https://hooks.example/')).toEqual({ ok: true, status: 200 });
+    expect(await postTo('https://hooks.example/')).toMatchObject({ ok: true, status: 200 });
   });
 
   test('a refused one stops the message from running, and a stored one is checked again before posting', async () => {
@@ -288,7 +288,7 @@ describe('webhooks', () => {
     );
     expect(
       await new WebhookSender(undiciWebhookClient, new Budget(1, 1), false).post({ url: hook.url }, { body: '{}' }),
-    ).toEqual({ ok: false });
+    ).toEqual({ ok: false, durationMs: expect.any(Number) });
     expect([run.mock.calls.length, hook.attempts()]).toEqual([0, 0]);
   });
 
