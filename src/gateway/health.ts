@@ -47,7 +47,7 @@ export function probeThrough(relay: Handler, passesCredentials: boolean): Served
         const error = toA2aError(failure);
         // The probe comes from no caller, and an agent may refuse it just for that.
         if (isAuthError(error))
-          return passesCredentials ? undefined : { error: credentialsRefused(), isCertain: false };
+          return passesCredentials ? undefined : { error: credentialsRefused(error), isCertain: false };
         if (!isFault(error) && !wasNotUnderstood(error)) return undefined;
         return { error, isCertain: hasCode(error, 'UNAVAILABLE', 'TIMEOUT', 'INVALID_AGENT_CARD') };
       },

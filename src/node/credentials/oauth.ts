@@ -1,6 +1,6 @@
 import type { ClientAuth } from 'oauth4webapi';
 import { isFileValue, OAUTH_METHODS, type OAuthOptions, type TlsOptions } from '../../model/credentials.js';
-import { A2aError } from '../../model/errors.js';
+import { A2aError, ownError } from '../../model/errors.js';
 import { isObject } from '../../model/json.js';
 import { BoundedCache } from '../bounded-cache.js';
 import { undiciClient } from '../http/client.js';
@@ -83,7 +83,7 @@ function tokenRequester(options: OAuthOptions, tls: TlsOptions | undefined): (wa
       const withoutIdToken = Response.json({ ...json, id_token: undefined });
       const token = await oauth.processClientCredentialsResponse(server, client, withoutIdToken).catch(() => undefined);
       if (token?.token_type !== 'bearer' || !ONE_LINE.pattern.test(token.access_token))
-        throw new A2aError('UNAVAILABLE', "The token server's answer holds no bearer token", { httpStatus: 502 });
+        throw ownError('UNAVAILABLE', "The token server's answer holds no bearer token", { httpStatus: 502 });
       methods = [method, ...methods.filter((other) => other !== method)];
       return {
         value: token.access_token,
@@ -104,7 +104,7 @@ function basic(secret: string): ClientAuth {
 
 function refusal(status: number, code: unknown): A2aError {
   const detail = typeof code === 'string' && ERROR_CODES.test(code) ? ` (${code})` : '';
-  return new A2aError('UNAVAILABLE', `The token server answered HTTP ${status}${detail}`, {
+  return ownError('UNAVAILABLE', `The token server answered HTTP ${status}${detail}`, {
     httpStatus: status === 429 || status >= 500 ? 503 : 502,
   });
 }
@@ -116,7 +116,7 @@ function explain(error: unknown): A2aError {
     error instanceof A2aError
       ? error.message.replace(/^The agent/, 'The token server').replace('; the request may have run', '')
       : `The token server ${isTimeout ? `did not answer within ${TIMEOUT_MS / 1000} s` : 'gave no usable answer'}`;
-  return new A2aError('UNAVAILABLE', `There is no OAuth token for the agent. ${reason}`, {
+  return ownError('UNAVAILABLE', `There is no OAuth token for the agent. ${reason}`, {
     httpStatus: error instanceof A2aError && error.httpStatus === 502 ? 502 : 503,
   });
 }

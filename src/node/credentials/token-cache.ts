@@ -1,4 +1,4 @@
-import { A2aError } from '../../model/errors.js';
+import { type A2aError, ownError } from '../../model/errors.js';
 import type { Warn } from './files.js';
 
 export interface Token {
@@ -78,7 +78,7 @@ export class TokenCache {
       const { message, httpStatus } = cause as A2aError;
       const waitMs = this.#failure ? Math.min(this.#failure.waitMs * 2, MAX_RETRY_MS) : FIRST_RETRY_MS;
       const headers = { 'retry-after': String(waitMs / 1000) };
-      const error = new A2aError('UNAVAILABLE', message, { httpStatus, headers });
+      const error = ownError('UNAVAILABLE', message, { httpStatus, headers });
       this.#failure = { error, waitMs, retryAt: Date.now() + waitMs };
       throw error;
     }

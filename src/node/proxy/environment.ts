@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
-import { A2aError } from '../../model/errors.js';
+import { ownError } from '../../model/errors.js';
 import { isLoopback, isUnspecified } from '../../model/hosts.js';
 import { BoundedCache } from '../bounded-cache.js';
 import { addressOf } from '../sockets.js';
@@ -38,7 +38,7 @@ export function chooseProxy(target: URL, env: Environment): ProxyServer | undefi
 function parseProxy(name: string, value: string): ProxyServer {
   const text = value.includes('://') ? value : `http://${value}`;
   if (!/^https?:/i.test(text) || !URL.canParse(text))
-    throw new A2aError('UNAVAILABLE', `${name} must be a URL like http://proxy:3128. SOCKS is not supported`, {
+    throw ownError('UNAVAILABLE', `${name} must be a URL like http://proxy:3128. SOCKS is not supported`, {
       httpStatus: 502,
     });
   const { origin, username, password } = new URL(text);

@@ -1,10 +1,10 @@
-import { A2aError } from '../../model/errors.js';
+import { A2aError, ownError } from '../../model/errors.js';
 import { getHeader, type HeaderMap } from '../../model/headers.js';
 
 // No message names an address, since a gateway shows them to callers.
 
 export function proxyUnreachable(reason: string): A2aError {
-  return new A2aError('UNAVAILABLE', `The proxy cannot be reached (${reason})`);
+  return ownError('UNAVAILABLE', `The proxy cannot be reached (${reason})`);
 }
 
 export function proxyRefusal(status: number): A2aError {
@@ -14,7 +14,7 @@ export function proxyRefusal(status: number): A2aError {
       : status >= 500
         ? 'it could not get through to the host'
         : 'it does not allow this host or port';
-  return new A2aError('UNAVAILABLE', `The proxy answered HTTP ${status}: ${meaning}`, { httpStatus: 502 });
+  return ownError('UNAVAILABLE', `The proxy answered HTTP ${status}: ${meaning}`, { httpStatus: 502 });
 }
 
 export function isProxyRefusal(error: unknown): boolean {
@@ -30,7 +30,7 @@ export function checkForwardedAnswer(status: number, headers: HeaderMap): void {
     throw proxyRefusal(status);
   // A proxy adds `Via` to what it passes on: https://www.rfc-editor.org/rfc/rfc9110#section-7.6.3
   if (status === 403 && !has('via') && !has('content-type', /json/i) && !has('www-authenticate'))
-    throw new A2aError('UNAVAILABLE', 'The proxy answered HTTP 403, or passed it on without saying so', {
+    throw ownError('UNAVAILABLE', 'The proxy answered HTTP 403, or passed it on without saying so', {
       httpStatus: 502,
     });
 }

@@ -1,6 +1,7 @@
 import { isBusy } from '../../model/budget.js';
 import type { A2aError, ErrorCode } from '../../model/errors.js';
 import { ERROR_KINDS, hasCode } from '../../model/errors.js';
+import { causeCodeOf } from '../../pipeline/logging/reasons.js';
 
 const BY_CODE: Record<ErrorCode, string> = {
   PARSE_ERROR: 'The request is not JSON',
@@ -44,7 +45,11 @@ const OWN_MESSAGE =
 /** What went wrong, in our own words. An agent's text may quote a user's message, so it is never used. */
 export function reasonFor(error: A2aError): string {
   const cause = causeCodeOf(error);
-  const words = UNREACHABLE.get(cause ?? '') ?? OWN_MESSAGE.exec(error.message)?.[0] ?? BY_CODE[error.code];
+  const words =
+    UNREACHABLE.get(cause ?? '') ??
+    OWN_MESSAGE.exec(error.message)?.[0] ??
+    error.diagnosis?.reason ??
+    BY_CODE[error.code];
   const isOwnNumber = error.code === 'AGENT_ERROR' || error.rpcCode !== ERROR_KINDS[error.code].rpc;
   const detail = cause ?? (isOwnNumber && `JSON-RPC ${error.rpcCode}`);
   return detail ? `${words} (${detail})` : words;
@@ -57,9 +62,4 @@ export function isUnreachable(error: A2aError): boolean {
 /** The call was in order, and the agent or the server could not answer it. Being busy is no fault. */
 export function isFault(error: A2aError): boolean {
   return ERROR_KINDS[error.code].http >= 500 && !(hasCode(error, 'UNAVAILABLE') && isBusy(error));
-}
-
-function causeCodeOf({ cause }: A2aError): string | undefined {
-  const code = (cause as { code?: unknown } | undefined)?.code;
-  return typeof code === 'string' && /^[A-Z][A-Z\d_]{2,50}$/.test(code) ? code : undefined;
 }

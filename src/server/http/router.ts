@@ -1,5 +1,6 @@
 import { isRestPath } from '../../bindings/rest/server.js';
 import { SERVED_BINDINGS } from '../../bindings/serving.js';
+import type { RequestRecord } from '../../model/call-record.js';
 import { CARD_PATH } from '../../model/card.js';
 import { A2aError } from '../../model/errors.js';
 import { getHeader, VERSION_HEADER } from '../../model/headers.js';
@@ -76,7 +77,7 @@ export class Router {
     const { method } = exchange;
     const fullPath = this.#withoutPublicPath(exchange);
     const isGet = method === 'GET' || method === 'HEAD';
-    const respond = (work: () => Promise<void>) => respondSafely(exchange, settings, work);
+    const respond = (work: (record: RequestRecord) => Promise<void>) => respondSafely(exchange, settings, work);
 
     if (cors && preflightMethodOf(exchange)) return respond(() => cors.answerPreflight(exchange));
     if (isGet && isHealthPath(fullPath)) return respond(() => respondWithHealth(exchange, this, fullPath));
@@ -86,7 +87,9 @@ export class Router {
 
     const found = endpoints.find(({ path }) => isUnder(fullPath, path));
     if (isGet && this.#isLanding(exchange, fullPath, found))
-      return respond(async () => (await import('../pages/landing.js')).respondWithLanding(exchange, this, found));
+      return respond(async (record) =>
+        (await import('../pages/landing.js')).respondWithLanding(exchange, this, record, found),
+      );
     // A lone agent's card is at the root too, wherever the agent is, unless only some may know of it.
     const isLoneCard = !found && isCardPath(fullPath) && endpoints.length === 1 && !endpoints[0]?.agent.allow;
     const endpoint = isLoneCard ? endpoints[0] : found;

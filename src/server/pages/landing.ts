@@ -1,6 +1,7 @@
+import type { RequestRecord } from '../../model/call-record.js';
 import { isAuthError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
-import { explainFailure } from '../../pipeline/logging.js';
+import { errorForCaller } from '../../pipeline/observers.js';
 import { withServerInterfaces } from '../cards/interfaces.js';
 import type { Endpoint } from '../endpoint.js';
 import { publicUrlOf } from '../http/address.js';
@@ -14,20 +15,30 @@ import { agentPage, fleetPage, problemPage } from './landing-pages.js';
 const CARD_WAIT_MS = 3000;
 
 /** Answers a GET of an agent's URL by a browser, or of a fleet's root by anyone. `endpoint` is the agent that is there. */
-export async function respondWithLanding(exchange: HttpExchange, router: Router, endpoint?: Endpoint): Promise<void> {
+export async function respondWithLanding(
+  exchange: HttpExchange,
+  router: Router,
+  record: RequestRecord,
+  endpoint?: Endpoint,
+): Promise<void> {
   const { endpoints, settings } = router;
   if (!wantsPage(exchange))
     return respondWithJson(exchange, 200, { agents: await listAgents(exchange, endpoints) }, { vary: 'Accept' });
   if (endpoint) {
     const others = endpoint.path === '' ? endpoints.filter((other) => other !== endpoint) : [];
-    return respondWithAgentPage(exchange, endpoint, others);
+    return respondWithAgentPage(exchange, endpoint, others, record);
   }
   const authenticates = endpoints.some(({ agent }) => agent.authenticate);
   const url = publicUrlOf(exchange, '', settings);
   respondWithPage(exchange, 200, fleetPage(await listAgents(exchange, endpoints), url, authenticates));
 }
 
-async function respondWithAgentPage(exchange: HttpExchange, endpoint: Endpoint, others: Endpoint[]): Promise<void> {
+async function respondWithAgentPage(
+  exchange: HttpExchange,
+  endpoint: Endpoint,
+  others: Endpoint[],
+  record: RequestRecord,
+): Promise<void> {
   const { agent, path, settings } = endpoint;
   const url = publicUrlOf(exchange, path, settings);
   try {
@@ -43,7 +54,8 @@ async function respondWithAgentPage(exchange: HttpExchange, endpoint: Endpoint, 
       agentPage({ card, url, versions: settings.versions, authenticates, others: listed }),
     );
   } catch (failure) {
-    const error = explainFailure(failure, exchange.signal, settings.log, { agent: path });
+    const error = errorForCaller(failure, exchange.signal);
+    if (!exchange.signal.aborted) record.error = error;
     const page = isAuthError(error)
       ? problemPage('This agent is private', 'It shows its card only to callers with credentials.')
       : problemPage('This agent is not answering', `${error.message}.`);
