@@ -4,6 +4,7 @@ export type {
   AgentCardInput,
   AgentOutput,
   Content,
+  HistoryOptions,
   MessageInput,
   ReturnedOutput,
   RunContext,

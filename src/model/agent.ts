@@ -43,6 +43,12 @@ export interface RunContext {
   task: Task | undefined;
   taskId: string;
   contextId: string;
+  /** Names this caller's conversation with this agent, in 32 hex digits. Unlike `contextId`, it is safe to key anything by. */
+  conversationKey: string;
+  /** JSON of the agent's own, which is saved with the task and never shown to callers. It is `{}` at first. */
+  state: JsonObject;
+  /** This caller's conversation before this message, across its tasks and with their answers, oldest first. */
+  history(options?: HistoryOptions): Promise<Message[]>;
   /** Absent where callers are anonymous. */
   caller: Caller | undefined;
   tenant: string | undefined;
@@ -54,6 +60,11 @@ export interface RunContext {
   version: string;
   /** The URIs of the extensions that the caller asked for and the card declares. */
   extensions: readonly string[];
+}
+
+export interface HistoryOptions {
+  /** The most messages to give, from the end. Default 100, and at most 1,000. */
+  limit?: number;
 }
 
 /** A message whose ids and role may be left out. */

@@ -205,7 +205,7 @@ export class ActiveTasks implements TurnHost {
     if (wasLost) this.#lost.add(taskId);
     else this.failed.note(turn.reply ? 'TASK_STATE_COMPLETED' : turn.task.status.state);
     for (const subscriber of activity.subscribers) {
-      if (error !== undefined || (turn.reply && turn.journal.saved === 0)) subscriber.end(error);
+      if (error !== undefined) subscriber.end(error);
       else if (wasLost) subscriber.wake();
     }
     this.#forgetIfIdle(taskId, activity);

@@ -30,6 +30,8 @@ export class Journal {
   /** What the next save should take along. */
   extras: { messageKey?: string; webhook?: Webhook } | undefined;
   isReply = false;
+  /** The task's private state, if it has changed since the last save. */
+  privateState: string | undefined;
   readonly #snapshots: SnapshotWriter;
   #unsaved: StreamResponse[] = [];
   #unsavedChars = 0;
@@ -154,6 +156,8 @@ export class Journal {
     this.#unsaved = [];
     this.#unsavedChars = 0;
     this.extras = undefined;
+    const { privateState } = this;
+    this.privateState = undefined;
     return {
       id,
       agent,
@@ -169,6 +173,7 @@ export class Journal {
       updatedAt: millisecondsOf(task.status.timestamp),
       isRunning: !this.#isClosed,
       isReply: this.isReply,
+      privateState,
       messageKey,
       webhook,
     };

@@ -1,7 +1,7 @@
-import type { RunContext } from '../model/agent.js';
+import type { HistoryOptions, RunContext } from '../model/agent.js';
 import type { SendCall } from '../model/call.js';
 import { withTaskIds } from '../model/events.js';
-import { copyJson } from '../model/json.js';
+import { copyJson, type JsonObject } from '../model/json.js';
 import { type Message, type Task, textOf } from '../model/task.js';
 import { MODEL_VERSION } from '../wire/versions.js';
 import type { Turn } from './turn.js';
@@ -19,14 +19,21 @@ export class TurnContext implements RunContext {
   readonly metadata;
   readonly version;
   declare readonly signal: AbortSignal;
+  declare state: JsonObject;
+  declare readonly conversationKey: string;
+  readonly history = (options?: HistoryOptions) => this.#turn.history(options);
   readonly #turn: Turn;
 
-  /** A signal is costly, so it is made when asked for. It is an own property, so that spreading keeps it. */
-  static readonly #signal: PropertyDescriptor = {
-    enumerable: true,
-    get(this: TurnContext) {
-      return this.#turn.signal;
+  /** These are costly, so they are made when asked for. They are own properties, so that spreading keeps them. */
+  static readonly #onDemand = {
+    signal: getter((context) => context.#turn.signal),
+    state: {
+      ...getter((context) => (context.#turn.privateState.fields.agent ??= {})),
+      set(this: TurnContext, state: JsonObject) {
+        this.#turn.privateState.fields.agent = state;
+      },
     },
+    conversationKey: getter((context) => context.#turn.conversationKey),
   };
 
   constructor(
@@ -47,8 +54,20 @@ export class TurnContext implements RunContext {
     this.configuration = request.configuration ?? {};
     this.metadata = copyJson(request.metadata) ?? {};
     this.version = version;
-    Object.defineProperty(this, 'signal', TurnContext.#signal);
+    const { signal, state, conversationKey } = TurnContext.#onDemand;
+    Object.defineProperty(this, 'signal', signal);
+    Object.defineProperty(this, 'state', state);
+    Object.defineProperty(this, 'conversationKey', conversationKey);
   }
+}
+
+function getter(read: (context: TurnContext) => unknown): PropertyDescriptor {
+  return {
+    enumerable: true,
+    get(this: TurnContext) {
+      return read(this);
+    },
+  };
 }
 
 /** A long task is costly to build, and many agents never look at it. */

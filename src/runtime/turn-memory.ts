@@ -25,8 +25,12 @@ export class TurnMemory {
       if (!artifactUpdate.append) growth -= before;
       this.#artifactSizes.set(artifactId, before + growth);
     }
+    this.grow(growth);
+  }
+
+  grow(bytes: number): void {
     try {
-      this.reservation.grow(growth);
+      this.reservation.grow(bytes);
     } catch {
       throw new OutOfMemory();
     }

@@ -1,4 +1,4 @@
-import type { Agent, RunContext } from '../model/agent.js';
+import type { Agent, HistoryOptions, RunContext } from '../model/agent.js';
 import type { Timer } from '../model/async.js';
 import type { Reservation } from '../model/budget.js';
 import type { TaskIds } from '../model/events.js';
@@ -9,8 +9,10 @@ import type { TaskReducer } from '../model/reducer.js';
 import { endsStream, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 import type { ServerPlatform, TaskFailure, TurnReport } from '../server/index.js';
 import type { TaskKeys, TaskStore } from '../stores/store.js';
+import { readConversation } from './conversation.js';
 import { Journal, type JournalListener } from './journal.js';
 import { InvalidOutput, toEvent } from './outputs.js';
+import { PrivateState } from './private-state.js';
 import { ANSWER_PREFIX, reducerOf, type TaskRecord } from './records.js';
 import type { RequestLifetime } from './request-lifetime.js';
 import { UNLIMITED_LIFETIME } from './request-lifetime.js';
@@ -18,6 +20,8 @@ import { OutOfMemory, TurnMemory } from './turn-memory.js';
 
 /** How long a new task is held back, in case the agent's whole answer is a lone message. */
 const HOLD_MS = 50;
+/** In a conversation, the artifacts of earlier turns than these come after those turns. */
+const MAX_ORDERED_TURNS = 100;
 
 export interface TurnHost {
   store: TaskStore;
@@ -31,6 +35,7 @@ export interface TurnHost {
 export class Turn implements JournalListener {
   readonly ids: TaskIds;
   readonly journal: Journal;
+  readonly privateState: PrivateState;
   /** The task as the turn begins, for the sender's stream. */
   readonly opening: Task;
   /** The number of the turn's first event. */
@@ -65,9 +70,9 @@ export class Turn implements JournalListener {
   /** `earlier` is the task that `message` continues. */
   constructor(
     private readonly host: TurnHost,
-    keys: TaskKeys,
+    readonly keys: TaskKeys,
     message: Message & TaskIds,
-    earlier?: TaskRecord,
+    readonly earlier?: TaskRecord,
   ) {
     const { taskId, contextId } = message;
     this.ids = { taskId, contextId };
@@ -81,6 +86,39 @@ export class Turn implements JournalListener {
     this.journal = new Journal(host.store, host.platform, keys, this.#reducer, this, earlier);
     this.journal.note(earlier ? { statusUpdate: update } : { task: this.opening });
     this.firstEvent = this.journal.count;
+    this.privateState = new PrivateState(earlier?.privateState);
+    if (earlier?.task.artifacts?.length) this.#noteArtifactsBefore(message, earlier.task.artifacts.length);
+  }
+
+  #noteArtifactsBefore({ messageId }: Message, count: number): void {
+    const { fields } = this.privateState;
+    if (fields.artifactsBefore?.at(-1)?.[1] === count) return;
+    fields.artifactsBefore = [
+      ...(fields.artifactsBefore ?? []).slice(-MAX_ORDERED_TURNS),
+      [messageId.slice(0, 200), count],
+    ];
+    this.#noteState();
+  }
+
+  /** The private state as it is now goes with the next save. */
+  #noteState(): void {
+    this.journal.privateState = this.privateState.takeChange() ?? this.journal.privateState;
+  }
+
+  history(options?: HistoryOptions): Promise<Message[]> {
+    const { keys, earlier } = this;
+    return readConversation(
+      { store: this.host.store, keys, earlier, reserve: (bytes) => this.#memory?.grow(bytes) },
+      options,
+    );
+  }
+
+  get conversationKey(): string {
+    const hash = this.host.platform.hashLongText(JSON.stringify(['conversation', this.keys.scope, this.ids.contextId]));
+    // Hex, since a file's name or a database's key may not tell capitals from small letters.
+    return Array.from(atob(hash.replaceAll('-', '+').replaceAll('_', '/')).slice(0, 16), (char) =>
+      char.charCodeAt(0).toString(16).padStart(2, '0'),
+    ).join('');
   }
 
   /** The task as the turn has made it. */
@@ -190,6 +228,7 @@ export class Turn implements JournalListener {
     const event = typeof output === 'string' ? this.#chunk(output) : toEvent(output, this.ids, this.#lastArtifactId);
     const size = typeof output === 'string' ? output.length : sizeOfEvent(event);
     this.#memory?.add(event, size);
+    if (!event.artifactUpdate) this.#noteState();
     if (event.message) return this.#answerWith(event.message);
 
     const state = event.statusUpdate?.status.state;
@@ -226,13 +265,8 @@ export class Turn implements JournalListener {
     if (isLone && (this.senderWaits || !this.#isReleased)) {
       const { taskId: _, ...reply } = message;
       this.reply = reply;
+      // It is saved all the same, for the conversation's history and for a retry.
       this.journal.isReply = true;
-      // With nothing saved, there is no record to finish, and no retry that could ask for this reply.
-      if (this.journal.saved === 0 && !this.#isReleased) {
-        this.#close();
-        this.host.onEnd(this, false);
-        return;
-      }
     }
     this.#end('TASK_STATE_COMPLETED', message);
   }
@@ -240,6 +274,7 @@ export class Turn implements JournalListener {
   #finish(): void {
     const { status } = this.task;
     if (this.#isOver) return;
+    this.#noteState();
     if (status.state !== 'TASK_STATE_AUTH_REQUIRED') this.#end('TASK_STATE_COMPLETED');
     // A turn ends on an event, so a request for credentials that has already gone out is repeated.
     else if (this.journal.lastUnsaved && !this.#openChunk) this.#seal();

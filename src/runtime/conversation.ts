@@ -1,0 +1,82 @@
+import type { HistoryOptions } from '../model/agent.js';
+import { BYTES_PER_VALUE } from '../model/budget.js';
+import { copyJson } from '../model/json.js';
+import { hasContent } from '../model/parts.js';
+import type { Artifact, Message } from '../model/task.js';
+import type { TaskKeys, TaskStore } from '../stores/store.js';
+import { readRecord } from './loading.js';
+import { parsePrivateState } from './private-state.js';
+import type { TaskRecord } from './records.js';
+
+const [DEFAULT_MESSAGES, MAX_MESSAGES] = [100, 1000];
+const MAX_BYTES = 32 * 2 ** 20;
+
+export interface ConversationSource {
+  store: TaskStore;
+  /** Those of the running task. */
+  keys: TaskKeys;
+  /** That task before this turn, if it had one. */
+  earlier: TaskRecord | undefined;
+  /** Counts what is read against the server's budget, or throws. */
+  reserve(bytes: number): void;
+}
+
+/** The latest messages of one caller's context. A task that would take them past `MAX_BYTES` is left out. */
+export async function readConversation(
+  { store, keys, earlier, reserve }: ConversationSource,
+  { limit = DEFAULT_MESSAGES }: HistoryOptions = {},
+): Promise<Message[]> {
+  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_MESSAGES)
+    throw new RangeError(`The limit must be a whole number from 1 to ${MAX_MESSAGES}`);
+  let messages = earlier ? exchangesOf(earlier) : [];
+  let room = MAX_BYTES;
+  for (const id of await store.latest(keys.scope, keys.context, limit + 1)) {
+    if (messages.length >= limit) break;
+    if (id === keys.id) continue;
+    const bytes = await store.measure(id);
+    if (bytes > room) continue;
+    reserve(bytes);
+    const record = await readRecord(store, id, {});
+    const cost = bytes + (record?.values ?? 0) * BYTES_PER_VALUE;
+    if (!record || cost > room) continue;
+    reserve(cost - bytes);
+    room -= cost;
+    messages = [...exchangesOf(record), ...messages];
+  }
+  const latest = messages.slice(-limit);
+  // An answer without its question would mislead.
+  const first = latest.findIndex(isCallers);
+  return first === -1 ? [] : copyJson(latest.slice(first));
+}
+
+/** Each message of the caller, and then what the agent gave for it: its artifacts and its last word. Progress is left out. */
+function exchangesOf({ task, privateState }: TaskRecord): Message[] {
+  const { id: taskId, contextId, history = [], artifacts = [], status } = task;
+  const artifactsBefore = new Map(parsePrivateState(privateState).artifactsBefore);
+  const toMessage = ({ artifactId, parts }: Artifact): Message => ({
+    messageId: artifactId,
+    role: 'ROLE_AGENT',
+    parts,
+    taskId,
+    contextId,
+  });
+  const messages: Message[] = [];
+  let given = 0;
+
+  function addAnswer(upTo: number, lastWord: Message | undefined): void {
+    for (; given < Math.min(upTo, artifacts.length); given++) messages.push(toMessage(artifacts[given] as Artifact));
+    if (lastWord && !isCallers(lastWord)) messages.push(lastWord);
+  }
+
+  for (const [index, message] of history.entries()) {
+    if (!isCallers(message)) continue;
+    if (index > 0) addAnswer(artifactsBefore.get(message.messageId) ?? 0, history[index - 1]);
+    messages.push(message);
+  }
+  addAnswer(Infinity, status.state === 'TASK_STATE_WORKING' ? undefined : status.message);
+  return messages.filter((message) => isCallers(message) || hasContent(message.parts));
+}
+
+function isCallers({ role }: Message): boolean {
+  return role === 'ROLE_USER';
+}
