@@ -37,7 +37,7 @@ test('in an outage, it says first which agent is down, since when and why, with 
     /2 of 3 agents are down\. Down \/gone The connection was refused.* Down Zebra \/z .* Up Atlas \/a/,
   );
   expect(text).toMatch(
-    /error of its own \(JSON-RPC -32050\)\. Its last 4 calls failed\. Since [-\d]+ [:\d]+ UTC, .* 4 of 4 calls failed/,
+    /with an error \(JSON-RPC -32050\)\. Its last 4 calls failed\. Since [-\d]+ [:\d]+ UTC, .* 4 of 4 calls failed/,
   );
   expect(text).toContain('AGENT_ERROR · sendMessage 127.0.0.1 4');
   expect(text).toMatch(/Atlas .* [\d.]+ m?s median [\d.]+ m?s p95 .*spelling × 1/);

@@ -122,8 +122,8 @@ test("with no application to go on to, a tenant's route needs no version", async
 });
 
 test('the fetch handler keeps the limits, and stops writing to a stream that is cancelled', async () => {
-  const log = { ...quiet, debug: vi.fn() };
-  const { fetch } = closing(toA2a(idle, { maxBodyBytes: 200, log }));
+  const log = { ...quiet, info: vi.fn() };
+  const { fetch } = closing(toA2a(idle, { maxBodyBytes: 200, log, accessLog: true }));
   const post = (text) =>
     fetch(
       new Request('https://a.example/message:stream', {
@@ -134,7 +134,7 @@ test('the fetch handler keeps the limits, and stops writing to a stream that is 
     );
   expect((await post('x'.repeat(200))).status).toBe(413);
   await (await post('x')).body.cancel();
-  await vi.waitFor(() => expect(log.debug).toHaveBeenCalledTimes(2));
+  await vi.waitFor(() => expect(log.info).toHaveBeenCalledTimes(2));
   expect((await (await fetch(new Request('https://a.example/.well-known/agent-card.json'))).json()).url).toBe(
     'https://a.example/',
   );

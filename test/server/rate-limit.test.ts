@@ -46,7 +46,7 @@ test("a caller has one allowance for all of a fleet's agents, and nothing but ca
   // A token that the gateway has not checked buys no allowance.
   expect(await probe(`${url}/two`, { authorization: 'Bearer made-up' })).toBe(429);
   expect(await uncounted()).toEqual([200, 200, 200, 204, 403]);
-  expect(agent.calls).toHaveLength(2);
+  expect(agent.calls.filter(({ headers }) => !headers['user-agent'].includes('health probe'))).toHaveLength(2);
 });
 
 describe('an anonymous caller is known by its address', () => {

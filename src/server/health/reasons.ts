@@ -1,33 +1,7 @@
 import { isBusy } from '../../model/budget.js';
-import type { A2aError, ErrorCode } from '../../model/errors.js';
+import type { A2aError } from '../../model/errors.js';
 import { ERROR_KINDS, hasCode } from '../../model/errors.js';
-import { causeCodeOf } from '../../pipeline/logging/reasons.js';
-
-const BY_CODE: Record<ErrorCode, string> = {
-  PARSE_ERROR: 'The request is not JSON',
-  INVALID_REQUEST: 'The request is not valid',
-  METHOD_NOT_FOUND: 'No such method or route',
-  INVALID_PARAMS: "The request's parameters are not valid",
-  INTERNAL_ERROR: 'Internal error',
-  TASK_NOT_FOUND: 'No such task',
-  TASK_NOT_CANCELABLE: 'The task cannot be cancelled',
-  PUSH_NOTIFICATION_NOT_SUPPORTED: 'Push notifications are not supported',
-  UNSUPPORTED_OPERATION: 'The operation is not supported',
-  CONTENT_TYPE_NOT_SUPPORTED: 'The content type is not supported',
-  INVALID_AGENT_RESPONSE: "The agent's answer is not valid A2A",
-  EXTENDED_AGENT_CARD_NOT_CONFIGURED: 'There is no extended card',
-  EXTENSION_SUPPORT_REQUIRED: 'A required extension is missing',
-  VERSION_NOT_SUPPORTED: 'The version is not supported',
-  UNAUTHENTICATED: 'Credentials are missing or wrong',
-  PERMISSION_DENIED: 'Permission is denied',
-  RATE_LIMITED: 'Too many calls',
-  TOO_LARGE: 'The request is too large',
-  UNAVAILABLE: 'The agent is unavailable',
-  TIMEOUT: 'No answer came in time',
-  STREAM_CUT: "The agent's stream was cut",
-  INVALID_AGENT_CARD: "The agent's card is missing or cannot be used",
-  AGENT_ERROR: 'The agent answered with an error of its own',
-};
+import { causeCodeOf, reasonOf } from '../../pipeline/logging/reasons.js';
 
 /** The failures that come before any request is sent, by the code of their cause. */
 const UNREACHABLE = new Map([
@@ -45,11 +19,7 @@ const OWN_MESSAGE =
 /** What went wrong, in our own words. An agent's text may quote a user's message, so it is never used. */
 export function reasonFor(error: A2aError): string {
   const cause = causeCodeOf(error);
-  const words =
-    UNREACHABLE.get(cause ?? '') ??
-    OWN_MESSAGE.exec(error.message)?.[0] ??
-    error.diagnosis?.reason ??
-    BY_CODE[error.code];
+  const words = UNREACHABLE.get(cause ?? '') ?? OWN_MESSAGE.exec(error.message)?.[0] ?? reasonOf(error);
   const isOwnNumber = error.code === 'AGENT_ERROR' || error.rpcCode !== ERROR_KINDS[error.code].rpc;
   const detail = cause ?? (isOwnNumber && `JSON-RPC ${error.rpcCode}`);
   return detail ? `${words} (${detail})` : words;

@@ -8,7 +8,15 @@ import type { HttpExchange } from './exchange.js';
 
 const ANY = '*';
 /** The star covers the rest, such as those that a gateway passes back from its agent. */
-const EXPOSED = [VERSION_HEADER, ...EXTENSION_HEADERS, 'retry-after', 'www-authenticate', 'etag', '*'].join(', ');
+const EXPOSED = [
+  VERSION_HEADER,
+  ...EXTENSION_HEADERS,
+  'retry-after',
+  'www-authenticate',
+  'etag',
+  'x-request-id',
+  '*',
+].join(', ');
 const METHODS = 'GET, HEAD, POST, PUT, PATCH, DELETE';
 
 /** An origin as a browser writes it, however it was typed. */
