@@ -16,7 +16,14 @@ export {
 } from '../client/remote-agent.js';
 export type { TrustedKeys } from '../client/verification.js';
 export type { WireChoice } from '../client/wires.js';
-export type { FileValue, HeaderFile, OAuthOptions, TlsOptions } from '../model/credentials.js';
+export type {
+  CredentialOptions,
+  FileValue,
+  HeaderFile,
+  HeaderOptions,
+  OAuthOptions,
+  TlsOptions,
+} from '../model/credentials.js';
 export type { Step } from '../model/steps.js';
 export * from './common.js';
 

@@ -7,7 +7,7 @@ export { type AdkEvent, type AdkOptions, type AdkRunner, fromAdk, type GenAiPart
 export { type AiSdkResult, fromAiSdk } from '../adapters/ai-sdk.js';
 export { artifact, authRequired, completed, failed, inputRequired, rejected, reply, working } from '../model/agent.js';
 export type { WaitUntil } from '../model/call.js';
-export type { Logger, LogMethod } from '../model/log.js';
+export type { Logger, LogLevel, LogMethod } from '../model/log.js';
 export type { FetchAgent, FetchContext, HostOptions } from '../runtime/to-a2a.js';
 export { anyAuth, apiKeyAuth, type JwtOptions, jwtAuth } from '../server/authenticators.js';
 export type { ServerOptions } from '../server/settings.js';

@@ -28,7 +28,7 @@ export interface OAuthOptions {
   /** The same, as RFC 8707 names it. */
   resource?: string;
   /** How the secret is sent. Default: in a Basic header, and in the body if that is refused. */
-  authMethod?: (typeof OAUTH_METHODS)[number];
+  authMethod?: 'client_secret_basic' | 'client_secret_post';
 }
 
 /** Each is PEM, or the path of a PEM file, which is read again when it changes. */

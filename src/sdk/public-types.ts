@@ -2,7 +2,7 @@
 export type { Authenticate, AuthenticationRequest, AuthenticationResult } from '../model/caller.js';
 export type { TaskIds } from '../model/events.js';
 export type * from '../model/index.js';
-export type { Logger, LogMethod } from '../model/log.js';
+export type { Logger, LogLevel, LogMethod } from '../model/log.js';
 export type { ServerOptions } from '../server/index.js';
 export type {
   CallingHelpers,
