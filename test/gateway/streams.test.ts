@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { setTimeout as delay } from 'node:timers/promises';
+import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { http, message03, message10, open, rpc, rpcBody } from '../support/http.ts';
-import { chunk10, fronted, status03, status10, task03, task10 } from '../support/mock-agent.ts';
+import { connect } from '../../src/index.ts';
+import { collect, http, message03, message10, open, rpc, rpcBody } from '../support/http.ts';
+import { chunk10, fronted, mockAgent, status03, status10, task03, task10 } from '../support/mock-agent.ts';
 
 const stream10 = rpcBody('SendStreamingMessage', { message: message10() });
 const summary = ({ result, error }) =>
@@ -179,6 +180,24 @@ test('a caller that does not read holds the agent back, and then gets everything
   expect(sent).toBe(total);
   // A name cut across two chunks goes uncounted.
   expect(lines).toBeGreaterThan(total * 0.99);
+});
+
+test('an agent stays held back while its caller reads slowly', async () => {
+  let sent = 0;
+  const agent = await mockAgent({}, async (call) => {
+    call.event(working);
+    for (; sent < 5000; sent++) if (!call.event(chunk10('x'.repeat(8000)))) await once(call.response, 'drain');
+    call.stream([status10('COMPLETED')]);
+  });
+  const leads = [];
+  // Each event makes the source wait, as a reader that is only just behind does.
+  const wait = () => (leads.push(sent - leads.length) < 500 ? setImmediate() : 'stop');
+  const slowly = (call, next) => next({ ...call, onEvent: (event) => call.onEvent(event) ?? wait() });
+  const remote = await connect(agent.url, { interceptors: [slowly] });
+  await collect(remote.sendStreamingMessage({ message: message10() }));
+  expect(leads.length).toBe(500);
+  // The kernel's buffers hold up to about 10 MB.
+  expect(Math.max(...leads)).toBeLessThan(2500);
 });
 
 test.each(['SendStreamingMessage', 'SendMessage'])(

@@ -55,6 +55,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
   /** It goes through a proxy with no tunnel, so the answer may be the proxy's own. */
   #isForwarded = false;
   #isSettled = false;
+  #isPaused = false;
   #closeTimer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -114,11 +115,11 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
       this.#decompressor = decompressorFor(this.#headers, chunk)
         ?.on('data', (plain) => this.#take(plain))
         .on('end', () => this.#end())
-        .on('drain', () => this.#controller?.resume())
+        .on('drain', () => this.#resume())
         .on('error', () => this.#fail(ownError('INVALID_AGENT_RESPONSE', "The agent's answer cannot be decompressed")));
     }
     if (!this.#decompressor) this.#take(chunk);
-    else if (!this.#decompressor.write(chunk)) this.#controller?.pause();
+    else if (!this.#decompressor.write(chunk)) this.#pause();
   }
 
   onResponseEnd(): void {
@@ -179,10 +180,25 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
     } else if (flow && this.#decompressor) {
       this.#decompressor.pause();
       flow.then(() => this.#decompressor?.resume());
-    } else if (flow && controller && !controller.paused) {
-      controller.pause();
-      flow.then(() => this.#controller?.resume());
+    } else if (flow && !this.#isPaused) {
+      this.#pause();
+      flow.then(() => this.#resume());
     }
+  }
+
+  /**
+   * Pauses once what has arrived is used up. Paused halfway, undici puts the rest back and reads more at each resume, so
+   * its buffer grows without bound: https://github.com/nodejs/undici/blob/v7.x/lib/dispatcher/client-h1.js
+   */
+  #pause(): void {
+    if (this.#isPaused) return;
+    this.#isPaused = true;
+    queueMicrotask(() => this.#isPaused && this.#controller?.pause());
+  }
+
+  #resume(): void {
+    this.#isPaused = false;
+    this.#controller?.resume();
   }
 
   #succeed(): void {
