@@ -82,12 +82,19 @@ export async function discover(
   options: DiscoveryOptions,
   platform: ClientPlatform,
 ): Promise<Discovery> {
-  const toAgent = agentPlatform(platform, options);
-  const found = await findCard(source, options, toAgent);
+  return verifyDiscovery(await findCard(source, options, agentPlatform(platform, options)), options, platform);
+}
+
+/** The card as far as the trusted keys vouch for it now, if there are any. It throws if none does. */
+export async function verifyDiscovery(
+  found: Discovery,
+  options: DiscoveryOptions,
+  platform: ClientPlatform,
+): Promise<Discovery> {
   const { trustedKeys: keys } = options;
   if (!keys) return found;
   const verify = typeof keys === 'function' ? keys : (await import('#signatures')).withVerifier(keys);
-  const toKeys = { ...platform, httpClient: toAgent.keysClient ?? platform.httpClient };
+  const toKeys = { ...platform, httpClient: agentPlatform(platform, options).keysClient ?? platform.httpClient };
   return { ...found, ...(await (verify as CardVerifier)(found, toKeys, options.endpoint)) };
 }
 

@@ -1,7 +1,14 @@
 import type { ClientPlatform } from '../bindings/transport.js';
 import { timeoutFor } from '../bindings/transport.js';
 import type { ConnectOptions, WireSet } from '../client/index.js';
-import { type CardSource, type Discovery, discover, openWires, repairedAgent } from '../client/index.js';
+import {
+  type CardSource,
+  type Discovery,
+  discover,
+  openWires,
+  repairedAgent,
+  verifyDiscovery,
+} from '../client/index.js';
 import { settlesWithin } from '../model/async.js';
 import type { Next } from '../model/call.js';
 import { A2aError, hasCode, isAuthError, toA2aError } from '../model/errors.js';
@@ -134,7 +141,8 @@ export class Upstream {
           this.#report('info', { name: state.discovery.card.name, wires }, 'the agent is up');
           return state;
         },
-        (error) => {
+        async (error) => {
+          if (hasCode(error, 'INVALID_AGENT_CARD')) await this.#dropIfUntrusted();
           if (!this.#failure) this.#failingSince = Date.now();
           this.#failure = error;
           this.isLocked ||= isAuthError(error);
@@ -150,6 +158,15 @@ export class Upstream {
         this.#reading = undefined;
       });
     return this.#reading;
+  }
+
+  /** The last card stands in for one that cannot be used, but not once its key is no longer trusted. */
+  async #dropIfUntrusted(): Promise<void> {
+    try {
+      if (this.#state) await verifyDiscovery(this.#state.discovery, this.options, this.platform);
+    } catch {
+      this.#state = undefined;
+    }
   }
 
   /** An unchanged card keeps its wires, and with it what has been learnt of the agent's real version. */

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { completed, connect, working } from '../../src/index.ts';
 import { listen } from '../peers/listen.js';
 import { ask, host, webhook } from '../support/hosting.ts';
-import { http, message10, recordingLog, rpc, V1 } from '../support/http.ts';
+import { http, message10, rpc, V1 } from '../support/http.ts';
 import { cardFor, closing, mockAgent, startGateway, task10 } from '../support/mock-agent.ts';
 
 const CARD_PATH = '/.well-known/agent-card.json';
@@ -128,16 +128,18 @@ test("a card's trusted keys outlast their host, and a removed one is then no lon
   const agent = await host(() => 'hi', { signingKey });
   let jwks = (await http(`${agent.url}/.well-known/jwks.json`)).text;
   const keys = closing(await listen((_request, response) => response.writeHead(jwks ? 200 : 500).end(jwks)));
-  const log = recordingLog();
-  const { url } = await startGateway(agent.url, { trustedKeys: keys.url, log });
-  const isRefused = async () => {
-    expect((await http(url + CARD_PATH)).status).toBe(200);
-    return log.lines.some(({ msg }) => msg.includes('card cannot be read'));
-  };
-  expect(await isRefused()).toBe(false);
+  const { url } = await startGateway(agent.url, { trustedKeys: keys.url });
+  const outcomes = async () => [
+    (await http(url + CARD_PATH)).status === 200,
+    'result' in (await rpc(url, 'SendMessage', { message: message10() }, V1)).json,
+  ];
+  expect(await outcomes()).toEqual([true, true]);
+  const published = jwks;
   jwks = undefined;
   await sleep(1100);
-  expect(await isRefused()).toBe(false);
+  expect(await outcomes()).toEqual([true, true]);
   jwks = '{"keys":[]}';
-  await expect.poll(isRefused, { timeout: 5000 }).toBe(true);
+  await expect.poll(outcomes, { timeout: 5000 }).toEqual([false, false]);
+  jwks = published;
+  await expect.poll(outcomes, { timeout: 5000 }).toEqual([true, true]);
 });
