@@ -1,96 +1,74 @@
-import { type Agent, type AgentCardInput, type AgentOutput, artifact, inputRequired } from '../model/agent.js';
-import { stringifyJson } from '../model/json/stringify.js';
-import { isObject, type JsonObject } from '../model/json.js';
-import type { Part } from '../model/task.js';
+import { type Agent, type AgentCardInput, failed, type RunContext, rejected } from '../model/agent.js';
+import { Answers } from './adk/answers.js';
+import { Failures } from './adk/failures.js';
+import { readReply, schemaMismatchOf } from './adk/replies.js';
+import { ask, Requests } from './adk/requests.js';
+import { SavedFiles } from './adk/saved-files.js';
+import { openSession } from './adk/sessions.js';
+import type { AdkRunner, RunConfig } from './adk/types.js';
 
-export interface GenAiPart {
-  text?: string;
-  thought?: boolean;
-  inlineData?: { data?: string; mimeType?: string };
-  fileData?: { fileUri?: string; mimeType?: string };
-  functionCall?: { id?: string };
-  functionResponse?: { id?: string };
-}
-
-export interface AdkEvent {
-  content?: { parts?: GenAiPart[] };
-  partial?: boolean;
-  errorCode?: string;
-  errorMessage?: string;
-  longRunningToolIds?: string[];
-}
-
-/** An ADK `Runner`, as far as this adapter uses it. */
-export interface AdkRunner {
-  appName: string;
-  agent: { name: string; description?: string };
-  sessionService: {
-    getOrCreateSession(request: { appName: string; userId: string; sessionId: string }): Promise<unknown>;
-  };
-  runAsync(request: {
-    userId: string;
-    sessionId: string;
-    newMessage: { role: string; parts: GenAiPart[] };
-    runConfig?: object;
-    abortSignal?: AbortSignal;
-  }): AsyncIterable<AdkEvent>;
-}
+export type { AdkEvent, AdkRunner, GenAiPart } from './adk/types.js';
 
 export interface AdkOptions {
   /** Default: the ADK agent's name and description. */
   card?: Partial<AgentCardInput>;
   /** ADK's `RunConfig`. */
   runConfig?: object;
+  /**
+   * The ADK user of a turn, who owns `user:` state, `user:` artifacts and memory. Default: a hash of the caller and
+   * tenant, or a user for each conversation if the caller is anonymous.
+   */
+  userId?(turn: RunContext): string;
+  /** Whether the caller gets a file that the agent has saved with ADK's artifact service. Default: every one. */
+  sendsArtifact?(filename: string): boolean;
 }
 
-/** A Google ADK runner as an agent. A context is a session, and each caller has its own. */
-export function fromAdk(runner: AdkRunner, { card, runConfig }: AdkOptions = {}): Agent {
-  const { appName, agent, sessionService } = runner;
+/**
+ * A Google ADK runner as an agent. Each conversation of each caller is a session.
+ *
+ * @example
+ * export default fromAdk(new InMemoryRunner({ agent }));
+ */
+export function fromAdk(runner: AdkRunner, options: AdkOptions = {}): Agent {
+  const { name, description } = runner.agent;
   return {
-    card: { name: agent.name, description: agent.description || agent.name, ...card },
-    async *run({ message, contextId: sessionId, caller, tenant, signal }) {
-      const userId = JSON.stringify([caller?.issuer, caller?.id, tenant]);
-      await sessionService.getOrCreateSession({ appName, userId, sessionId });
-      const newMessage = { role: 'user', parts: message.parts.map(toGenAi) };
+    card: { name, description: description || name, ...options.card },
+    async *run(turn) {
       // `remoteDelivered` is what makes ADK refuse a tool approval from a peer. It goes last, so nothing unsets it.
-      const events = runner.runAsync({
-        userId,
-        sessionId,
-        newMessage,
-        runConfig: { ...runConfig, remoteDelivered: true },
-        abortSignal: signal,
-      });
+      const runConfig: RunConfig = { ...options.runConfig, remoteDelivered: true };
+      const { key, events: earlier } = await openSession(runner, turn, options.userId?.(turn));
+      const requests = new Requests(earlier, runConfig);
+      const waiting = requests.waitingFor(turn);
+      const reply = readReply(turn.message.parts, waiting, requests, runConfig);
+      if ('refusal' in reply) return reply.refusal;
+      if ('problem' in reply) return waiting.length > 0 ? ask(waiting, reply.problem) : rejected(reply.problem);
 
-      const requests: Part[] = [];
-      let hasStreamed = false;
-      for await (const { content, partial, errorCode, errorMessage, longRunningToolIds = [] } of events) {
-        if (errorCode || errorMessage) throw new Error(`The model failed: ${errorCode} ${errorMessage}`);
-        const parts = (content?.parts ?? []).filter(({ thought }) => !thought);
-        for (const part of parts) {
-          // After partial events, ADK sends their text again as a whole.
-          if (part.text && (partial || !hasStreamed)) yield part.text;
-          if (!partial) yield* files(part);
-          if (!partial && longRunningToolIds.includes(part.functionCall?.id ?? ''))
-            requests.push({
-              data: part.functionCall as JsonObject,
-              metadata: { adk_type: 'function_call', adk_is_long_running: true },
-            });
+      const answers = new Answers();
+      const files = new SavedFiles(runner, key, options.sendsArtifact);
+      const failures = new Failures();
+      const { userId, sessionId } = key;
+      const newMessage = { role: 'user', parts: reply.parts };
+      requests.beginRun(turn);
+      try {
+        const events = runner.runAsync({ userId, sessionId, newMessage, runConfig, abortSignal: turn.signal });
+        for await (const event of events) {
+          requests.note(event);
+          if (!requests.isInsideTool(event)) yield* answers.take(event);
+          yield* files.take(event);
+          if (failures.note(event)) break;
         }
-        if (parts.some(({ text }) => text)) hasStreamed = partial === true;
+      } catch (error) {
+        const mismatch = schemaMismatchOf(error);
+        if (!mismatch || waiting.length === 0) throw error;
+        requests.reopen(turn, waiting);
+        return ask(waiting, mismatch);
       }
-      if (requests.length > 0) yield inputRequired(requests);
+
+      yield* answers.close();
+      const reason = failures.reason(answers.hasAny || files.hasAny || requests.open.length > 0);
+      if (reason) return failed(reason);
+      if (requests.open.length > 0) return ask(requests.open);
+      yield* answers.workflowResult();
     },
   };
-}
-
-function toGenAi({ text, raw, url, data, mediaType: mimeType, metadata }: Part): GenAiPart {
-  if (raw !== undefined) return { inlineData: { data: raw, mimeType } };
-  if (url !== undefined) return { fileData: { fileUri: url, mimeType } };
-  if (metadata?.adk_type === 'function_response' && isObject(data)) return { functionResponse: data };
-  return { text: text ?? stringifyJson(data) };
-}
-
-function* files({ inlineData, fileData }: GenAiPart): Generator<AgentOutput> {
-  if (inlineData?.data) yield artifact({ raw: inlineData.data, mediaType: inlineData.mimeType });
-  if (fileData?.fileUri) yield artifact({ url: fileData.fileUri, mediaType: fileData.mimeType });
 }

@@ -2,6 +2,9 @@ import { startOf } from './json/parse.js';
 import { RawJson, sizeOf } from './json/raw.js';
 import type { Part } from './task.js';
 
+/** A hosted artifact whose id begins with this has its chunks of text stored as one. */
+export const ANSWER_PREFIX = 'answer-';
+
 /** Adds `more` to `parts`, making one part of plain texts that meet. */
 export function appendParts(parts: Part[], more: readonly Part[]): Part[] {
   for (const part of more) {

@@ -1,6 +1,7 @@
 import { readJson } from '../model/json/parse.js';
 import { ALREADY_CHECKED } from '../model/json/raw-text.js';
 import type { ReadOptions } from '../model/json/reader.js';
+import { ANSWER_PREFIX } from '../model/parts.js';
 import { TaskReducer } from '../model/reducer.js';
 import type { Artifact, Message, StreamResponse, Task } from '../model/task.js';
 import { HEAD, HISTORY, type LogPage, type StoredTask } from '../stores/store.js';
@@ -15,8 +16,6 @@ const STORED: ReadOptions = {
   keepsRaw: ALREADY_CHECKED,
   rawFields: new Set(['data', 'metadata', 'text', 'raw']),
 };
-
-export const ANSWER_PREFIX = 'answer-';
 
 /** The strings that an agent yields are stored as one text, which is what a caller that waited wants to read. */
 export function reducerOf(task: Task): TaskReducer {
