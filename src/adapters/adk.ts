@@ -38,6 +38,7 @@ export function fromAdk(runner: AdkRunner, options: AdkOptions = {}): Agent {
       const runConfig: RunConfig = { ...options.runConfig, remoteDelivered: true };
       const { key, events: earlier } = await openSession(runner, turn, options.userId?.(turn));
       const requests = new Requests(earlier, runConfig);
+      if (requests.hasLost(turn)) return failed('The agent no longer has the session in which it asked this question');
       const waiting = requests.waitingFor(turn);
       const reply = readReply(turn.message.parts, waiting, requests, runConfig);
       if ('refusal' in reply) return reply.refusal;

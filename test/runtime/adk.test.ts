@@ -106,6 +106,15 @@ describe('confirmations', () => {
     expect(wipe).toHaveBeenCalledTimes(runs);
   });
 
+  test('a task whose session is gone, as after a restart, fails', async () => {
+    const runner = new InMemoryRunner({ agent: using(tool('wipe', () => 'wiped', { requireConfirmation: true })) });
+    const created = vi.spyOn(runner.sessionService, 'createSession');
+    const remote = new RemoteA2aAgent((await host(fromAdk(runner, ALLOWED))).url);
+    await remote.send('Wipe it');
+    await runner.sessionService.deleteSession(created.mock.calls[0][0]);
+    expect(summaryOf(await remote.send('yes'))).toEqual(['FAILED', expect.stringContaining('session')]);
+  });
+
   test('a new task in the conversation gets the same question', async () => {
     const { wipe, remote, call } = await paused(ALLOWED);
     await remote.cancel();

@@ -1,5 +1,5 @@
 import { type AgentOutput, inputRequired, type RunContext } from '../../model/agent.js';
-import type { Part } from '../../model/task.js';
+import type { Part, Task } from '../../model/task.js';
 import { fieldAt, withoutSecrets } from './credentials.js';
 import { markedPart } from './parts.js';
 import {
@@ -43,13 +43,18 @@ export class Requests {
   waitingFor({ task, state }: RunContext): FunctionCall[] {
     const reopened = state.adkUnanswered as string[] | undefined;
     if (reopened) return reopened.flatMap((id) => this.#known.get(id) ?? []);
-    const asked = task?.status.message?.parts.flatMap(({ data }) => this.#known.get(String(fieldAt(data, 'id'))) ?? []);
+    const asked = askedBy(task).flatMap((id) => this.#known.get(id) ?? []);
     // A confirmation that no caller can give would hold up the conversation for good.
     const blocking = this.open.filter(
       (call) =>
         isFrameworkCall(call) && (call.name !== REQUEST_CONFIRMATION || this.config.allowRemoteToolConfirmation),
     );
-    return [...new Set([...(asked ?? []), ...blocking])].filter(({ id }) => !this.#responded.has(id));
+    return [...new Set([...asked, ...blocking])].filter(({ id }) => !this.#responded.has(id));
+  }
+
+  /** Whether the task waits for a call that the session does not have, as when it was in memory before a restart. */
+  hasLost({ task }: RunContext): boolean {
+    return askedBy(task).some((id) => !this.#known.has(id));
   }
 
   /** A long-running tool's call takes results at any time, and any number of them. */
@@ -101,6 +106,11 @@ export class Requests {
       this.#known.get(id)?.name === name ? id : [],
     );
   }
+}
+
+function askedBy(task: Task | undefined): string[] {
+  const calls = task?.status.message?.parts.filter(({ metadata }) => metadata?.adk_type === 'function_call') ?? [];
+  return calls.map(({ data }) => String(fieldAt(data, 'id')));
 }
 
 /** Pauses the task: the calls as ADK's own server sends them, and then their questions for a client that shows text. */
