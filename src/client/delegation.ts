@@ -1,11 +1,11 @@
-import type { AgentOutput, RunContext } from '../model/agent.js';
+import type { AgentOutput, MessageInput, RunContext } from '../model/agent.js';
 import { setBackgroundTimeout } from '../model/async.js';
 import { bytesToBase64Url } from '../model/base64url.js';
 import type { EventStream } from '../model/event-stream.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { isObject } from '../model/json.js';
 import type { Step } from '../model/steps.js';
-import { type Artifact, isSettled, type Message, type Task, type TaskStatus } from '../model/task.js';
+import { type Artifact, isSettled, isTerminal, type Message, type Task, type TaskStatus } from '../model/task.js';
 import { CARRY_KEY } from '../wire/codec.js';
 
 interface Delegate {
@@ -81,6 +81,25 @@ export class Delegation {
     // Plain success is left unsaid, so that the agent that delegated can go on.
     if (latest && (latest.status.state !== 'TASK_STATE_COMPLETED' || latest.status.message))
       yield toStatusOutput(name, latest, latest.status);
+  }
+
+  readonly #waiting = new Map<string, string>();
+
+  async consult(turn: RunContext, input: MessageInput, given: AbortSignal | undefined): Promise<Step> {
+    const key = turn.conversationKey;
+    const signal = given ? AbortSignal.any([turn.signal, given]) : turn.signal;
+    const ids = { contextId: this.#contexts.get(key), taskId: this.#waiting.get(key) };
+    const message = { messageId: crypto.randomUUID(), role: 'ROLE_USER', ...input, ...ids } as Message;
+    let last: Step | undefined;
+    this.#waiting.delete(key);
+    try {
+      for await (last of this.remote.stream(message, { metadata: {}, signal }))
+        this.#remember(key, (last.task ?? last.message).contextId);
+    } finally {
+      if (signal.aborted && last?.task) this.remote.cancel(last.task.id).catch(() => {});
+    }
+    if (last?.task && !isTerminal(last.task.status.state)) this.#waiting.set(key, last.task.id);
+    return last as Step;
   }
 
   #remember(conversation: string, remoteContextId: string | undefined): void {

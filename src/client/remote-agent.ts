@@ -123,6 +123,16 @@ export class RemoteA2aAgent implements Agent {
     return this.#delegation.run(turn);
   }
 
+  /**
+   * One message in this caller's conversation with the agent. It continues a task that waits there, and shows nothing.
+   * @internal
+   */
+  async consult(turn: RunContext, input: Input, options: { signal?: AbortSignal } = {}): Promise<Outcome> {
+    const given: MessageInput = isObject(input) && 'parts' in input ? input : { parts: toParts(input as Content) };
+    const step = await this.#delegation.consult(turn, given, options.signal);
+    return { ...step, text: answerOf(step) };
+  }
+
   /** What a host of this agent can say of it. Its security and capabilities are the host's own. */
   async resolveCard(): Promise<AgentCardInput> {
     await this.#resolve();
