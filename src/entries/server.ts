@@ -4,7 +4,7 @@ import { createHost, type FetchAgent, type HostOptions } from '../runtime/to-a2a
 import { WEB_SERVER_PLATFORM } from '../server/web-platform.js';
 
 export { type AdkEvent, type AdkOptions, type AdkRunner, fromAdk, type GenAiPart } from '../adapters/adk.js';
-export { type AiSdkResult, fromAiSdk } from '../adapters/ai-sdk.js';
+export * from '../adapters/ai-sdk/index.js';
 export { artifact, authRequired, completed, failed, inputRequired, rejected, reply, working } from '../model/agent.js';
 export type { WaitUntil } from '../model/call.js';
 export type { Logger, LogMethod } from '../model/log.js';
