@@ -18,10 +18,12 @@ test.each(examples)('example $index of $page runs, and prints what its comments 
   const cwd = scratchFolder();
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/a2a-interop'));
-  for (const name of ['express']) symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
+  for (const name of ['express', 'ai', 'zod'])
+    symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   writeFileSync(join(cwd, 'example.mjs'), code.replaceAll('http://localhost:9999', agent.url));
   const stdout = [...code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map(([, line]) => `${line}\n`).join('');
-  const result = await startProcess(process.execPath, ['example.mjs'], { cwd }).exited;
+  const models = code.includes("from 'ai'") ? ['--import', join(ROOT, 'test/fixtures/ai-provider.js')] : [];
+  const result = await startProcess(process.execPath, [...models, 'example.mjs'], { cwd }).exited;
   // An example that shows a refusal has its server log that.
   expect({ ...result, stderr: result.stderr.replace(/^.*"msg":"a call (failed|was refused)".*\n/gm, '') }).toEqual({
     status: 0,

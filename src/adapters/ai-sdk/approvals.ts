@@ -44,7 +44,7 @@ export function isApprovalRequest({ data }: Part): boolean {
   return isObject(data) && data.type === REQUEST;
 }
 
-/** A call is approved only if something in the message approves it, and nothing denies it or puts that in doubt. */
+/** A call is approved only if a data part or a plain yes approves it, and nothing denies it. */
 export function readReply(approvals: Approval[], parts: Part[]): Reply {
   const texts = parts.flatMap(({ text }) => text?.trim() || []);
   const answers = parts.flatMap(({ data }) => (isAnswer(data) ? [data] : []));
