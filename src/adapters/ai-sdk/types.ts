@@ -3,7 +3,13 @@
 
 /** What `streamText` and an agent's `stream` return. */
 export interface AiSdkResult {
-  fullStream: AsyncIterable<{ type: string; [field: string]: unknown }>;
+  fullStream: AsyncIterable<{
+    type: string;
+    text?: unknown;
+    error?: unknown;
+    finishReason?: unknown;
+    file?: { base64: string; mediaType: string };
+  }>;
   /** In AI SDK 6, its `messages` are those of every step. In 7 they are the last step's. */
   response?: PromiseLike<{ messages?: unknown[] }>;
   /** In AI SDK 7, the messages of every step. */
