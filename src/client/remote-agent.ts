@@ -7,12 +7,19 @@ import {
   type AgentOutput,
   type Content,
   type RunContext,
-  toParts,
+  toMessageInput,
 } from '../model/agent.js';
 import { raceSignal, setBackgroundTimeout } from '../model/async.js';
 import type { Next } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
+import {
+  type Delegate,
+  type DelegateOptions,
+  type Delegation,
+  delegatorOf,
+  registerDelegate,
+} from '../model/delegation.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { EventStream, type Listener } from '../model/event-stream.js';
 import type { HeaderMap } from '../model/headers.js';
@@ -20,13 +27,12 @@ import { lowerCaseNames } from '../model/headers.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import type { Repair } from '../model/repair.js';
 import type { SendMessageConfiguration } from '../model/requests.js';
-import type { Step } from '../model/steps.js';
-import { isSettled, isTerminal, type Message, type Task, textOf } from '../model/task.js';
+import { answerOf, type Step } from '../model/steps.js';
+import { isPaused, type Message, type Task } from '../model/task.js';
 import { userInterceptors } from '../pipeline/compose.js';
 import { bearerAuth, type TokenProvider, withToken } from './bearer-auth.js';
 import type { ConnectOptions } from './connect.js';
 import { clientPipeline, openWires } from './connect.js';
-import { Delegation } from './delegation.js';
 import { asWebUrl, type CardSource, discover } from './discovery.js';
 import { TaskTracker } from './task-tracker.js';
 
@@ -69,7 +75,7 @@ export class RemoteA2aAgent implements Agent {
   task: Task | undefined;
   /** @internal */
   protected readonly platform: ClientPlatform = FETCH_PLATFORM;
-  readonly #delegation: Delegation;
+  readonly #delegate: Delegate;
   #resolving: Promise<{ card: AgentCard; agent: Next }> | undefined;
 
   constructor(
@@ -82,14 +88,18 @@ export class RemoteA2aAgent implements Agent {
       : String(isObject(source) && 'name' in source ? source.name : source);
     this.card = { name, description: 'A remote A2A agent' };
     this.contextId = options.contextId;
-    this.#delegation = new Delegation(name, {
-      stream: (message, { signal, metadata }) =>
-        new EventStream(
-          (emit, own) => this.#turn(message, undefined, { metadata }, 'stream', emit, own).then(() => {}),
-          signal,
+    this.#delegate = {
+      name,
+      identity: identityOf(source, name, options),
+      url: url && !url.search && !url.username && Object.keys(options).length === 0 ? url.href : undefined,
+      stream: (message, metadata) =>
+        new EventStream((emit, own) =>
+          this.#turn(message, undefined, { metadata }, 'stream', emit, own).then(() => {}),
         ),
+      get: async (id, signal) => (await this.#resolve()).agent(createCall('getTask', { id }, { signal })),
       cancel: (id) => this.cancel(id),
-    });
+    };
+    registerDelegate(this.#delegate);
   }
 
   /** Sends a message, and resolves when its task has finished or asks for something. */
@@ -119,8 +129,20 @@ export class RemoteA2aAgent implements Agent {
     return (await this.#resolve()).card;
   }
 
+  /**
+   * Hands part of a hosted agent's task to this one. It shows the progress, passes a question up to the caller, and
+   * returns the outcome, good or bad. On the task's later turns, it returns the same outcome without running again.
+   *
+   * @example
+   * const { state, text } = yield* billing.delegate(turn, { input: 'Refund order 7', key: 'refund' });
+   */
+  delegate(turn: RunContext, options: DelegateOptions = {}): Delegation {
+    return delegatorOf(turn).delegate(this.#delegate, turn, options);
+  }
+
+  /** Delegates the caller's request, and throws unless that succeeds. If nothing follows, the task ends as the delegate's did. */
   run(turn: RunContext): AsyncGenerator<AgentOutput, void, undefined> {
-    return this.#delegation.run(turn);
+    return delegatorOf(turn).run(this.#delegate, turn);
   }
 
   /**
@@ -128,8 +150,7 @@ export class RemoteA2aAgent implements Agent {
    * @internal
    */
   async consult(turn: RunContext, input: Input, options: { signal?: AbortSignal } = {}): Promise<Outcome> {
-    const given: MessageInput = isObject(input) && 'parts' in input ? input : { parts: toParts(input as Content) };
-    const step = await this.#delegation.consult(turn, given, options.signal);
+    const step = await delegatorOf(turn).consult(this.#delegate, input, options.signal);
     return { ...step, text: answerOf(step) };
   }
 
@@ -146,13 +167,9 @@ export class RemoteA2aAgent implements Agent {
     emit: Listener<Step>,
     signal: AbortSignal | undefined,
   ): Promise<Step> {
-    const given: MessageInput = isObject(input) && 'parts' in input ? input : { parts: toParts(input as Content) };
+    const given = toMessageInput(input);
     const { task } = this;
-    const isWaiting =
-      task &&
-      isSettled(task.status.state) &&
-      !isTerminal(task.status.state) &&
-      (task.contextId ?? this.contextId) === this.contextId;
+    const isWaiting = task && isPaused(task.status.state) && (task.contextId ?? this.contextId) === this.contextId;
     const paused =
       isWaiting && (given.taskId ?? task.id) === task.id && (given.contextId ?? this.contextId) === this.contextId
         ? task
@@ -264,12 +281,8 @@ function turnTimeout(ms: number): AbortSignal {
   return controller.signal;
 }
 
-function answerOf({ task, message, update }: Step): string {
-  if (!task) return textOf(message);
-  const said = update?.message ?? task.status.message;
-  const answer = (task.artifacts ?? [])
-    .map((artifact) => textOf(artifact, ''))
-    .filter(Boolean)
-    .join('\n');
-  return said && (task.status.state !== 'TASK_STATE_COMPLETED' || !answer) ? textOf(said) : answer;
+/** Two agents may have the same name, and one address may serve several. */
+function identityOf(source: CardSource, name: string, { endpoint, tenant }: RemoteAgentOptions): string {
+  const { url, supportedInterfaces } = (isObject(source) ? source : {}) as Partial<AgentCard> & { url?: string };
+  return JSON.stringify([name, asWebUrl(source)?.search, supportedInterfaces?.[0]?.url ?? url, endpoint, tenant]);
 }

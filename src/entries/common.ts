@@ -10,5 +10,7 @@ export type {
   RunContext,
   RunResult,
 } from '../model/agent.js';
+export { all, type Branch, type BranchResults } from '../model/all.js';
 export type { Authenticate, AuthenticationRequest, AuthenticationResult } from '../model/caller.js';
+export type { DelegateOptions, Delegation, DelegationOutcome } from '../model/delegation.js';
 export * from '../model/index.js';

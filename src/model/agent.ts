@@ -1,6 +1,6 @@
 import type { Authenticate, Caller } from './caller.js';
 import type { AgentCard } from './card.js';
-import type { JsonObject, Loose } from './json.js';
+import { isObject, type JsonObject, type Loose } from './json.js';
 import type { SendMessageConfiguration } from './requests.js';
 import type { Artifact, Message, Part, Task, TaskState } from './task.js';
 
@@ -91,6 +91,10 @@ export function toParts(content: Content): Loose<Part>[] {
   return (Array.isArray(content) ? content : [content]).map((part) =>
     typeof part === 'string' ? { text: part } : part,
   );
+}
+
+export function toMessageInput(input: Content | MessageInput): MessageInput {
+  return isObject(input) && 'parts' in input ? (input as MessageInput) : { parts: toParts(input as Content) };
 }
 
 function statusOutput(state: TaskState) {

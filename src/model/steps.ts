@@ -1,5 +1,5 @@
 import { TaskReducer } from './reducer.js';
-import type { Message, StreamResponse, Task } from './task.js';
+import { type Message, type StreamResponse, type Task, textOf } from './task.js';
 
 /** The task after an update, or a lone message. With no `update`, the agent sent the whole task. */
 export type Step =
@@ -30,4 +30,15 @@ export class StepBuilder {
     const task = this.#reducer.snapshot();
     return event.task ? { task } : { task, update: event };
   }
+}
+
+/** The question or the reason if there is one, else the answer. */
+export function answerOf({ task, message, update }: Step): string {
+  if (!task) return textOf(message);
+  const said = update?.message ?? task.status.message;
+  const answer = (task.artifacts ?? [])
+    .map((artifact) => textOf(artifact, ''))
+    .filter(Boolean)
+    .join('\n');
+  return said && (task.status.state !== 'TASK_STATE_COMPLETED' || !answer) ? textOf(said) : answer;
 }

@@ -120,6 +120,11 @@ export function isSettled(state: TaskState): boolean {
   return endsStream(state) || state === 'TASK_STATE_AUTH_REQUIRED';
 }
 
+/** The task waits for its caller. */
+export function isPaused(state: TaskState): boolean {
+  return state === 'TASK_STATE_INPUT_REQUIRED' || state === 'TASK_STATE_AUTH_REQUIRED';
+}
+
 /** Nothing can follow this state on a stream. Credentials may arrive out of band, so auth-required is not one. */
 export function endsStream(state: TaskState): boolean {
   return isTerminal(state) || state === 'TASK_STATE_INPUT_REQUIRED';

@@ -17,6 +17,7 @@ export const NODE_SERVER_PLATFORM: ServerPlatform = {
   hashLongText: (text) => createHash('sha256').update(text).digest('base64url'),
   isUtf8,
   setImmediate: (work) => void setImmediate(work),
+  cancelRemoteTask: async (url, id) => (await import('./cancel-remote-task.js')).cancelRemoteTask(url, id),
   tracer: currentTracer,
   printLog(line) {
     if (hasRoomFor(line)) console.error(line);

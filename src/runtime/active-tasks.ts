@@ -12,6 +12,7 @@ import { FailedTasks, TurnReport } from '../server/index.js';
 import { toStoreKey } from '../stores/keys.js';
 import type { Retention } from '../stores/retention.js';
 import type { TaskChange, TaskKeys, TaskStore, TaskSummary, WebhookKey } from '../stores/store.js';
+import { DelegateCanceller } from './delegation/canceller.js';
 import { forAnswer, HEAD_ONLY, loadRecord, recordOf, within } from './loading.js';
 import { reducerOf, type TaskRecord } from './records.js';
 import { openRequestLifetime } from './request-lifetime.js';
@@ -34,6 +35,7 @@ interface Activity {
 /** One agent's tasks in motion: the turns that run here, those who follow them, and what other processes do to them. */
 export class ActiveTasks implements TurnHost {
   readonly failed = new FailedTasks();
+  readonly canceller: DelegateCanceller;
   readonly #active = new Map<string, Activity>();
   /** Tasks whose turn ended here without saving its end. The store may still have them as running. */
   readonly #lost = new Set<string>();
@@ -52,6 +54,7 @@ export class ActiveTasks implements TurnHost {
     private readonly budget: Budget,
     private readonly retention: Retention | undefined,
   ) {
+    this.canceller = new DelegateCanceller(store, platform, reporter);
     this.#stopWatching = store.watch((taskId) => {
       for (const id of taskId === undefined ? this.#active.keys() : [taskId]) this.#changedElsewhere(id);
     });
@@ -181,7 +184,11 @@ export class ActiveTasks implements TurnHost {
     });
     if (!isSaved) return undefined;
     this.reporter.taskSettled(taskId, state, reason === undefined ? undefined : { level: 'warn', reason });
-    this.#active.get(taskId)?.turn?.journal.lose();
+    const turn = this.#active.get(taskId)?.turn;
+    turn?.journal.lose();
+    // A turn cancels its own delegates.
+    const cancelling = turn ? undefined : this.canceller.cancelStored({ id, agent, scope, context }, task);
+    if (cancelling) waitUntil?.(cancelling);
     this.#changedElsewhere(taskId);
     const delivering = this.dispatcher.notify(taskId, origin);
     waitUntil?.(delivering);
@@ -264,6 +271,7 @@ export class ActiveTasks implements TurnHost {
 
   async close(deadline: number): Promise<void> {
     await this.finish(deadline);
+    await this.canceller.close();
     this.#isClosed = true;
     clearTimeout(this.#sweepTimer);
     this.retention?.stop();

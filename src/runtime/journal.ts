@@ -125,14 +125,14 @@ export class Journal {
     if (this.#isSaving) return;
     this.#isSaving = true;
     try {
-      while (this.#unsaved.length > 0 && !this.#isLost) {
+      while ((this.#unsaved.length > 0 || this.privateState !== undefined) && !this.#isLost) {
         const [events, after] = [this.#unsaved, this.saved];
         const change = this.#takeChange(after === 0 || this.#isClosed);
         // A task that callers know of is worth waiting for the store. One that nobody knows of is not.
         const isSaved = await (after === 0 ? this.store.save(change) : withRetry(() => this.store.save(change)));
         if (!isSaved) return this.lose();
         this.saved += events.length;
-        this.listener.onSaved(events, after);
+        if (events.length > 0) this.listener.onSaved(events, after);
         this.#room?.resolve();
         this.#room = undefined;
       }
@@ -150,7 +150,7 @@ export class Journal {
     const events = this.#unsaved;
     const { messageKey, webhook } = this.extras ?? {};
     // Until a task is first saved, only its sender can be following it, and that one is handed the events.
-    const json = this.saved === 0 && !webhook ? undefined : stringifyJson(events);
+    const json = (this.saved === 0 && !webhook) || events.length === 0 ? undefined : stringifyJson(events);
     this.#snapshots.note(events, json?.length ?? this.#unsavedChars);
     const written = withSnapshot || this.#snapshots.isDue ? this.#snapshots.take(task, this.count) : undefined;
     this.#unsaved = [];

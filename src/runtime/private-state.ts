@@ -1,6 +1,7 @@
 import { parseJson } from '../model/json/parse.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import type { JsonObject } from '../model/json.js';
+import type { DelegationRecord, MessageContent } from './delegation/records.js';
 import { InvalidOutput } from './outputs.js';
 
 const MAX_CHARS = 32 * 2 ** 20;
@@ -11,6 +12,9 @@ export interface PrivateFields {
   agent?: JsonObject;
   /** How many artifacts the task had when each later message came, by its id. It orders the conversation. */
   artifactsBefore?: [messageId: string, count: number][];
+  delegations?: DelegationRecord[];
+  /** The default input of a delegation: its place in the history, or itself if the agent changed it. */
+  request?: number | MessageContent;
 }
 
 export function parsePrivateState(json: string | undefined): PrivateFields {

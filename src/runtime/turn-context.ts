@@ -1,5 +1,6 @@
 import type { HistoryOptions, RunContext } from '../model/agent.js';
 import type { SendCall } from '../model/call.js';
+import { DELEGATOR } from '../model/delegation.js';
 import { withTaskIds } from '../model/events.js';
 import { copyJson, type JsonObject } from '../model/json.js';
 import { type Message, type Task, textOf } from '../model/task.js';
@@ -22,6 +23,7 @@ export class TurnContext implements RunContext {
   declare state: JsonObject;
   declare readonly conversationKey: string;
   readonly history = (options?: HistoryOptions) => this.#turn.history(options);
+  readonly [DELEGATOR] = () => this.#turn.delegationsFor(this);
   readonly #turn: Turn;
 
   /** These are costly, so they are made when asked for. They are own properties, so that spreading keeps them. */

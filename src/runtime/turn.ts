@@ -6,10 +6,12 @@ import { makeStatusUpdate } from '../model/events.js';
 import { sizeOf } from '../model/json/raw.js';
 import { sizeOfParts } from '../model/parts.js';
 import type { TaskReducer } from '../model/reducer.js';
-import { endsStream, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
-import type { ServerPlatform, TaskFailure, TurnReport } from '../server/index.js';
-import type { TaskKeys, TaskStore } from '../stores/store.js';
+import { endsStream, isPaused, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
+import type { TaskFailure, TurnReport } from '../server/index.js';
+import type { TaskKeys } from '../stores/store.js';
 import { readConversation } from './conversation.js';
+import { Delegations } from './delegation/delegations.js';
+import { type DelegationHost, DelegationScope, mayHaveDelegations } from './delegation/scope.js';
 import { Journal, type JournalListener } from './journal.js';
 import { InvalidOutput, toEvent } from './outputs.js';
 import { PrivateState } from './private-state.js';
@@ -23,9 +25,7 @@ const HOLD_MS = 50;
 /** In a conversation, the artifacts of earlier turns than these come after those turns. */
 const MAX_ORDERED_TURNS = 100;
 
-export interface TurnHost {
-  store: TaskStore;
-  platform: ServerPlatform;
+export interface TurnHost extends DelegationHost {
   onSaved(turn: Turn, events: StreamResponse[], after: number): void;
   /** The turn will save nothing more. `wasLost` if it did not get to save its own end. */
   onEnd(turn: Turn, wasLost: boolean, error?: unknown): void;
@@ -66,6 +66,8 @@ export class Turn implements JournalListener {
   /** The latest chunk of the answer, until one has been marked as its last. */
   #openChunk: StreamResponse | undefined;
   #lastArtifactId: string | undefined;
+  #scope: DelegationScope | undefined;
+  #delegations: Delegations | undefined;
 
   /** `earlier` is the task that `message` continues. */
   constructor(
@@ -101,8 +103,32 @@ export class Turn implements JournalListener {
   }
 
   /** The private state as it is now goes with the next save. */
-  #noteState(): void {
+  #noteState(state = this.task.status.state): void {
+    if (this.#delegations && isPaused(state)) this.#delegations.beforePause();
     this.journal.privateState = this.privateState.takeChange() ?? this.journal.privateState;
+  }
+
+  /** Saves the private state without waiting for an event. A task that is still held back takes it along. */
+  saveState(): void {
+    if (this.#isOver) return;
+    this.#noteState();
+    if (this.journal.saved > 0) this.journal.saveSoon();
+  }
+
+  delegationsFor(context: RunContext): Delegations {
+    if (this.#isOver) throw new TypeError('The turn is over, so it cannot delegate');
+    this.#scope ??= new DelegationScope(this, this.host);
+    this.#delegations ??= new Delegations(this.#scope, context);
+    return this.#delegations;
+  }
+
+  /** `state` is the one that the turn has saved as its last, if it got to. */
+  #endDelegations(state: TaskState | undefined): void {
+    if (!this.#scope && !mayHaveDelegations(this.earlier)) return;
+    this.lifetime.run(() => {
+      this.#scope ??= new DelegationScope(this, this.host);
+      this.#scope.end(state);
+    });
   }
 
   history(options?: HistoryOptions): Promise<Message[]> {
@@ -180,6 +206,7 @@ export class Turn implements JournalListener {
       }
       if (!step.done) await outputs?.return?.();
       else if (step.value !== undefined && !this.#isOver) this.#take(step.value);
+      if (this.#delegations) this.#recordAll(this.#delegations.endings.onReturn());
       this.#finish();
     } catch (error) {
       this.#fail(error);
@@ -199,20 +226,28 @@ export class Turn implements JournalListener {
   }
 
   /** Ends a turn that has paused its task, and leaves the task so. */
-  suspend(reason: string): void {
+  pause(): void {
     this.#finish();
+  }
+
+  /** The same, for an agent that is still running. */
+  suspend(reason: string): void {
+    this.pause();
     this.#abort(reason);
   }
 
   onSaved(events: StreamResponse[], after: number): void {
     this.host.onSaved(this, events, after);
-    if (this.journal.saved === this.lastEvent) this.host.onEnd(this, false);
+    if (this.journal.saved !== this.lastEvent) return;
+    this.#endDelegations(this.task.status.state);
+    this.host.onEnd(this, false);
   }
 
   onLost(error?: unknown): void {
     this.#close();
     this.lastEvent = this.reply = undefined;
     this.#abort(error ? 'The task store is unavailable' : 'The task was cancelled');
+    this.#endDelegations(undefined);
     this.host.onEnd(this, true, error);
   }
 
@@ -225,10 +260,21 @@ export class Turn implements JournalListener {
 
   #take(output: unknown): Promise<void> | undefined {
     if (output === '') return undefined;
+    const endings = this.#delegations?.endings;
+    return endings ? this.#recordAll(endings.onOutput(output, () => this.task)) : this.#record(output);
+  }
+
+  #recordAll(outputs: Iterable<unknown>): Promise<void> | undefined {
+    let full: Promise<void> | undefined;
+    for (const output of outputs) if (!this.#isOver) full = this.#record(output);
+    return full;
+  }
+
+  #record(output: unknown): Promise<void> | undefined {
     const event = typeof output === 'string' ? this.#chunk(output) : toEvent(output, this.ids, this.#lastArtifactId);
     const size = typeof output === 'string' ? output.length : sizeOfEvent(event);
     this.#memory?.add(event, size);
-    if (!event.artifactUpdate) this.#noteState();
+    if (!event.artifactUpdate) this.#noteState(event.statusUpdate?.status.state);
     if (event.message) return this.#answerWith(event.message);
 
     const state = event.statusUpdate?.status.state;
@@ -282,6 +328,14 @@ export class Turn implements JournalListener {
   }
 
   #fail(error: unknown): void {
+    if (this.#delegations && !this.#isOver) {
+      try {
+        this.#recordAll(this.#delegations.endings.onThrow(error));
+        if (this.#isOver) return;
+      } catch {
+        // The task fails for the first reason.
+      }
+    }
     if (error instanceof OutOfMemory) {
       const reason = "The task's output did not fit in the memory for calls in flight";
       this.stop('The server has no memory left for what the agent made', { level: 'error', reason });

@@ -20,6 +20,8 @@ export interface ServerPlatform {
    * With no `onCrash`, the work is no task's, whoever sets it off.
    */
   contain?<Result>(work: () => Result, onCrash?: (error: unknown) => void): Result;
+  /** Cancels a task of an agent that takes no options to call. Without it, that needs a `RemoteA2aAgent`. */
+  cancelRemoteTask?(url: string, taskId: string): Promise<unknown>;
   /** Absent where there is no OpenTelemetry. */
   tracer?: TracerSource;
   /** Prints a line of the default log. Default: `console.error`. */

@@ -105,6 +105,8 @@ class MemoryStore implements TaskStore {
       entry.updatedAt = change.updatedAt;
       this.#contexts.move(entry);
     }
+    // A conversation's link to a delegate is such a row, and goes last if it is still in use.
+    if (entry.isReply && this.#tasks.delete(id)) this.#tasks.set(id, entry);
     entry.count += change.count;
     entry.state = change.state;
     entry.isReply = change.isReply === true;

@@ -50,7 +50,8 @@ export function executor() {
             }),
           );
       }
-      running.delete(taskId);
+      // The SDK also calls `cancelTask` for a task that is paused.
+      if (task || !text.startsWith('ask')) running.delete(taskId);
       bus.finished();
     },
     async cancelTask(taskId, bus) {

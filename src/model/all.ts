@@ -1,0 +1,74 @@
+import type { AgentOutput } from './agent.js';
+import { deferred } from './async.js';
+import { isPaused } from './task.js';
+
+/** A delegation, or a generator of your own that makes some. */
+export type Branch<Result = unknown> = AsyncGenerator<AgentOutput, Result, undefined>;
+
+/** What each of `Branches` returns, in their order. */
+export type BranchResults<Branches extends Branch[]> = {
+  [Index in keyof Branches]: Branches[Index] extends Branch<infer Result> ? Result : never;
+};
+
+/**
+ * Runs delegations side by side, and returns their outcomes in order. A question is held until the others have
+ * finished or have questions too, and the caller then gets one at a time.
+ *
+ * @example
+ * const [refund, parcel] = yield* all(billing.delegate(turn), shipping.delegate(turn));
+ */
+export async function* all<Branches extends Branch[]>(...branches: Branches): Branch<BranchResults<Branches>> {
+  if (!branches.every((branch) => typeof branch?.next === 'function' && Symbol.asyncIterator in branch))
+    throw new TypeError('all takes delegations as its arguments, as in all(a.delegate(turn), ...others)');
+  const results: unknown[] = [];
+  const questions = new Map<number, AgentOutput>();
+  const running = new Set<number>();
+  // `Promise.race` in a loop would pile up handlers on a branch that is silent for long.
+  const ready: [number, Promise<IteratorResult<AgentOutput>>][] = [];
+  let arrival = deferred();
+
+  function advance(index: number): void {
+    const next = (branches[index] as Branch).next();
+    const arrive = () => {
+      ready.push([index, next]);
+      arrival.resolve();
+    };
+    running.add(index);
+    next.then(arrive, arrive);
+  }
+
+  try {
+    for (const index of branches.keys()) advance(index);
+    while (running.size > 0 || questions.size > 0) {
+      if (running.size === 0) {
+        const first = Math.min(...questions.keys());
+        yield questions.get(first) as AgentOutput;
+        // A request for credentials does not end the turn.
+        questions.delete(first);
+        advance(first);
+      }
+      if (ready.length === 0) {
+        arrival = deferred();
+        await arrival.promise;
+      }
+      const [index, next] = ready.shift() as (typeof ready)[number];
+      running.delete(index);
+      const { done, value } = await next;
+      if (done) results[index] = value;
+      else if (isQuestion(value)) questions.set(index, value);
+      else {
+        yield value;
+        advance(index);
+      }
+    }
+    return results as BranchResults<Branches>;
+  } finally {
+    // A branch that is busy closes at its next output, which must not hold up this one's end.
+    for (const branch of branches) branch.return(undefined).catch(() => {});
+  }
+}
+
+function isQuestion(output: AgentOutput): boolean {
+  const state = (output as Extract<AgentOutput, { statusUpdate: object }> | undefined)?.statusUpdate?.status?.state;
+  return state !== undefined && isPaused(state);
+}

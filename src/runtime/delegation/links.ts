@@ -1,0 +1,57 @@
+import type { TaskKeys, TaskStore } from '../../stores/store.js';
+
+/** What one of our conversations has at one delegate. */
+export interface Link {
+  contextId?: string;
+  /** The tasks that consultations left with a question, in the order in which they began. */
+  waiting?: { taskId: string; contextId?: string; order: number }[];
+}
+
+/**
+ * Keeps each link as a row of its own in the task store, so that finding it takes one read however long the
+ * conversation is. The row is marked as a direct reply, which no caller can get or list, and it expires as one does.
+ */
+export class ConversationLinks {
+  constructor(
+    private readonly store: TaskStore,
+    private readonly hash: (text: string) => string,
+  ) {}
+
+  /** `keys` are those of any task in the conversation, and `agent` stands for the delegate. */
+  async read(keys: TaskKeys, agent: string): Promise<Link> {
+    return (await this.#load(this.#idOf(keys, agent))).link;
+  }
+
+  /** Changes the link, losing no other turn's change. `change` may be called more than once. */
+  async update<Result>(keys: TaskKeys, agent: string, change: (link: Link) => Result): Promise<Result> {
+    const id = this.#idOf(keys, agent);
+    for (;;) {
+      const { link, count } = await this.#load(id);
+      const result = change(link);
+      const isSaved = await this.store.save({
+        id,
+        agent: keys.agent,
+        scope: 'links',
+        context: id,
+        after: count,
+        count: 1,
+        snapshot: JSON.stringify(link),
+        state: 'TASK_STATE_COMPLETED',
+        updatedAt: Date.now(),
+        isRunning: false,
+        isReply: true,
+      });
+      if (isSaved) return result;
+    }
+  }
+
+  async #load(id: string): Promise<{ link: Link; count: number }> {
+    const summary = await this.store.peek(id);
+    const row = !summary || summary.snapshot ? summary : await this.store.load(id);
+    return { link: JSON.parse(row?.snapshot ?? '{}'), count: row?.count ?? 0 };
+  }
+
+  #idOf({ scope, context }: TaskKeys, agent: string): string {
+    return `link-${this.hash(JSON.stringify([scope, context, agent]))}`;
+  }
+}
