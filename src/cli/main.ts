@@ -6,11 +6,10 @@ import { addCheckCommand } from './commands/check.js';
 import { addGatewayCommand } from './commands/gateway.js';
 import { addSendCommand } from './commands/send.js';
 import { addServeCommand } from './commands/serve.js';
-import { readSwitchesFromEnvironment, UsageError } from './flags/parsers.js';
+import { EXIT_USAGE, readSwitchesFromEnvironment, UsageError } from './flags/parsers.js';
 import { oneLine } from './terminal.js';
 
 const EXIT_FAILED = 1;
-const EXIT_USAGE = 2;
 
 const program = new Command('a2a-interop')
   .description('Makes the split between A2A 0.3 and 1.0 disappear.')

@@ -9,6 +9,7 @@ import { UsageError } from './flags/parsers.js';
 import type { ServingFlags } from './flags/serving.js';
 import { reloadOnHangUp } from './reload.js';
 import { blameTask } from './serve/containment.js';
+import { printException } from './terminal.js';
 import { flushSpans, startTracing } from './tracing/start.js';
 
 interface StartedServer extends Listening {
@@ -18,10 +19,17 @@ interface StartedServer extends Listening {
   reload(options: ServerOptions, where: ListenOptions): void;
 }
 
+/** For a server that `--watch` has started. */
+export interface Supervised {
+  /** Takes the URL, which is then not printed. */
+  onListening(url: string): void;
+}
+
 /** Starts a server, prints its URL, reloads it on SIGHUP, and drains it on SIGTERM or SIGINT. A second signal ends the process at once. */
 export async function runServer(
   flags: ServingFlags,
   start: (options: ServerOptions & { log: Logger }, where: ListenOptions) => Promise<StartedServer>,
+  supervised?: Supervised,
 ): Promise<void> {
   // A first burst of calls can teach V8 that per-call objects live long. It then allocates them as old, where each
   // keeps its whole call from being collected young. That costs a sixth of the CPU, and the process is ours to tune.
@@ -36,6 +44,7 @@ export async function runServer(
     },
     boundedStderr,
   );
+  if (supervised) Object.assign(log, { showException: printException } satisfies Partial<Logger>);
   await startTracing(log);
   const server = await start(toServerOptions(flags, log), toListenOptions(flags)).catch((error) => {
     if (error?.syscall !== 'listen' && error?.syscall !== 'getaddrinfo') throw error;
@@ -45,8 +54,12 @@ export async function runServer(
     );
   });
 
+  let isStopping = false;
   const stop = async (signal: string) => {
-    process.off('SIGTERM', stop).off('SIGINT', stop);
+    if (isStopping) return;
+    isStopping = true;
+    // Under a supervisor, one Ctrl-C comes twice: from the terminal, and passed on.
+    if (!supervised) process.off('SIGTERM', stop).off('SIGINT', stop);
     log.info({ signal }, 'draining');
     await server.close();
     await flushSpans(log);
@@ -75,7 +88,8 @@ export async function runServer(
     { url: server.url, grpcPort: server.grpcPort, adminUrl: server.adminUrl, publicUrl: flags.publicUrl },
     'listening',
   );
-  process.stdout.write(`${server.url}\n`);
+  if (supervised) supervised.onListening(server.url);
+  else process.stdout.write(`${server.url}\n`);
 }
 
 function toServerOptions(flags: ServingFlags, log: Logger): ServerOptions & { log: Logger } {

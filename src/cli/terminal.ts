@@ -1,4 +1,4 @@
-import { styleText } from 'node:util';
+import { inspect, styleText } from 'node:util';
 import { indentJson } from '../model/json/stringify.js';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it is there to find
@@ -20,6 +20,11 @@ export function printJson(json: unknown): void {
 
 export function warn(text: string): void {
   process.stderr.write(`${paint(process.stderr, 'yellow', 'warning:')} ${oneLine(text)}\n`);
+}
+
+/** An exception with its text, stack and causes. It is indented, so that none of it can pass for a line of the log. */
+export function printException(error: unknown): void {
+  process.stderr.write(`${printable(inspect(error, { depth: 4 })).replace(/^/gm, '  ')}\n`);
 }
 
 /** A line of progress, on stderr. */

@@ -23,6 +23,7 @@ import {
   type DiscoveryOptions,
   discover,
 } from './discovery.js';
+import { fileEncoding } from './file-encoding.js';
 import { OriginPolicy } from './origins.js';
 import { repairedAgent } from './remote.js';
 import { keepSessions } from './sessions.js';
@@ -78,7 +79,7 @@ export function clientPipeline(
   interceptors: readonly (Interceptor | undefined)[],
 ): Next {
   return withInterceptors(
-    [...interceptors, wires.tracing(), keepSessions(), historyLength, streamOrder],
+    [fileEncoding, ...interceptors, wires.tracing(), keepSessions(), historyLength, streamOrder],
     repairedAgent(wires, card, { ...limitsFrom(options), waitMs: options.timeoutMs }),
   );
 }

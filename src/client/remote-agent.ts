@@ -15,6 +15,7 @@ import { createCall } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { EventStream, type Listener } from '../model/event-stream.js';
+import { encodeFiles } from '../model/file-bytes.js';
 import type { HeaderMap } from '../model/headers.js';
 import { lowerCaseNames } from '../model/headers.js';
 import { isObject, type JsonObject } from '../model/json.js';
@@ -152,7 +153,7 @@ export class RemoteA2aAgent implements Agent {
       role: 'ROLE_USER',
       taskId: paused?.id,
       contextId: given.taskId ? undefined : this.contextId,
-      ...given,
+      ...encodeFiles(given),
     } as Message;
     const earlier = paused && { ...paused, history: [...(paused.history ?? []), message] };
 

@@ -1,5 +1,6 @@
 import type { Authenticate, Caller } from './caller.js';
 import type { AgentCard } from './card.js';
+import { encodePart } from './file-bytes.js';
 import type { JsonObject, Loose } from './json.js';
 import type { SendMessageConfiguration } from './requests.js';
 import type { Artifact, Message, Part, Task, TaskState } from './task.js';
@@ -89,7 +90,7 @@ export type Content = string | Loose<Part> | (string | Loose<Part>)[];
 
 export function toParts(content: Content): Loose<Part>[] {
   return (Array.isArray(content) ? content : [content]).map((part) =>
-    typeof part === 'string' ? { text: part } : part,
+    typeof part === 'string' ? { text: part } : encodePart(part),
   );
 }
 

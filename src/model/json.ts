@@ -8,13 +8,19 @@ export interface JsonObject {
 }
 
 /**
- * `T` as a program may write it: its `data` and `metadata` take any object. TypeScript does not count a value whose
- * type is an interface as a `JsonObject`.
+ * `T` as a program may write it: its `data` and `metadata` take any object, since TypeScript does not count a value
+ * whose type is an interface as a `JsonObject`. A file's `raw` takes the bytes themselves, as well as base64.
  */
 export type Loose<T> = T extends (infer Item)[]
   ? Loose<Item>[]
   : T extends object
-    ? { [K in keyof T]: K extends 'data' | 'metadata' ? T[K] | object : Loose<T[K]> }
+    ? {
+        [K in keyof T]: K extends 'data' | 'metadata'
+          ? T[K] | object
+          : K extends 'raw'
+            ? T[K] | Uint8Array
+            : Loose<T[K]>;
+      }
     : T;
 
 /** An object from the wire, not yet checked. */

@@ -9,6 +9,8 @@ export interface Logger {
   error: LogMethod;
   /** Spares the work of making a line that would not be written. */
   isLevelEnabled?(level: LogLevel): boolean;
+  /** @internal Takes each exception itself, where a developer is watching. */
+  showException?(error: unknown): void;
 }
 
 /** For a library with no logger given. It prints lines of `lowest` level and above as JSON. */
@@ -36,10 +38,17 @@ export function describeException(error: unknown): { name?: string; code?: strin
   };
 }
 
+/** For a line about an exception: how to see its text, unless that is being shown already. */
+export function exceptionHint(log: Logger): string | undefined {
+  if (log.showException || log.isLevelEnabled?.('debug')) return undefined;
+  return "The exception's text is logged at debug level. Run with --log-level debug, or in code pass the option log: console";
+}
+
 /** Logs where an exception came from. Its text is for debug level. */
 export function logException(log: Logger, error: unknown, fields: object, message: string): void {
   const exception = describeException(error);
-  log.error({ ...fields, exception }, `${message}; the exception's text is logged at debug level`);
+  log.error({ ...fields, exception, hint: exceptionHint(log) }, message);
+  log.showException?.(error);
   log.debug({ ...fields, err: error }, message);
 }
 

@@ -14,6 +14,7 @@ export interface DrainingListener {
   destroy(): void;
 }
 
+export const DEFAULT_DRAIN_MS = 20_000;
 const POLL_MS = 20;
 /** Time for callers to hear how their calls ended. */
 const FAREWELL_MS = 1000;

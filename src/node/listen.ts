@@ -4,7 +4,7 @@ import { Router } from '../server/http/router.js';
 import type { AgentsByPath } from '../server/served-agent.js';
 import type { ServerSettings } from '../server/settings.js';
 import type { AdminListener } from './admin/server.js';
-import { drain } from './drain.js';
+import { DEFAULT_DRAIN_MS, drain } from './drain.js';
 import type { GrpcListener } from './grpc/server.js';
 import { type HttpListener, listenHttp } from './http/server.js';
 import { createMonitor } from './monitor.js';
@@ -87,7 +87,7 @@ export async function listen(
   }
 
   const listeners = grpc ? [http, grpc] : [http];
-  const close = async (drainMs = options.drainMs ?? 20_000) => {
+  const close = async (drainMs = options.drainMs ?? DEFAULT_DRAIN_MS) => {
     await drain(listeners, router, {
       drainMs,
       noticeMs: options.drainNoticeMs ?? 0,

@@ -1,6 +1,7 @@
 import { A2aError } from '../model/errors.js';
 import type { TaskIds } from '../model/events.js';
 import { currentTimestamp } from '../model/events.js';
+import { bytesToBase64, isBytes } from '../model/file-bytes.js';
 import { RawText } from '../model/json/raw-text.js';
 import { LONG_STRING } from '../model/json/reader.js';
 import { stringifyJson } from '../model/json/stringify.js';
@@ -56,6 +57,7 @@ function seal(value: unknown, key: string): unknown {
     return new RawText(JSON.stringify(value));
   }
   if (typeof value !== 'object' || value === null) return value;
+  if (key === 'raw' && isBytes(value)) return seal(bytesToBase64(value), key);
   if (key === 'data' || key === 'metadata') return new RawText(stringifyJson(value));
   if (Array.isArray(value)) return value.map((item) => seal(item, ''));
   if ('toJSON' in value && typeof value.toJSON === 'function') return seal(value.toJSON(), key);

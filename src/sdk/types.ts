@@ -18,6 +18,7 @@ export type HandlerArguments<M extends SdkModules> = ConstructorParameters<M['se
 export type SdkAgentCard<M extends SdkModules> = HandlerArguments<M>[0];
 export type SdkTaskStore<M extends SdkModules> = HandlerArguments<M>[1];
 export type AgentExecutor<M extends SdkModules> = HandlerArguments<M>[2];
+export type SdkPushNotificationStore<M extends SdkModules> = NonNullable<HandlerArguments<M>[4]>;
 export type SdkSecurityScheme<M extends SdkModules> = NonNullable<SdkAgentCard<M>['securitySchemes']>[string];
 
 export type SdkMessage<M extends SdkModules> = RequestContext<M>['userMessage'];

@@ -25,5 +25,9 @@ test.each([
 
     const program = `import { connect } from 'a2a-interop'; import { convert } from 'a2a-interop/wire'; console.log(typeof connect, typeof convert)`;
     expect(await run(app, process.execPath, '--input-type=module', '-e', program)).toBe('function function\n');
+    const unitTest = `import { testAgent } from 'a2a-interop/testing';
+      const agent = { card: { name: 'A', description: 'B' }, run: ({ caller }) => caller.id };
+      console.log((await testAgent(agent).as('alice').send('hi')).text)`;
+    expect(await run(app, process.execPath, '--input-type=module', '-e', unitTest)).toBe('alice\n');
   },
 );

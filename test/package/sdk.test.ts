@@ -55,7 +55,7 @@ test.each(['0.3.6', '0.3.14', '1.0.1', '1.3.0'])(
       cwd,
       env: { SDK_VERSION: version },
     }).exited;
-    expect(stdout).toMatch(/# pass 9\n# fail 0/);
+    expect(stdout).toMatch(/# pass 10\n# fail 0/);
     expect(status).toBe(0);
     await expectWorkingApp(cwd, 'app.js');
 

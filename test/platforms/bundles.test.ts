@@ -87,6 +87,8 @@ test.each([
       isV1: version === '1.0',
       isOwnFactory: true,
       methods: ['GET', 'POST'],
+      isCompleted: true,
+      published: 'task',
       throughShim: 'hi',
       throughRoot: 'hello',
     });

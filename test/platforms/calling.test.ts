@@ -43,6 +43,12 @@ for (const runtime of CALLERS) {
       return outcome;
     }
 
+    test('a file is given as a Uint8Array', async () => {
+      const bytes = randomBytes(30_001);
+      const { result } = await call('sendBytes', (await stock(HTTP_WIRES[0])).url, [...bytes]);
+      expect(result.artifacts[0].parts[1].raw).toBe(bytes.toString('base64'));
+    });
+
     describe.each(HTTP_WIRES)('a stock agent of $version $binding', (wire) => {
       test('answers a message on that wire', async () => {
         const { result } = await call('send', (await stock(wire)).url, 'héllo 世界 🌍');

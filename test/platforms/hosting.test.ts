@@ -42,6 +42,13 @@ describe.each(SERVERS)('hosted on $name', (runtime) => {
   const endpoint = async (name) => (await json(`${name}/${CARD}`)).url;
   const stateNow = (client, id) => async () => stateOf({ task: await client.get(id) });
 
+  test('the agent gives a file as a Uint8Array', async () => {
+    const { task } = await (await stockClient(at('plain'), JSONRPC_10)).send(say('bytes 30001'));
+    expect(task.artifacts[0].parts[0].raw).toBe(
+      Buffer.from(new Uint8Array(30_001).map((_, at) => at)).toString('base64'),
+    );
+  });
+
   describe.each(HTTP_WIRES)('a stock client of $version $binding', (wire) => {
     scenarios(wire, () => at('keyed'), { headers: { 'X-API-Key': 'key' } });
 

@@ -4,7 +4,13 @@ import { once } from 'node:events';
 import { type TestContext, test } from 'node:test';
 import type { Message, Part, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from '@a2a-js/sdk';
 import { ClientFactory } from '@a2a-js/sdk/client';
-import { type AgentExecutor, DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
+import {
+  type AgentExecutor,
+  DefaultExecutionEventBus,
+  DefaultRequestHandler,
+  InMemoryPushNotificationStore,
+  InMemoryTaskStore,
+} from '@a2a-js/sdk/server';
 import { UserBuilder } from '@a2a-js/sdk/server/express';
 import * as a2a from 'a2a-interop/sdk';
 import express, { type Express, type Request } from 'express';
@@ -100,6 +106,29 @@ test('messages, tasks and metadata', () => {
     [a2a.metadataGet(task.metadata, 'c'), a2a.metadataGet(task.metadata, 'toString', 'none')],
     [3, 'none'],
   );
+});
+
+test("a task's state and a published event are read alike", () => {
+  const ids = { taskId: 't', contextId: 'c' };
+  const task: Task = a2a.makeTask({ id: 't', contextId: 'c', status: makeTaskStatus(a2a.TS_SUBMITTED) });
+  const events = [
+    task,
+    a2a.makeMessage({ role: 'agent', parts: [makeTextPart('hi')], ...ids }),
+    a2a.makeTaskArtifactUpdateEvent({ ...ids, artifact: a2a.makeArtifact({ parts: [makeTextPart('it')] }) }),
+    makeTaskStatusUpdateEvent({ ...ids, status: makeTaskStatus(a2a.TS_WORKING) }),
+  ];
+  const seen: unknown[] = [];
+  const bus = new DefaultExecutionEventBus();
+  bus.on('event', (event) => {
+    const { kind, value } = a2a.readPublishedEvent(event);
+    if (kind === 'task') seen.push(a2a.taskState(exactly<Task>()(value, true)) === a2a.TS_SUBMITTED);
+    else if (kind === 'message') seen.push(exactly<Message>()(value, true).parts.map(a2a.partText));
+    else if (kind === 'statusUpdate') seen.push(a2a.taskState(exactly<TaskStatusUpdateEvent>()(value, true)));
+    else seen.push(exactly<TaskArtifactUpdateEvent>()(value, true).artifact?.parts.map(a2a.partText));
+  });
+  for (const event of [...events, ...structuredClone(events)]) a2a.publishEvent(bus, event);
+  const expected = [true, ['hi'], ['it'], a2a.TS_WORKING];
+  assert.deepEqual([seen, a2a.taskState(undefined)], [[...expected, ...expected], undefined]);
 });
 
 test('cards', () => {
@@ -288,7 +317,7 @@ const publishing: AgentExecutor = {
 };
 
 for (const [name, hosted] of Object.entries({
-  'an executor': { agentCard, agentExecutor: publishing },
+  'an executor': { agentCard, agentExecutor: publishing, pushNotificationStore: new InMemoryPushNotificationStore() },
   "the SDK's own request handler": {
     requestHandler: new DefaultRequestHandler(agentCard, new InMemoryTaskStore(), publishing),
   },

@@ -1,4 +1,5 @@
 import { artifact, connect, RemoteA2aAgent, reply, toA2a, working } from 'a2a-interop';
+import { testAgent } from 'a2a-interop/testing';
 
 // Unlike a type alias, an interface has no implicit index signature.
 interface Line {
@@ -39,6 +40,18 @@ const connection = await connect('http://localhost');
 connection.sendMessage({ message: { messageId: 'm', role: 'ROLE_USER', parts, metadata: order }, metadata: order });
 connection.sendStreamingMessage({ message: { messageId: 'm', role: 'ROLE_USER', parts }, metadata: order });
 
+const file = { raw: new Uint8Array(1), mediaType: 'image/png' };
+artifact([file, { raw: Buffer.from('a') }, { raw: 'AA==' }]);
+connection.sendMessage({ message: { messageId: 'm', role: 'ROLE_USER', parts: [file] } });
+const tested: RemoteA2aAgent = testAgent({
+  card: { name: 'A', description: 'B' },
+  run: () => ({ message: { parts: [file] } }),
+}).as('alice', { version: '0.3' });
+const { message } = await tested.send({ parts: [file] });
+message?.parts[0]?.raw satisfies string | undefined;
+
+// @ts-expect-error Bytes go in a part.
+artifact(file.raw);
 // @ts-expect-error Metadata has keys.
 artifact('Hi', { metadata: 'text' });
 // @ts-expect-error

@@ -76,7 +76,9 @@ export function repeatable(parse: (text: string) => string = (text) => text) {
   ];
 }
 
-/** Ends the command with status 2. */
+export const EXIT_USAGE = 2;
+
+/** Ends the command with `EXIT_USAGE`. */
 export class UsageError extends Error {}
 
 export function asUsage<T>(work: () => T): T {

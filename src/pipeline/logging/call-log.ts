@@ -2,7 +2,7 @@ import type { CallObserver, RequestRecord } from '../../model/call-record.js';
 import type { A2aError, ErrorCode } from '../../model/errors.js';
 import { ERROR_KINDS } from '../../model/errors.js';
 import type { Logger, LogLevel } from '../../model/log.js';
-import { describeException } from '../../model/log.js';
+import { describeException, exceptionHint } from '../../model/log.js';
 import { requestFields } from './fields.js';
 import { causeCodeOf, isCallersMistake, isRefusedCaller, reasonOf } from './reasons.js';
 import { Thinning } from './thinning.js';
@@ -50,6 +50,11 @@ export class CallLog implements CallObserver {
 
   /** `getFields` gives what differs between repeats, and is called only for a line that is written. */
   write(failure: Failure, getFields: () => object, keepsRepeats = false): void {
+    this.#writeLine(failure, getFields, keepsRepeats);
+    if (failure.thrown) this.log.showException?.(failure.thrown.value);
+  }
+
+  #writeLine(failure: Failure, getFields: () => object, keepsRepeats: boolean): void {
     const { level, message, operation, code, reason, statuses, thrown } = failure;
     if (!this.#isOn(level)) return;
     const exception = thrown && describeException(thrown.value);
@@ -59,7 +64,7 @@ export class CallLog implements CallObserver {
     const isKept = keepsRepeats || this.#thinning.admit({ level, message, broad, detail });
     if (!isKept && !this.#isOn('debug')) return;
     const fields = { ...getFields(), ...broad, ...detail, exception };
-    this.log[isKept ? level : 'debug'](fields, message);
+    this.log[isKept ? level : 'debug'](thrown ? { ...fields, hint: exceptionHint(this.log) } : fields, message);
     // Its text may hold secrets or message content.
     if (thrown) this.log.debug({ ...fields, err: thrown.value }, "the exception's text");
   }

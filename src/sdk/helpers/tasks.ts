@@ -20,6 +20,7 @@ import type {
   SdkTaskState,
   SdkTaskStatus,
 } from '../types.js';
+import type { ReadStreamItem } from './calling.js';
 
 export type StateName =
   'SUBMITTED' | 'WORKING' | 'COMPLETED' | 'FAILED' | 'INPUT_REQUIRED' | 'AUTH_REQUIRED' | 'CANCELED' | 'REJECTED';
@@ -84,6 +85,10 @@ export interface TaskHelpers<M extends SdkModules> {
     eventBus: SdkEventBus<M>,
     event: SdkTask<M> | SdkMessage<M> | SdkStatusUpdate<M> | SdkArtifactUpdate<M> | AgentEvent<M>,
   ): void;
+  /** An event as a bus's listener gets it, without the wrapper of 1.x and beside its kind. Checking `kind` narrows `value`. */
+  readPublishedEvent(event: AgentEvent<M>): ReadStreamItem<M>;
+  /** The state of a task or a status update, to compare with the `TS_` constants. Nothing if there is no task or status. */
+  taskState(task: SdkTask<M> | SdkStatusUpdate<M> | null | undefined): SdkTaskState<M> | undefined;
   /** Nothing for a message that is absent or, as 1.x may have it, empty. */
   normalizeMessage(message: SdkMessage<M> | null | undefined): SdkMessage<M> | undefined;
   roleToStr(role: SdkRole<M>): 'user' | 'agent';
@@ -159,6 +164,8 @@ export function taskHelpers(sdk: Sdk): TaskHelpers<SdkModules> {
       const { kind, value: data } = readEventKind(event);
       (eventBus as { publish(event: unknown): void }).publish(isReady ? event : { kind, data });
     },
+    readPublishedEvent: (event) => readEventKind(event) as ReadStreamItem<SdkModules>,
+    taskState: (task) => task?.status?.state,
     normalizeMessage: (message) => (message?.messageId || message?.parts?.length ? message : undefined),
     roleToStr: (role) => (sdk.fromObject('message', { role }).role === 'ROLE_USER' ? 'user' : 'agent'),
     a2aToDict: (object) => (sdk.isV1 ? toSdkJson(sdk, object as Fields) : copyJson(object as Metadata)),

@@ -14,7 +14,7 @@ import { AgentReporter, describeSecurity, TurnReport } from '../../server/index.
 import { readCard } from '../../wire/card/read.js';
 import type { SdkModules } from '../loading/modules.js';
 import type { Sdk } from '../objects.js';
-import type { AgentExecutor, RequestHandler, SdkAgentCard, SdkTaskStore } from '../types.js';
+import type { AgentExecutor, RequestHandler, SdkAgentCard, SdkPushNotificationStore, SdkTaskStore } from '../types.js';
 import type { Executor } from './executor.js';
 import { normalizeExecutor } from './executor.js';
 import type { SdkRequestHandler, ServerContext } from './handler.js';
@@ -38,6 +38,8 @@ export type SdkAgentOptions<M extends SdkModules, Request> = {
       agentCard: SdkAgentCard<M>;
       agentExecutor: AgentExecutor<M>;
       taskStore?: SdkTaskStore<M>;
+      /** Where webhooks are kept. Only a task's owner reaches them. Default: memory. */
+      pushNotificationStore?: SdkPushNotificationStore<M>;
       extendedAgentCard?: SdkAgentCard<M>;
       requestHandler?: undefined;
     }
@@ -74,6 +76,10 @@ export class SdkAgent implements ServedAgent {
         'The request handler is of the other major of the SDK. Use bindSdk from a2a-interop/sdk/bind with its copy',
       );
     }
+    if (requestHandler && Object(options).pushNotificationStore)
+      throw new TypeError(
+        'A requestHandler has a push store of its own. Give pushNotificationStore to its constructor',
+      );
     this.#requestHandler = (requestHandler as SdkRequestHandler | undefined) ?? this.#defaultHandler();
     this.handler = withInterceptors(
       [sdk.version.agentAdapter],
@@ -98,7 +104,9 @@ export class SdkAgent implements ServedAgent {
       });
     this.identify = identify;
     this.prepare = identify && (async (call, next) => next({ ...call, caller: await identify(call) }));
-    this.webhooks = requestHandler ? ownVersionOnly(sdk.version) : { requireSupport() {}, ...versionInToken };
+    this.webhooks = requestHandler
+      ? ownVersionOnly(sdk.version)
+      : { requireSupport() {}, ...versionInToken(sdk.version) };
   }
 
   async card(): Promise<ServedCard> {
@@ -163,7 +171,10 @@ export class SdkAgent implements ServedAgent {
           bus,
         ),
     };
-    const configs = new InMemoryPushNotificationStore();
+    const { pushNotificationStore: own } = options;
+    if (own && ['save', 'load', 'delete'].some((method) => typeof own[method] !== 'function'))
+      throw new TypeError('The option pushNotificationStore must have the methods save, load and delete');
+    const configs = own ?? new InMemoryPushNotificationStore();
     return new DefaultRequestHandler(
       options.agentCard,
       taskStore,

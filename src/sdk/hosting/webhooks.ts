@@ -11,21 +11,26 @@ import type { Delivery, WebhookRegistration } from '../../pipeline/webhooks/send
 import { isWorthRetrying, toNotification, type WebhookSender } from '../../pipeline/webhooks/sender.js';
 import type { AgentReporter } from '../../server/index.js';
 import type { ProtocolVersion } from '../../wire/version.js';
-import { requireVersion } from '../../wire/versions.js';
+import { VERSIONS } from '../../wire/versions.js';
 import { toWebhookEvent } from '../../wire/webhook.js';
 import type { Sdk } from '../objects.js';
 import { unwrapEvent } from '../objects.js';
 import { Backlog, BacklogMemory } from './webhook-backlog.js';
 
 /** The SDK's store has no field for the version that a webhook was registered in, so that leads its token. */
-export const versionInToken = {
-  wrap: ({ config, version }) => ({ ...config, token: `${version.id} ${config.token ?? ''}` }),
-  unwrap: (held) => readRegistration(held).config,
-} satisfies Partial<WebhookPolicy>;
+export function versionInToken(own: ProtocolVersion): Pick<WebhookPolicy, 'wrap' | 'unwrap'> {
+  return {
+    wrap: ({ config, version }) => ({ ...config, token: `${version.id} ${config.token ?? ''}` }),
+    unwrap: (held) => readRegistration(held, own).config,
+  };
+}
 
-function readRegistration({ token: tagged = '', ...config }: TaskPushNotificationConfig): WebhookRegistration {
-  const [, version = '', token] = /^(\S*) (.*)$/.exec(tagged) ?? [];
-  return { config: token ? { ...config, token } : config, version: requireVersion(version) };
+/** A webhook that the application saved before it used the shim names no version, and is of the SDK's `own`. */
+function readRegistration(held: TaskPushNotificationConfig, own: ProtocolVersion): WebhookRegistration {
+  const { token: tagged = '', ...config } = held;
+  const version = VERSIONS.find(({ id }) => tagged.startsWith(`${id} `));
+  const token = version ? tagged.slice(version.id.length + 1) : tagged;
+  return { config: token ? { ...config, token } : config, version: version ?? own };
 }
 
 interface LoadsByTaskId {
@@ -44,6 +49,8 @@ const RETRIES_MS = [250, 1000, 4000];
 /** A push sender for either major that posts to each webhook in its own dialect, in order. */
 export class DialectSender {
   readonly #backlogs = new Map<string, Backlog>();
+  /** The latest event of each task whose webhooks are still being looked up. */
+  readonly #lookups = new Map<string, Promise<unknown>>();
   readonly #memory: BacklogMemory;
 
   constructor(
@@ -62,8 +69,22 @@ export class DialectSender {
     const [{ id, taskId = id } = {}] = (
       'payload' in published ? Object.values(unwrapEvent(published) as Fields) : [published]
     ) as { id?: string; taskId?: string }[];
-    const registrations = taskId ? await this.#registrationsOf(taskId, context) : [];
-    if (!taskId || registrations.length === 0) return;
+    if (!taskId) return;
+    // The SDK does not wait for one send before the next, and a database may answer in any order.
+    const queued = Promise.allSettled([this.#registrationsOf(taskId, context), this.#lookups.get(taskId)])
+      .then(([found]) => {
+        if (found.status === 'rejected') throw found.reason;
+        this.#enqueue(published, found.value, taskId, context);
+      })
+      // Nor does 0.3 catch a failure, which would end the process.
+      .catch((thrown) => this.#drop({ taskId, id: undefined, context }, { thrown }));
+    this.#lookups.set(taskId, queued);
+    await queued;
+    if (this.#lookups.get(taskId) === queued) this.#lookups.delete(taskId);
+  }
+
+  #enqueue(published: object, registrations: WebhookRegistration[], taskId: string, context: unknown): void {
+    if (registrations.length === 0) return;
     const event = this.sdk.fromObject('event', published);
     const bytes = sizeOfBody(stringifyInPieces(event));
     for (const { config } of registrations) {
@@ -122,7 +143,7 @@ export class DialectSender {
 
   async #registrationsOf(taskId: string, context: unknown): Promise<WebhookRegistration[]> {
     const configs = ((await this.configs.load(taskId, context)) || []) as unknown[];
-    return configs.map((stored) => readRegistration(this.sdk.fromObject('pushConfig', stored)));
+    return configs.map((stored) => readRegistration(this.sdk.fromObject('pushConfig', stored), this.sdk.version));
   }
 }
 

@@ -15,7 +15,7 @@ export function describeSecurity(
   return { securitySchemes, securityRequirements: own.securityRequirements ?? anyScheme };
 }
 
-export function declaresSecurity({ securitySchemes, securityRequirements, skills }: AgentCard): boolean {
+export function declaresSecurity({ securitySchemes, securityRequirements, skills = [] }: Partial<AgentCard>): boolean {
   return Boolean(securitySchemes || securityRequirements || skills.some((skill) => skill.securityRequirements));
 }
 

@@ -20,6 +20,7 @@ export const agentWith = ({ artifact, failed, inputRequired, reply, working }) =
       await stopped;
       return;
     }
+    if (command === 'bytes') return yield artifact({ raw: new Uint8Array(Number(argument)).map((_, at) => at) });
     if (command === 'slow') await delay(Number(argument));
     if (command !== 'chunks') return yield artifact(message.parts);
     for (let index = 0; index < Number(argument); index++) {

@@ -17,6 +17,10 @@ const CALLS = {
     return { wire: agent.wire, text: textOf(task.artifacts[0]) };
   },
 
+  async sendBytes(source, options, bytes) {
+    return (await new RemoteA2aAgent(source, options).send(['file', { raw: Uint8Array.from(bytes) }])).task;
+  },
+
   async stream(source, options, text, seen) {
     for await (const event of (await connect(source, options)).sendStreamingMessage(saying(text))) seen.push(event);
   },

@@ -21,6 +21,8 @@ async function main(url) {
     isV1: shim.IS_A2A_V1,
     isOwnFactory: factory instanceof ClientFactory,
     methods,
+    isCompleted: shim.taskState(task) === shim.TS_COMPLETED,
+    published: shim.readPublishedEvent(shim.IS_A2A_V1 ? { kind: 'task', data: task } : task).kind,
     throughShim: shim.partText(task.artifacts[0].parts[0]),
     throughRoot: (await new RemoteA2aAgent(url).send('hello')).text,
   };
