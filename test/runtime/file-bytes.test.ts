@@ -3,7 +3,6 @@ import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { artifact, connect, inputRequired, RemoteA2aAgent, reply, toA2a } from '../../src/index.ts';
 import { bytesToBase64 } from '../../src/model/file-bytes.ts';
-import { WIRES } from '../peers/index.js';
 import { ask, host } from '../support/hosting.ts';
 import { collect, quiet } from '../support/http.ts';
 import { closing } from '../support/mock-agent.ts';
@@ -34,7 +33,11 @@ test.each([
   expect((message ?? task.status.message ?? task.artifacts[0]).parts).toEqual([encoded]);
 });
 
-test.each(WIRES)('a caller gives bytes over $version $binding, and its interceptors see base64', async (wire) => {
+test.each([
+  { version: '1.0', binding: 'JSONRPC' },
+  { version: '0.3', binding: 'HTTP+JSON' },
+  { version: '1.0', binding: 'GRPC' },
+])('a caller gives bytes over $version $binding, and its interceptors see base64', async (wire) => {
   const got = [];
   const run = ({ message }) => void got.push(message.parts[0].raw);
   const hosted = closing(toA2a({ card: { name: 'A', description: 'B' }, run }, { log: quiet }));

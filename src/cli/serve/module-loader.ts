@@ -5,6 +5,7 @@ import { createJiti, type Jiti, type JitiOptions } from 'jiti';
 import { warn } from '../terminal.js';
 import { cacheFolder } from './cache-folder.js';
 import { nearestFile } from './project-files.js';
+import { runnableTsconfig } from './tsconfig-paths.js';
 
 /** Imports a module in TypeScript or JavaScript, with the `paths` of the nearest tsconfig.json above it. */
 export function moduleLoader(): <Exports>(file: string) => Promise<Exports> {
@@ -22,7 +23,7 @@ export function moduleLoader(): <Exports>(file: string) => Promise<Exports> {
 
   function create(tsconfig: string | undefined): Jiti {
     try {
-      return createJiti(import.meta.url, { ...options, tsconfigPaths: tsconfig ?? false });
+      return createJiti(import.meta.url, { ...options, tsconfigPaths: tsconfig ? runnableTsconfig(tsconfig) : false });
     } catch (error) {
       if (!tsconfig) throw error;
       // In production, the package that it extends is often not installed, and the agent may need no paths.
