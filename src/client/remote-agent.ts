@@ -22,6 +22,7 @@ import {
 } from '../model/delegation.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import { EventStream, type Listener } from '../model/event-stream.js';
+import { encodeFiles } from '../model/file-bytes.js';
 import type { HeaderMap } from '../model/headers.js';
 import { lowerCaseNames } from '../model/headers.js';
 import { isObject, type JsonObject } from '../model/json.js';
@@ -179,7 +180,7 @@ export class RemoteA2aAgent implements Agent {
       role: 'ROLE_USER',
       taskId: paused?.id,
       contextId: given.taskId ? undefined : this.contextId,
-      ...given,
+      ...encodeFiles(given),
     } as Message;
     const earlier = paused && { ...paused, history: [...(paused.history ?? []), message] };
 

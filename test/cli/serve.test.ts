@@ -1,20 +1,10 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { RemoteA2aAgent } from '../../src/index.ts';
 import { listen } from '../peers/listen.js';
-import { ROOT, runCli, scratchFolder, startServer } from '../support/cli.ts';
+import { folderWith, ROOT, runCli, startServer } from '../support/cli.ts';
 import { http } from '../support/http.ts';
 import { closing } from '../support/mock-agent.ts';
-
-function folderWith(files) {
-  const folder = scratchFolder();
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text);
-  }
-  return folder;
-}
 
 const agent = (answer, more = '') => `import { completed } from 'a2a-interop';
 export default { card: { name: 'Same', description: 'd' }, async *run({ caller }) { yield ${answer}; yield completed(); } }; ${more}`;
