@@ -33,6 +33,18 @@ describe.each(MAJORS)('a push store under SDK $major', (major) => {
     pushNotificationStore: tableStore(),
   });
 
+  test.each(['tok', '0.3 tok', '1.0 tok'])(
+    "saves the token %j of the SDK's version as it is, if it can",
+    async (token) => {
+      const shared = stores();
+      const remote = await connect(await serve(shared), { version: major.major.startsWith('0') ? '0.3' : '1.0' });
+      const { id: taskId } = (await remote.sendMessage(ask('ask'))).task;
+      await remote.createTaskPushNotificationConfig({ taskId, id: 'h', url: (await webhook()).url, token });
+      expect((await remote.listTaskPushNotificationConfigs({ taskId })).configs).toMatchObject([{ token }]);
+      expect(shared.pushNotificationStore.rows.get(taskId)[0].token === token).toBe(token === 'tok');
+    },
+  );
+
   test.each(['0.3', '1.0'])('keeps a %s webhook, with its dialect and token, for another server', async (version) => {
     const [shared, hook] = [stores(), await webhook()];
     const first = await connect(await serve(shared), { version });

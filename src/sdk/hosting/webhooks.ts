@@ -17,18 +17,27 @@ import type { Sdk } from '../objects.js';
 import { unwrapEvent } from '../objects.js';
 import { Backlog, BacklogMemory } from './webhook-backlog.js';
 
-/** The SDK's store has no field for the version that a webhook was registered in, so that leads its token. */
+/**
+ * The SDK's store has no field for the version that a webhook was registered in, so that leads its token. One of the
+ * SDK's `own` version is saved as it is, and so works without the shim too.
+ */
 export function versionInToken(own: ProtocolVersion): Pick<WebhookPolicy, 'wrap' | 'unwrap'> {
   return {
-    wrap: ({ config, version }) => ({ ...config, token: `${version.id} ${config.token ?? ''}` }),
+    wrap: ({ config, version }) =>
+      version === own && !versionIn(config.token)
+        ? config
+        : { ...config, token: `${version.id} ${config.token ?? ''}` },
     unwrap: (held) => readRegistration(held, own).config,
   };
 }
 
-/** A webhook that the application saved before it used the shim names no version, and is of the SDK's `own`. */
+function versionIn(token = ''): ProtocolVersion | undefined {
+  return VERSIONS.find(({ id }) => token.startsWith(`${id} `));
+}
+
 function readRegistration(held: TaskPushNotificationConfig, own: ProtocolVersion): WebhookRegistration {
   const { token: tagged = '', ...config } = held;
-  const version = VERSIONS.find(({ id }) => tagged.startsWith(`${id} `));
+  const version = versionIn(tagged);
   const token = version ? tagged.slice(version.id.length + 1) : tagged;
   return { config: token ? { ...config, token } : config, version: version ?? own };
 }
