@@ -115,11 +115,11 @@ function answerIn(events, version) {
 }
 
 /** Whether each real client of a version gets the whole answer, by a message and by a stream. Stock agents echo it. */
-async function managedAt(url, { version = '1.0', binding = 'JSONRPC' }) {
+async function managedAt(url, { version = '1.0', binding = 'JSONRPC', patient }) {
   const peers = PEERS.filter((peer) => peer.sdk in NAMES && peer.version === version && peer.binding === binding);
   const results = peers.map(async ({ sdk }) => {
     const client = randomUUID();
-    const connected = ask(sdk, 'connect', { client, url, binding, headers: {}, credentials: {} });
+    const connected = ask(sdk, 'connect', { client, url, binding, headers: {}, credentials: {}, patient });
     const gets = (op) =>
       connected
         .then(() => ask(sdk, op, { client, params: DIALECTS[version].request({ parts: [{ text: ANSWER }] }) }))
@@ -152,6 +152,7 @@ test("verdicts on an agent that is slower than Python's patience", async () => {
   const quirk = {
     send: (call, { result }) => setTimeout(call.result, 7000, result),
     stream: (call, { events }) => setTimeout(call.stream, 7000, events),
+    patient: false,
   };
   const { url } = await quirkyAgent(quirk);
   const [report, managed] = await Promise.all([check(new URL(url), { send: true }), managedAt(url, quirk)]);

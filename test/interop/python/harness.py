@@ -82,3 +82,8 @@ def channel_factory(headers):
         intercept_unary_stream = intercept
 
     return functools.cache(lambda address: grpc.aio.insecure_channel(address, interceptors=[Unary(), Stream()]))
+
+
+def timeout(patient):
+    """A busy machine needs more than httpx's default of 5 s, unless that default is what a test is about."""
+    return {"timeout": 25} if patient else {}

@@ -85,8 +85,8 @@ def dump(model):
     return model.model_dump(mode="json", exclude_none=True)
 
 
-async def connect(client, url, binding, headers, credentials):
-    http = httpx.AsyncClient(headers=headers, verify=tls, timeout=25)
+async def connect(client, url, binding, headers, credentials, patient=True):
+    http = httpx.AsyncClient(headers=headers, verify=tls, **harness.timeout(patient))
     card = await A2ACardResolver(http, url).get_agent_card()
     settings = {
         "httpx_client": http,

@@ -77,9 +77,9 @@ clients = {}
 tls = httpx.create_ssl_context()
 
 
-async def connect(client, url, binding, headers, credentials):
+async def connect(client, url, binding, headers, credentials, patient=True):
     settings = {
-        "httpx_client": httpx.AsyncClient(headers=headers, verify=tls, timeout=25),
+        "httpx_client": httpx.AsyncClient(headers=headers, verify=tls, **harness.timeout(patient)),
         "supported_protocol_bindings": [binding],
         "grpc_channel_factory": harness.channel_factory(headers),
     }
