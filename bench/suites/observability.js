@@ -1,30 +1,31 @@
 import { messageCall, SMALL } from '../lib/calls.js';
-import { cpuOfEach, send, WARM_UP_MS } from '../lib/load.js';
-import { CLI, serve, start, using, usingAll } from '../lib/processes.js';
+import { median, repeat, send, WARM_UP_MS } from '../lib/load.js';
+import { start, using } from '../lib/processes.js';
 import { printTable } from '../lib/table.js';
 
-const FLAGS = {
-  'Default logs and metrics': ['--log-level', 'info', '--admin-port', 0],
-  Neither: ['--log-level', 'silent'],
-};
+const NAMES = ['Neither', 'Default logs and metrics'];
 
-const measure = (launch, version) =>
-  usingAll(
-    Object.keys(FLAGS),
-    (name) => launch(...FLAGS[name]),
-    (subjects) => {
-      const call = messageCall({ version }, 'send', SMALL);
-      const entrant = (subject) => ({ subject, operation: () => send(subject.url, call) });
-      const entrants = Object.entries(subjects).map(([name, subject]) => [name, entrant(subject)]);
-      return cpuOfEach(Object.fromEntries(entrants), { concurrency: 16, warmUpMs: WARM_UP_MS, rounds: 9 });
-    },
-  );
+/** Two processes differ by more than what is measured here, so one process has both servers, and they take short turns. */
+const measure = (version, ...args) =>
+  using(start('bench/subjects/observed.js', ...args), async (subject) => {
+    const call = messageCall({ version }, 'send', SMALL);
+    const operations = subject.url.split(' ').map((url) => () => send(url, call));
+    for (const operation of operations) await repeat(operation, { ms: WARM_UP_MS / 3 });
+    const costs = NAMES.map(() => []);
+    for (let turn = 0; turn < 400; turn++) {
+      const before = await subject.cpu();
+      const { length } = await repeat(operations[turn % 2], { ms: 50 });
+      costs[turn % 2].push(((await subject.cpu()) - before) / length);
+    }
+    return costs.map(median);
+  });
 
 export default async function observability() {
-  const gateway = await using(start('bench/subjects/canned-agent.js', '1.0'), (agent) =>
-    measure((...flags) => start(CLI, 'gateway', agent.url, '--port', 0, ...flags), '0.3'),
-  );
-  const hosting = await measure((...flags) => serve('memory', ...flags), '1.0');
-  const columnOf = (name) => [name, { 'Send, gateway (µs)': gateway[name], 'Send, serve (µs)': hosting[name] }];
-  printTable('Logs and metrics', Object.fromEntries(Object.keys(FLAGS).map(columnOf)), [], ['Neither']);
+  const gateway = await using(start('bench/subjects/canned-agent.js', '1.0'), (agent) => measure('0.3', agent.url));
+  const hosting = await measure('1.0');
+  const columnOf = (index) => [
+    NAMES[index],
+    { 'Send, gateway (µs)': gateway[index], 'Send, hosted (µs)': hosting[index] },
+  ];
+  printTable('Logs and metrics', Object.fromEntries([1, 0].map(columnOf)), [], ['Neither']);
 }
