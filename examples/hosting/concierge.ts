@@ -1,5 +1,5 @@
 // With the weather agent running: a2a-interop serve examples/hosting/concierge.ts
-import { type Agent, artifact, RemoteA2aAgent } from 'a2a-interop';
+import { type Agent, artifact, failed, RemoteA2aAgent } from 'a2a-interop';
 
 const weather = new RemoteA2aAgent(process.env.WEATHER_URL ?? 'http://localhost:9999');
 
@@ -7,7 +7,8 @@ export default {
   card: { name: 'Concierge', description: 'Asks about the weather, and advises' },
   async *run(turn) {
     // If the weather agent asks a question, this turn ends with it, and the answer finds its way back.
-    yield* weather.run(turn);
-    yield artifact('Pack light.', { name: 'advice' });
+    const forecast = yield* weather.delegate(turn);
+    if (forecast.state !== 'TASK_STATE_COMPLETED') return failed(`There is no forecast. ${forecast.text}`);
+    return artifact('Pack light.', { name: 'advice' });
   },
 } satisfies Agent;

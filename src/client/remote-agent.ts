@@ -25,6 +25,7 @@ import { EventStream, type Listener } from '../model/event-stream.js';
 import type { HeaderMap } from '../model/headers.js';
 import { lowerCaseNames } from '../model/headers.js';
 import { isObject, type JsonObject } from '../model/json.js';
+import { secretMessageId } from '../model/message-id.js';
 import type { Repair } from '../model/repair.js';
 import type { SendMessageConfiguration } from '../model/requests.js';
 import { answerOf, type Step } from '../model/steps.js';
@@ -34,6 +35,7 @@ import { bearerAuth, type TokenProvider, withToken } from './bearer-auth.js';
 import type { ConnectOptions } from './connect.js';
 import { clientPipeline, openWires } from './connect.js';
 import { asWebUrl, type CardSource, discover } from './discovery.js';
+import { noTaskToCancel, PendingSend } from './pending-send.js';
 import { TaskTracker } from './task-tracker.js';
 
 export interface RemoteAgentOptions extends ConnectOptions {
@@ -76,6 +78,8 @@ export class RemoteA2aAgent implements Agent {
   /** @internal */
   protected readonly platform: ClientPlatform = FETCH_PLATFORM;
   readonly #delegate: Delegate;
+  /** The latest turn, until it has ended well, and the task from before it. */
+  #pending: { send: PendingSend; before: Task | undefined } | undefined;
   #resolving: Promise<{ card: AgentCard; agent: Next }> | undefined;
 
   constructor(
@@ -116,10 +120,15 @@ export class RemoteA2aAgent implements Agent {
     );
   }
 
-  /** Cancels a task: by default, that of the latest turn. */
-  async cancel(taskId = this.task?.id): Promise<Task> {
-    if (taskId === undefined) throw new A2aError('TASK_NOT_FOUND', 'There is no task to cancel');
-    const task = await (await this.#resolve()).agent(createCall('cancelTask', { id: taskId }, {}));
+  /** Cancels a task: by default, that of the latest turn, even while that turn is under way. */
+  async cancel(taskId?: string): Promise<Task> {
+    const { send, before } = this.#pending ?? {};
+    // After a failure, the program may have set `task` itself.
+    const pending = taskId === undefined && (!send?.hasFailed || this.task === before) ? send : undefined;
+    const id = taskId ?? this.task?.id;
+    if (!pending && id === undefined) throw noTaskToCancel();
+    const { agent } = await this.#resolve();
+    const task = await (pending?.cancel(agent) ?? agent(createCall('cancelTask', { id: id as string }, {})));
     if (task.id === this.task?.id) this.task = task;
     return task;
   }
@@ -175,7 +184,7 @@ export class RemoteA2aAgent implements Agent {
         ? task
         : undefined;
     const message = {
-      messageId: crypto.randomUUID(),
+      messageId: secretMessageId(),
       role: 'ROLE_USER',
       taskId: paused?.id,
       contextId: given.taskId ? undefined : this.contextId,
@@ -183,14 +192,21 @@ export class RemoteA2aAgent implements Agent {
     } as Message;
     const earlier = paused && { ...paused, history: [...(paused.history ?? []), message] };
 
+    const send = new PendingSend(message, lowerCaseNames(options.headers), how === 'stream');
+    this.#pending = { send, before: task };
+
     const remember: Listener<Step> = (step) => {
+      send.noteAnswer(step.task?.id);
       this.task = step.task;
       this.contextId = (step.task ?? step.message).contextId ?? this.contextId;
       return emit(step);
     };
     try {
-      return await this.#turn(message, earlier, options, how, remember, signal);
+      const last = await this.#turn(message, earlier, options, how, remember, signal);
+      if (this.#pending?.send === send) this.#pending = undefined;
+      return last;
     } catch (error) {
+      send.noteFailure(error);
       // A task that is gone or over cannot be continued, so the next message starts another.
       if (paused && hasCode(error, 'TASK_NOT_FOUND', 'UNSUPPORTED_OPERATION')) this.task = undefined;
       throw error;

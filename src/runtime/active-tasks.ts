@@ -6,6 +6,7 @@ import { type CallOrigin, originOf } from '../model/call-record.js';
 import { A2aError, reworded, taskNotFound } from '../model/errors.js';
 import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
 import { stringifyJson } from '../model/json/stringify.js';
+import { isSecretMessageId } from '../model/message-id.js';
 import { isSettled, isTerminal, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 import type { AgentReporter, ServerPlatform } from '../server/index.js';
 import { FailedTasks, TurnReport } from '../server/index.js';
@@ -62,6 +63,14 @@ export class ActiveTasks implements TurnHost {
 
   keysOf(id: string, scope: string, contextId = ''): TaskKeys {
     return { id, agent: this.agent, scope, context: toStoreKey(contextId) };
+  }
+
+  /** The task that a message began, if it is running here and the message's id is a secret. */
+  begunBy(messageId: string, scope: string): string | undefined {
+    if (!isSecretMessageId(messageId)) return undefined;
+    for (const [id, { turn }] of this.#active)
+      if (turn?.keys.scope === scope && turn.opening.history?.[0]?.messageId === messageId) return id;
+    return undefined;
   }
 
   /** Refuses a message that would start one turn too many, before anything is saved. */

@@ -67,7 +67,10 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   const scopes = scopesOf(id, platform.hashLongText);
   const scopeOf = ({ caller, request }: OperationCall) => scopes(caller, request.tenant);
   const ownership = new Ownership(async (taskId, call) => {
-    const stored = TASK_ID.test(taskId) ? await store.peek(taskId) : undefined;
+    if (!TASK_ID.test(taskId)) return undefined;
+    let stored = await store.peek(taskId);
+    const begun = !stored && call.operation === 'cancelTask' && tasks.begunBy(taskId, scopeOf(call));
+    if (begun) stored = await store.peek(begun);
     return stored?.scope === scopeOf(call) && !stored.isReply ? stored : undefined;
   });
   const webhooks = new WebhookRegistry(tasks, ownership);

@@ -1,5 +1,7 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { A2aError, apiKeyAuth, RemoteA2aAgent, toA2a } from '../../src/index.ts';
+import { A2aError, apiKeyAuth, connect, inputRequired, RemoteA2aAgent, toA2a } from '../../src/index.ts';
+import { secretMessageId } from '../../src/model/message-id.ts';
 import { writeError } from '../../src/wire/index.ts';
 import counter from '../fixtures/counter.js';
 import scripted from '../fixtures/scripted.js';
@@ -250,5 +252,63 @@ describe('hosted as an agent', () => {
     await vi.waitFor(async () => expect(answerOf(await remote.getTask({ id }))).toBe('a'));
     await remote.cancelTask({ id });
     await vi.waitFor(() => expect(innerSignal.aborted).toBe(true));
+  });
+});
+
+describe('cancel() during a send', () => {
+  test.each([
+    ['a stock 1.0 agent', async () => [closing(await startStockAgent({ version: '1.0' })).url]],
+    ['a hosted agent', async () => [(await host(scripted)).url]],
+    ['a hosted agent on 0.3', async () => [(await host(scripted)).url, { version: '0.3' }]],
+  ])('to %s cancels the task of that send, and not the one before', async (_, start) => {
+    const agent = new RemoteA2aAgent(...(await start()));
+    for (const before of [undefined, 'hi']) {
+      if (before) await agent.send(before);
+      const [{ task }, cancelled] = await Promise.all([agent.send('wait'), agent.cancel()]);
+      expect([stateOf({ task }), cancelled.id]).toEqual(['CANCELED', task.id]);
+    }
+    await expect(agent.send('wait', { timeoutMs: 100 })).rejects.toMatchObject({ code: 'TIMEOUT' });
+    const { id, status } = await agent.cancel();
+    expect([status.state, id === agent.task.id]).toEqual(['TASK_STATE_CANCELED', false]);
+  });
+
+  test("a message's id cancels nothing for another caller, or if it is no secret", async () => {
+    const { remote } = await host(scripted, { authenticate: ({ headers }) => headers.name });
+    const as = (name) => ({ headers: { name } });
+    const [secret, plain] = [secretMessageId(), '00000000-0000-4000-8000-000000000000'];
+    for (const messageId of [secret, plain]) await remote.sendMessage(ask('wait', { messageId }, NO_WAIT), as('alice'));
+    for (const [id, name] of [
+      [secret, 'bob'],
+      [plain, 'alice'],
+    ])
+      await expect(remote.cancelTask({ id }, as(name))).rejects.toMatchObject({ code: 'TASK_NOT_FOUND' });
+    await expect(remote.getTask({ id: secret }, as('alice'))).rejects.toMatchObject({ code: 'TASK_NOT_FOUND' });
+    expect(stateOf({ task: await remote.cancelTask({ id: secret }, as('alice')) })).toBe('CANCELED');
+  });
+
+  test('cancels a task that is being continued, or whose stream has yet to begin', async () => {
+    const { url } = await host(({ text, signal }) => (text === 'ask' ? inputRequired('?') : aborted(signal)));
+    const agent = new RemoteA2aAgent(url);
+    await agent.send('ask');
+    const sending = agent.send('wait');
+    await expect.poll(async () => stateOf({ task: await (await connect(url)).getTask(agent.task) })).toBe('WORKING');
+    await agent.cancel();
+    expect(stateOf(await sending)).toBe('CANCELED');
+    const [steps] = await Promise.all([collect(agent.stream('wait')), delay(0).then(() => agent.cancel())]);
+    expect(stateOf(steps.at(-1))).toBe('CANCELED');
+  });
+
+  test('waits for the answer of a 0.3 agent, which lists no tasks, and cancels it if it is a question', async () => {
+    const agent = new RemoteA2aAgent(closing(await startStockAgent({ version: '0.3' })).url);
+    const [{ task }, cancelled] = await Promise.all([agent.send('ask'), agent.cancel()]);
+    expect([cancelled.id, stateOf({ task: cancelled })]).toEqual([task.id, 'CANCELED']);
+  });
+
+  test('finds no task if the answer is a direct reply', async () => {
+    const agent = new RemoteA2aAgent(closing(await startStockAgent({ version: '1.0' })).url);
+    await agent.send('ask');
+    agent.contextId = undefined;
+    const [{ text }, error] = await Promise.all([agent.send('reply'), agent.cancel().catch((thrown) => thrown)]);
+    expect([text, error.code]).toEqual(['A direct reply', 'TASK_NOT_FOUND']);
   });
 });

@@ -1,5 +1,6 @@
 import {
   type Agent,
+  all,
   apiKeyAuth,
   type Caller,
   completed,
@@ -125,6 +126,20 @@ toA2a({
     yield* remote.run(turn);
     yield* fromAiSdk(streamText({ model, prompt: turn.text }));
     return yield* remote.run(turn);
+  },
+});
+
+toA2a({
+  card,
+  async *run(turn) {
+    async function* count() {
+      return (yield* remote.delegate(turn, { input: ['a', { data: { b: 1 } }], key: 'count' })).parts.length;
+    }
+    const [outcome, parts] = yield* all(remote.delegate(turn), count());
+    const rest = yield* all(...['a', 'b'].map((input) => remote.delegate(turn, { input })));
+    // @ts-expect-error an outcome has none of the delegate's ids
+    outcome.task;
+    return `${outcome.text} ${parts.toFixed()} ${rest.map(({ state }) => state)}`;
   },
 });
 
