@@ -11,6 +11,7 @@ const SUITES = [
   'hosting',
   'observability',
   'stores',
+  'conversations',
   'task-index',
   'client',
   'shim',

@@ -96,6 +96,7 @@ export class RemoteA2aAgent implements Agent {
       name,
       identity: identityOf(source, name, options),
       url: url && !url.search && !url.username && Object.keys(options).length === 0 ? url.href : undefined,
+      connect: () => this.#resolve(),
       stream: (message, metadata) =>
         new EventStream((emit, own) =>
           this.#turn(message, undefined, { metadata }, 'stream', emit, own).then(() => {}),

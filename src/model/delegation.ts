@@ -41,6 +41,8 @@ export interface Delegate {
   identity: string;
   /** Set if this is all that it takes to call it. */
   url: string | undefined;
+  /** Finds the agent, and sends it no message. */
+  connect(): Promise<unknown>;
   stream(message: Message, metadata: object | undefined): EventStream<Step>;
   get(taskId: string, signal: AbortSignal): Promise<Task>;
   cancel(taskId: string): Promise<unknown>;

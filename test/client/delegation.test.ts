@@ -1,7 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import {
   all,
-  apiKeyAuth,
   artifact,
   authRequired,
   completed,
@@ -14,9 +13,8 @@ import {
   working,
 } from '../../src/index.ts';
 import { deferred } from '../../src/model/async.ts';
-import { sha256 } from '../../src/model/hash.ts';
 import { startStockAgent } from '../peers/index.js';
-import { SHARED_STORES, stockDelegate, watched } from '../support/delegates.ts';
+import { bothStock, stockDelegate, watched } from '../support/delegates.ts';
 import { aborted, answerOf, ask, host, NO_WAIT } from '../support/hosting.ts';
 import { collect, quiet } from '../support/http.ts';
 import { mockAgent, task10 } from '../support/mock-agent.ts';
@@ -25,8 +23,6 @@ import { stateOf } from '../support/scenarios.ts';
 const hosted = async (run, options) => watched((await host(run, options)).url);
 const callerOf = async (run, options) => new RemoteA2aAgent((await host(run, options)).url);
 const said = (outcome) => `${stateOf(outcome)}: ${outcome.text}`;
-const bothStock = () => Promise.all([stockDelegate('0.3'), stockDelegate('1.0')]);
-const KEYS = { authenticate: apiKeyAuth({ alice: 'a', bob: 'b' }) };
 
 describe('remote.run', () => {
   test("one agent's answer does not replace another's", async () => {
@@ -381,109 +377,30 @@ describe('consult', () => {
   });
 });
 
-describe.for(SHARED_STORES)('on $name, with each call on a new server', ({ share, skip }) => {
-  const it = test.skipIf(skip);
+test('a task that is cancelled while a card is being fetched sends that delegate nothing', async () => {
+  const [fetching, cancelled] = [deferred(), deferred()];
+  const { url } = await host(() => 'Done');
+  const sent = [];
+  const note = (call, next) => sent.push(textOf(call.request.message)) && next(call);
+  const slowly = (...request) => fetching.resolve() ?? cancelled.promise.then(() => fetch(...request));
+  const delegate = new RemoteA2aAgent(url, { fetch: slowly, interceptors: [note] });
+  const { remote } = await host((turn) => delegate.run(turn));
+  const { id } = (await remote.sendMessage(ask('refund', {}, NO_WAIT))).task;
+  await fetching.promise;
+  await remote.cancelTask({ id });
+  cancelled.resolve();
+  await delegate.send('later');
+  expect(sent).toEqual(['later']);
+});
 
-  /** `makeRun` is called for each server, as an agent's module is run by each process. */
-  async function restarting(makeRun) {
-    const open = await share();
-    return async (operation, request, key = 'a', make = makeRun) => {
-      const { remote, hosted: server } = await host(make(), { ...KEYS, store: open() });
-      return remote[operation](request, { headers: { 'x-api-key': key } }).finally(() => server.close());
-    };
-  }
-
-  it('several delegates wait at once, each gets its own answer, and nothing runs or shows twice', async () => {
-    const [old, recent] = await bothStock();
-    const seen = [];
-    const call = await restarting(() => {
-      const [a, b] = [old.make(), recent.make()];
-      return async function* (turn) {
-        seen.push([
-          yield* a.delegate(turn, { input: 'refund', key: 'refund' }),
-          yield* b.delegate(turn, { input: 'fail' }),
-        ]);
-        const outcomes = yield* all(
-          a.delegate(turn, { input: 'ask a' }),
-          b.delegate(turn, { input: 'reply' }),
-          b.delegate(turn, { input: 'ask b' }),
-        );
-        yield completed(outcomes.map(({ text }) => text).join());
-      };
-    });
-    const { id: taskId } = (await call('sendMessage', ask('go'))).task;
-    expect(stateOf(await call('sendMessage', ask('Oslo', { taskId })))).toBe('INPUT_REQUIRED');
-    const { task } = await call('sendMessage', ask('Rome', { taskId }));
-    expect(textOf(task.status.message)).toBe('Oslo,A direct reply,Rome');
-    expect(task.artifacts.map((one) => textOf(one))).toEqual(['refund', 'A direct reply', 'Oslo', 'Rome']);
-    expect([old.heard(), recent.heard().sort()]).toEqual([
-      ['refund', 'ask a', 'Oslo'],
-      ['Rome', 'ask b', 'fail', 'reply'],
-    ]);
-    expect(seen).toEqual([seen[0], seen[0], seen[0]]);
-  });
-
-  it('a cancel reaches every paused delegate, with the credentials that own its task', async () => {
-    const { url } = await host(() => inputRequired('Which?'), KEYS);
-    const [other, guarded] = await Promise.all(
-      ['a', 'b'].map((token) => watched(url, { headers: { 'x-api-key': token } })),
-    );
-    const asked = [];
-    const bare = await host(({ taskId }) => asked.push(taskId) && inputRequired('Which?'));
-    const call = await restarting(() => {
-      const remote = guarded.make();
-      other.make();
-      return (turn) => all(remote.delegate(turn), new RemoteA2aAgent(bare.url).delegate(turn));
-    });
-    const { id } = (await call('sendMessage', ask('go'))).task;
-    await call('cancelTask', { id });
-    expect([await guarded.states(), stateOf({ task: await bare.remote.getTask({ id: asked[0] }) })]).toEqual([
-      ['CANCELED'],
-      'CANCELED',
-    ]);
-  });
-
-  it('two callers who name the same context each keep their own at the delegate, and their own question', async () => {
-    const delegate = await stockDelegate('1.0');
-    const call = await restarting(() => {
-      const remote = delegate.make();
-      return (turn) =>
-        turn.text === 'hi' ? remote.run(turn) : remote.consult(turn, turn.text).then(({ text }) => text);
-    });
-    const say = async (text, key) => answerOf((await call('sendMessage', ask(text, { contextId: 'same' }), key)).task);
-    expect([await say('ask', 'a'), await say('hi', 'b'), await say('Rome', 'b'), await say('Oslo', 'a')]).toEqual([
-      'Which city?',
-      'hi',
-      'Rome',
-      'Oslo',
-    ]);
-    const [alice, bob, bobAgain] = delegate.contexts();
-    expect([alice === bob, bobAgain, delegate.sent.at(-1).contextId]).toEqual([false, bob, alice]);
-    expect(await delegate.states()).toEqual(['COMPLETED', 'COMPLETED', 'COMPLETED']);
-    expect((await call('listTasks', {})).totalSize).toBe(2);
-  });
-
-  it.each(['sendMessage', 'cancelTask'])('a task that the first release left paused takes %s', async (operation) => {
-    const [billing, shipping] = await bothStock();
-    const call = await restarting(() => {
-      const remotes = [billing.make(), shipping.make()];
-      return async function* (turn) {
-        for (const remote of remotes) yield* remote.run(turn);
-      };
-    });
-    const { id: taskId, contextId } = (await collect(shipping.remote.stream('ask'))).at(-1).task;
-    const note = { delegate: sha256(new URL(shipping.url).host), status: 'q', taskId, contextId };
-    const status = {
-      state: 'TASK_STATE_INPUT_REQUIRED',
-      message: { messageId: 'q', parts: [{ text: 'Which city?' }] },
-    };
-    const released = () => () => ['Refunded ', { statusUpdate: { status, metadata: { 'a2a-interop': note } } }];
-    const { id } = (await call('sendMessage', ask('go'), 'a', released)).task;
-    if (operation === 'cancelTask') await call(operation, { id });
-    else expect(answerOf((await call(operation, ask('Oslo', { taskId: id }))).task)).toBe('Refunded Oslo');
-    expect([billing.heard(), await shipping.states()]).toEqual([
-      [],
-      [operation === 'cancelTask' ? 'CANCELED' : 'COMPLETED'],
-    ]);
-  });
+test('a conversation starts anew once its delegate has forgotten the context', async () => {
+  const { url, calls } = await mockAgent({}, (call) =>
+    call.params.message.contextId
+      ? call.error({ code: -32602, message: 'Unknown context' })
+      : call.stream([{ task: task10('COMPLETED', { artifacts: [{ artifactId: 'a', parts: [{ text: 'Done' }] }] }) }]),
+  );
+  const caller = await callerOf(new RemoteA2aAgent(url));
+  const states = [];
+  for (const text of ['a', 'b', 'c']) states.push(stateOf(await caller.send(text)));
+  expect([states, calls.length]).toEqual([['COMPLETED', 'FAILED', 'COMPLETED'], 3]);
 });

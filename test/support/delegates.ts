@@ -37,6 +37,8 @@ export async function watched(url, options) {
 
 export const stockDelegate = async (version) => watched(closing(await startStockAgent({ version })).url);
 
+export const bothStock = () => Promise.all([stockDelegate('0.3'), stockDelegate('1.0')]);
+
 /** `share` resolves with a function that opens the same database each time, as each replica does. */
 export const SHARED_STORES = [
   {

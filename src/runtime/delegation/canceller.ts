@@ -1,6 +1,6 @@
 import { settlesWithin, sleep } from '../../model/async.js';
 import { type Delegate, type DelegateRef, knownDelegates } from '../../model/delegation.js';
-import { A2aError, hasCode, isAuthError, isTransient } from '../../model/errors.js';
+import { hasCode, isAuthError, isTransient, toA2aError } from '../../model/errors.js';
 import { Semaphore } from '../../model/semaphore.js';
 import type { Task } from '../../model/task.js';
 import type { AgentReporter, ServerPlatform } from '../../server/index.js';
@@ -10,6 +10,7 @@ import { ConversationLinks } from './links.js';
 import { type DelegationRecord, hasRecords, recordFromMetadata } from './records.js';
 
 const RETRY_WAITS_MS = [250, 1000, 4000, 15_000];
+const NO_CLIENT = new Error('No RemoteA2aAgent for it was made with the hosted agent');
 const MAX_REMEMBERED = 1000;
 const CLOSE_WAIT_MS = 2000;
 /** A private state may be large, and these reads are outside any call's budget. */
@@ -68,7 +69,7 @@ export class DelegateCanceller {
   track(keys: TaskKeys, work: Promise<unknown>): Promise<void> {
     const tracked: Promise<void> = work
       .catch((error) => {
-        const reason = error instanceof A2aError ? `The cancel ended with ${error.code}` : (error as Error).message;
+        const reason = error === NO_CLIENT ? NO_CLIENT.message : `The cancel ended with ${toA2aError(error).code}`;
         this.reporter.logTask('a delegate could not be cancelled', keys.id, { level: 'warn', reason }, undefined);
       })
       .then(() => void this.#pending.delete(tracked));
@@ -90,7 +91,7 @@ export class DelegateCanceller {
   async #cancel(keys: TaskKeys, record: DelegationRecord, maker: Delegate | undefined): Promise<void> {
     const taskId = record.taskId as string;
     if (record.isParked && !(await this.#unpark(keys, record))) return;
-    let refusal: unknown = new Error('No RemoteA2aAgent for it was made with the hosted agent');
+    let refusal: unknown = NO_CLIENT;
     // Several may have the same address, and only one of them the credentials that own the task.
     for (const remote of maker ? [maker] : this.#candidates(record)) {
       try {

@@ -179,8 +179,8 @@ export class Delegations implements Delegator {
       throw new TypeError(`Earlier in this task, the key ${JSON.stringify(given)} named a delegation to another agent`);
     if (record) return record;
 
-    const unkeyed = scope.records.find((one) => one.key === UNKNOWN_KEY);
-    if (!unkeyed) return scope.add(remote, key);
+    const unkeyed = this.#answered;
+    if (unkeyed?.key !== UNKNOWN_KEY) return scope.add(remote, key);
     if (unkeyed.agent === scope.hash(remote.name)) return Object.assign(unkeyed, { key, agent, url: remote.url });
     // The first release recorded only the delegation that paused. It got that far only if those before it completed.
     return Object.assign(scope.add(remote, key), { progress: { state: 'TASK_STATE_COMPLETED', artifacts: [] } });

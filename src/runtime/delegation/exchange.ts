@@ -60,6 +60,8 @@ export class Exchange {
   }
 
   async #send(content: MessageContent, metadata: object | undefined, emit: Listener<Step>, left: AbortSignal) {
+    await raceSignal(this.remote.connect(), left);
+    left.throwIfAborted();
     const { taskId, contextId } = this.record;
     const message: Message = { ...content, messageId: crypto.randomUUID(), role: 'ROLE_USER', taskId, contextId };
     const leaving = new AbortController();

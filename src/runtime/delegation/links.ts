@@ -1,8 +1,12 @@
 import type { TaskKeys, TaskStore } from '../../stores/store.js';
 
+/** A link that is in use is saved again this often, so that it does not expire. */
+const REFRESH_MS = 1000;
+
 /** What one of our conversations has at one delegate. */
 export interface Link {
   contextId?: string;
+  savedAt?: number;
   /** The tasks that consultations left with a question, in the order in which they began. */
   waiting?: { taskId: string; contextId?: string; order: number }[];
 }
@@ -27,7 +31,10 @@ export class ConversationLinks {
     const id = this.#idOf(keys, agent);
     for (;;) {
       const { link, count } = await this.#load(id);
+      const before = JSON.stringify(link);
       const result = change(link);
+      const savedAt = Date.now();
+      if (JSON.stringify(link) === before && savedAt - (link.savedAt ?? 0) < REFRESH_MS) return result;
       const isSaved = await this.store.save({
         id,
         agent: keys.agent,
@@ -35,9 +42,9 @@ export class ConversationLinks {
         context: id,
         after: count,
         count: 1,
-        snapshot: JSON.stringify(link),
+        snapshot: JSON.stringify({ ...link, savedAt }),
         state: 'TASK_STATE_COMPLETED',
-        updatedAt: Date.now(),
+        updatedAt: savedAt,
         isRunning: false,
         isReply: true,
       });

@@ -78,7 +78,6 @@ export class DelegationScope {
       onChange: () => {
         if (record.isOpen) host.canceller.remember(turn.keys, record, remote);
         else host.canceller.forget(turn.keys, record);
-        // It is written even if it is the same, since that keeps it from expiring.
         linking ??= record.contextId ? this.#link(record, record.contextId) : undefined;
         turn.saveState();
       },
