@@ -265,6 +265,18 @@ describe('all', () => {
     expect(textOf((await caller.send('go')).task.status.message)).toBe('slow fast 0');
   });
 
+  test('takes many delegations to one agent, with no warning from Node', async () => {
+    const warn = vi.spyOn(process, 'emitWarning');
+    const { remote } = await hosted(({ text }) => text);
+    const inputs = [...'abcdefghijkl'];
+    const caller = await callerOf(async function* (turn) {
+      const outcomes = yield* all(...inputs.map((input) => remote.delegate(turn, { input })));
+      yield completed(outcomes.map(({ text }) => text).join());
+    });
+    expect(textOf((await caller.send('go')).task.status.message)).toBe(inputs.join());
+    expect(warn).not.toHaveBeenCalled();
+  });
+
   test.each([
     ['completes', () => completed(), 'COMPLETED'],
     ['fails', () => failed(), 'FAILED'],

@@ -37,7 +37,6 @@ export interface DelegatingTurn {
 export class DelegationScope {
   readonly records: DelegationRecord[];
   readonly #ended = new AbortController();
-  readonly #signal: AbortSignal;
   /** Whether a later turn has taken the task over, and its delegates with it. */
   #isSuperseded = Promise.resolve(false);
 
@@ -48,7 +47,6 @@ export class DelegationScope {
     const { fields } = turn.privateState;
     fields.delegations ??= [turn.earlier && recordFromMetadata(turn.earlier.task)].filter((one) => one !== undefined);
     this.records = fields.delegations;
-    this.#signal = AbortSignal.any([turn.signal, this.#ended.signal]);
   }
 
   hash(text: string): string {
@@ -72,7 +70,8 @@ export class DelegationScope {
   /** `linked` resolves once the conversation's link has the delegate's context. */
   open(remote: Delegate, record: DelegationRecord, given?: AbortSignal) {
     const { turn, host } = this;
-    const signal = given ? AbortSignal.any([this.#signal, given]) : this.#signal;
+    // Each has its own, since Node warns of more than ten listeners on one signal.
+    const signal = AbortSignal.any([turn.signal, this.#ended.signal, ...(given ? [given] : [])]);
     let linking: Promise<unknown> | undefined;
     const exchange = new Exchange(remote, record, signal, {
       onChange: () => {
