@@ -26,6 +26,11 @@ export class PendingSend {
     this.#taskId = message.taskId;
   }
 
+  readonly noteTask = (taskId: string): void => {
+    this.#taskId = taskId;
+    this.#onNews?.();
+  };
+
   /** With no id, the answer is a direct reply. */
   noteAnswer(taskId: string | undefined): void {
     this.#taskId = taskId;

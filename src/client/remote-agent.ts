@@ -10,7 +10,7 @@ import {
   toMessageInput,
 } from '../model/agent.js';
 import { raceSignal, setBackgroundTimeout } from '../model/async.js';
-import type { Next } from '../model/call.js';
+import type { CallContext, Next } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
 import {
@@ -204,7 +204,7 @@ export class RemoteA2aAgent implements Agent {
       return emit(step);
     };
     try {
-      const last = await this.#turn(message, earlier, options, how, remember, signal);
+      const last = await this.#turn(message, earlier, { ...options, onTaskId: send.noteTask }, how, remember, signal);
       if (this.#pending?.send === send) this.#pending = undefined;
       return last;
     } catch (error) {
@@ -218,7 +218,7 @@ export class RemoteA2aAgent implements Agent {
   async #turn(
     message: Message,
     earlier: Task | undefined,
-    options: SendOptions,
+    options: SendOptions & Pick<CallContext, 'onTaskId'>,
     how: 'stream' | 'wait',
     emit: Listener<Step>,
     callerSignal: AbortSignal | undefined,
@@ -237,6 +237,7 @@ export class RemoteA2aAgent implements Agent {
         headers: lowerCaseNames(headers),
         extensions: this.options.extensions,
         onRepair: options.onRepair,
+        onTaskId: options.onTaskId,
       };
       const tracker = new TaskTracker(agent, context, emit, earlier);
       await tracker.follow({ message, configuration, metadata: metadata as JsonObject }, how);

@@ -9,6 +9,7 @@ import { refusesFileForm } from '../peers/langgraph.js';
 import { withInterceptors } from '../pipeline/compose.js';
 import { repairAnswers } from '../pipeline/repair/answers.js';
 import { fillGaps } from '../pipeline/repair/gaps.js';
+import { MODEL_VERSION } from '../wire/versions.js';
 import type { OpenWire, WireSet } from './wire-set.js';
 
 /** A remote agent as a correct and complete one would behave. Everything that calls an agent goes through this. */
@@ -18,8 +19,13 @@ export function repairedAgent(
   { maxAnswerBytes, waitMs }: Limits & { waitMs: number | undefined },
 ): Next {
   const canStream = card.capabilities.streaming === true;
+  // 0.3 cannot list tasks. Off JSON-RPC, its JavaScript SDK drops `append`, so a stream would lose what a send keeps.
+  const namesTasksByStream = () => {
+    const { version, binding } = wires.pick();
+    return version !== MODEL_VERSION && binding === 'JSONRPC';
+  };
   return withInterceptors(
-    [fillGaps(canStream, waitMs, maxAnswerBytes), repairAnswers(maxAnswerBytes)],
+    [fillGaps({ canStream, waitMs, maxBytes: maxAnswerBytes, namesTasksByStream }), repairAnswers(maxAnswerBytes)],
     remoteHandler(wires),
   );
 }

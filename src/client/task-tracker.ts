@@ -32,8 +32,11 @@ export class TaskTracker {
 
   /** `how` is the way to send: as a stream, or waiting for the outcome. */
   async follow(request: SendMessageRequest, how: 'stream' | 'wait'): Promise<void> {
-    if (how === 'wait')
-      return void (await this.#takeWhole(await this.agent(createCall('sendMessage', request, this.context))));
+    if (how === 'wait') {
+      const call = createCall('sendMessage', request, this.context);
+      call.onTaskId = this.context.onTaskId;
+      return void (await this.#takeWhole(await this.agent(call)));
+    }
     try {
       await this.agent(createCall('sendStreamingMessage', request, this.context, this.#take));
       // A 0.3 agent may end its stream and work on.

@@ -51,6 +51,8 @@ export interface CallContext extends CallOptions {
   binding?: Binding;
   /** @internal */
   incoming?: Incoming;
+  /** @internal Set on a send whose task may have to be cancelled before the answer names it. */
+  onTaskId?(id: string): void;
 }
 
 export interface StreamContext extends CallContext {

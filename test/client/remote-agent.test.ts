@@ -257,6 +257,7 @@ describe('hosted as an agent', () => {
 
 describe('cancel() during a send', () => {
   test.each([
+    ['a stock 0.3 agent', async () => [closing(await startStockAgent({ version: '0.3' })).url]],
     ['a stock 1.0 agent', async () => [closing(await startStockAgent({ version: '1.0' })).url]],
     ['a hosted agent', async () => [(await host(scripted)).url]],
     ['a hosted agent on 0.3', async () => [(await host(scripted)).url, { version: '0.3' }]],
@@ -298,8 +299,9 @@ describe('cancel() during a send', () => {
     expect(stateOf(steps.at(-1))).toBe('CANCELED');
   });
 
-  test('waits for the answer of a 0.3 agent, which lists no tasks, and cancels it if it is a question', async () => {
-    const agent = new RemoteA2aAgent(closing(await startStockAgent({ version: '0.3' })).url);
+  test('waits for the answer of an agent that neither lists nor streams, and cancels it if it is a question', async () => {
+    const card = { capabilities: {} };
+    const agent = new RemoteA2aAgent(closing(await startStockAgent({ version: '0.3', card })).url);
     const [{ task }, cancelled] = await Promise.all([agent.send('ask'), agent.cancel()]);
     expect([cancelled.id, stateOf({ task: cancelled })]).toEqual([task.id, 'CANCELED']);
   });

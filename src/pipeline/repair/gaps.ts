@@ -7,12 +7,30 @@ import { isSettled, isTerminal } from '../../model/task.js';
 import { foldStream } from './answers.js';
 import { pollTask, streamByPolling } from './polling.js';
 
-/**
- * Makes what an agent lacks from what it has. Another way is tried only after a refusal which says that nothing ran.
- * `canStream` is what the card says, and `waitMs` how long a send may be waited for.
- */
-export function fillGaps(canStream: boolean, waitMs: number | undefined, maxBytes: number): Interceptor {
+export interface GapOptions {
+  /** What the card says. */
+  canStream: boolean;
+  /** How long a send may be waited for. */
+  waitMs: number | undefined;
+  maxBytes: number;
+  /** Whether only a stream tells a new task's id in time to cancel it. */
+  namesTasksByStream(): boolean;
+}
+
+/** Makes what an agent lacks from what it has. Another way is tried only after a refusal which says that nothing ran. */
+export function fillGaps({ canStream, waitMs, maxBytes, namesTasksByStream }: GapOptions): Interceptor {
   let lacksSend = false;
+
+  function sendAndNameTask(call: OperationCall<'sendMessage'>, next: Next) {
+    const streamAndName = (streaming: OperationCall<'sendStreamingMessage'>) => {
+      const onEvent: Listener<StreamResponse> = (event) => {
+        if (event.task) call.onTaskId?.(event.task.id);
+        return streaming.onEvent(event);
+      };
+      return stream({ ...streaming, onEvent }, next);
+    };
+    return foldStream(call, streamAndName, maxBytes);
+  }
 
   async function sendByStream(call: OperationCall<'sendMessage'>, next: Next, refusal?: unknown) {
     const response = await foldStream(call, next, maxBytes).catch((error) => {
@@ -36,6 +54,8 @@ export function fillGaps(canStream: boolean, waitMs: number | undefined, maxByte
       const isDone = !task || isSettled(task.status.state) || call.request.configuration?.returnImmediately;
       return isDone ? response : waitFor(call, task, next);
     };
+    if (call.onTaskId && canStream && !call.request.message.taskId && namesTasksByStream())
+      return sendAndNameTask(call, next).then(settle);
     if (lacksSend) return sendByStream(call, next).then(settle);
     return next(call).then(settle, async (error) => {
       if (!canStream || !(await isMissingMethod(error, call, next))) throw error;
