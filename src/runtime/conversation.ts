@@ -70,7 +70,7 @@ function exchangesOf({ task, privateState }: TaskRecord): Message[] {
 
   for (const [index, message] of history.entries()) {
     if (!isCallers(message)) continue;
-    if (index > 0) addAnswer(artifactsBefore.get(message.messageId) ?? 0, history[index - 1]);
+    if (index > 0) addAnswer(artifactsBefore.get(index) ?? 0, history[index - 1]);
     messages.push(message);
   }
   addAnswer(Infinity, status.state === 'TASK_STATE_WORKING' ? undefined : status.message);

@@ -10,8 +10,8 @@ const MAX_CHARS = 32 * 2 ** 20;
 export interface PrivateFields {
   /** `turn.state`. */
   agent?: JsonObject;
-  /** How many artifacts the task had when each later message came, by its id. It orders the conversation. */
-  artifactsBefore?: [messageId: string, count: number][];
+  /** How many artifacts the task had when each later message came, by its place in the history. It orders the conversation. */
+  artifactsBefore?: [place: number, count: number][];
   delegations?: DelegationRecord[];
   /** The default input of a delegation: its place in the history, or itself if the agent changed it. */
   request?: number | MessageContent;

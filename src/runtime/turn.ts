@@ -89,16 +89,14 @@ export class Turn implements JournalListener {
     this.journal.note(earlier ? { statusUpdate: update } : { task: this.opening });
     this.firstEvent = this.journal.count;
     this.privateState = new PrivateState(earlier?.privateState);
-    if (earlier?.task.artifacts?.length) this.#noteArtifactsBefore(message, earlier.task.artifacts.length);
+    if (earlier?.task.artifacts?.length) this.#noteArtifactsBefore(earlier.task);
   }
 
-  #noteArtifactsBefore({ messageId }: Message, count: number): void {
+  #noteArtifactsBefore({ history = [], artifacts = [] }: Task): void {
+    const count = artifacts.length;
     const { fields } = this.privateState;
     if (fields.artifactsBefore?.at(-1)?.[1] === count) return;
-    fields.artifactsBefore = [
-      ...(fields.artifactsBefore ?? []).slice(-MAX_ORDERED_TURNS),
-      [messageId.slice(0, 200), count],
-    ];
+    fields.artifactsBefore = [...(fields.artifactsBefore ?? []).slice(-MAX_ORDERED_TURNS), [history.length, count]];
     this.#noteState();
   }
 

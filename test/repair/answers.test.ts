@@ -13,7 +13,9 @@ const artifacts = [{ artifactId: 'a', parts: [{ kind: 'text', text: 'a b' }] }];
 const said = (text, rest) => message03(text, { role: 'agent', messageId: 'm', ...rest });
 
 async function sendTo(options, answer, connectOptions) {
-  return new RemoteA2aAgent((await mockAgent(options, answer)).url, connectOptions).send('hi');
+  // With no streaming in its card, a 0.3 agent too gets a plain send.
+  const card = (url) => ({ capabilities: {}, ...options.card?.(url) });
+  return new RemoteA2aAgent((await mockAgent({ ...options, card }, answer)).url, connectOptions).send('hi');
 }
 
 async function streamFrom(events, connectOptions) {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { RemoteA2aAgent } from '../../src/index.ts';
-import { collect } from '../support/http.ts';
+import { connect, RemoteA2aAgent } from '../../src/index.ts';
+import { collect, message10 } from '../support/http.ts';
 import { startGateway } from '../support/mock-agent.ts';
 import { CORRECT, QUIRKS, quirkyAgent } from '../support/quirky-agent.ts';
 import { readersOf } from '../support/readings.ts';
@@ -23,7 +23,7 @@ async function start(script) {
 async function repairsOf({ url }) {
   const repairs = new Set();
   const options = { onRepair: (repair) => repairs.add(repair) };
-  await new RemoteA2aAgent(url).send('hi', options);
+  await (await connect(url)).sendMessage({ message: message10() }, options);
   await collect(new RemoteA2aAgent(url).stream('hi', options));
   return [...repairs].sort();
 }
