@@ -1,4 +1,4 @@
-# The gateway. See docs/gateway.md.
+# The gateway. See docs/guides/gateway.md.
 FROM node:22-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./

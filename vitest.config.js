@@ -9,7 +9,7 @@ export default defineConfig({
         test: {
           name: 'product',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{interop,frameworks,faults,package,platforms,resilience}/**'],
+          exclude: ['test/{examples,interop,frameworks,faults,package,platforms,resilience}/**'],
         },
       },
       // After the rest, since one stops the shared PostgreSQL. The cap makes a reader that eats memory fail.

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from './json.js';
 
-/** Stable across releases, versions and bindings. docs/calling.md explains each. */
+/** Stable across releases, versions and bindings. docs/reference/client.md explains each. */
 export type ErrorCode =
   | 'PARSE_ERROR'
   | 'INVALID_REQUEST'

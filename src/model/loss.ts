@@ -1,4 +1,4 @@
-/** What translation cannot keep. docs/mapping.md explains each. */
+/** What translation cannot keep. docs/reference/mapping.md explains each. */
 export type Loss =
   | 'unknown-field'
   | 'unknown-event'

@@ -1,4 +1,4 @@
-/** What is mended in an agent's answer, or made for an agent that lacks it. docs/repairs.md explains each. */
+/** What is mended in an agent's answer, or made for an agent that lacks it. docs/reference/repairs.md explains each. */
 export type Repair =
   | 'spelling'
   | 'framing'

@@ -135,7 +135,7 @@ test.each([
 });
 
 test("the docs' example starts", async () => {
-  const [, example] = /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/gateway.md'), 'utf8'));
+  const [, example] = /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/guides/gateway.md'), 'utf8'));
   const agent = await mockAgent({}, () => {});
   const { url } = await startServer(
     ['gateway', '--config', saved(example.replace(/http:\/\/localhost:\d+/g, agent.url))],

@@ -146,7 +146,7 @@ test.each([
   for (const agent of AGENTS)
     rows.push([agent.name, ...(await Promise.all(CLIENTS.map((client) => cell(client, agent))))]);
   const measured = table([['Agent ↓ Client →', ...CLIENTS.map(({ name }) => name)], ...rows]);
-  expect(tableUnder(heading, 'frameworks.md')).toBe(measured);
+  expect(tableUnder(heading, 'guides/frameworks.md')).toBe(measured);
 });
 
 test('the Python peers pass their linter', async () => {

@@ -4,7 +4,7 @@ import { SDKS } from './peers.js';
 export const LETTERS = { JSONRPC: 'J', 'HTTP+JSON': 'H', GRPC: 'G' };
 
 /** The table under a heading of a page. */
-export function tableUnder(heading, name = 'interoperability.md') {
+export function tableUnder(heading, name = 'reference/interoperability.md') {
   const page = readFileSync(new URL(`../../docs/${name}`, import.meta.url), 'utf8');
   return page.split(`## ${heading}\n`)[1].match(/(^\|.*\n)+/m)[0];
 }

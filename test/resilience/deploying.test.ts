@@ -12,7 +12,7 @@ import { freePort, startNginx } from '../support/nginx.ts';
 import { SECRET, tokenServer } from '../support/outbound.ts';
 import { certificate } from '../support/tls.ts';
 
-const PAGE = readFileSync(join(ROOT, 'docs/deploying.md'), 'utf8');
+const PAGE = readFileSync(join(ROOT, 'docs/guides/deploying.md'), 'utf8');
 
 /** The page's example in a language, with each of its addresses and paths replaced by the test's. */
 function example(language, replacements = {}) {

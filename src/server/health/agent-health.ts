@@ -56,7 +56,7 @@ interface Probe {
   usedToPass: boolean;
 }
 
-/** Judges one agent by its latest calls and, where they do not tell, by a probe. docs/servers.md has the rules. */
+/** Judges one agent by its latest calls and, where they do not tell, by a probe. docs/reference/servers.md has the rules. */
 export class AgentHealth {
   #succeededAt = -Infinity;
   #succeededFor: string | undefined;

@@ -133,7 +133,7 @@ test("the README's commands work, and an agent that is down does not end the des
   const out = scratchFolder();
   const send = (...args) => runCli(['send', server.url, '--context', 'me', ...args], { cwd: ROOT });
   expect((await send('Where is order 7?')).stdout).toContain('Order 7 was delivered.');
-  const { task } = JSON.parse((await send('Refund it', '--file', 'docs/status-page.png', '--json')).stdout);
+  const { task } = JSON.parse((await send('Refund it', '--file', 'docs/reference/status-page.png', '--json')).stdout);
   expect(await send('yes', '--task', task.id, '--save', out)).toMatchObject({ status: 0 });
   expect(readFileSync(join(out, 'credit-note.csv'), 'utf8')).toBe('order,euros\n7,-40\n');
 

@@ -1,0 +1,62 @@
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { build } from 'esbuild';
+import { afterAll, expect, test } from 'vitest';
+import { blocksOf, PAGES } from '../docs/pages.ts';
+import { startStockAgent } from '../peers/index.js';
+import { ROOT, startProcess } from '../support/cli.ts';
+import { closing } from '../support/mock-agent.ts';
+
+// The tutorial has a test of its own, and so have the API reference's fragments.
+const examples = PAGES.filter((page) => !/tutorial|\/api\//.test(page))
+  .flatMap(blocksOf)
+  .filter(({ language }) => language === 'js' || language === 'ts')
+  .map((block) => ({ ...block, path: join(block.page, block.file ?? `example-${block.index}.${block.language}`) }));
+
+// Each page has a folder, in a project that has this package and all of its development dependencies.
+const project = mkdtempSync(join(tmpdir(), 'a2a-interop-'));
+afterAll(() => rmSync(project, { recursive: true }));
+mkdirSync(join(project, 'node_modules'));
+symlinkSync(ROOT, join(project, 'node_modules/a2a-interop'));
+for (const name of readdirSync(join(ROOT, 'node_modules')))
+  symlinkSync(join(ROOT, 'node_modules', name), join(project, 'node_modules', name));
+writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
+for (const { path, code } of examples) {
+  mkdirSync(dirname(join(project, path)), { recursive: true });
+  writeFileSync(join(project, path), code);
+}
+
+test('the TypeScript examples pass a strict check', async () => {
+  const compilerOptions = {
+    strict: true,
+    module: 'nodenext',
+    target: 'es2023',
+    types: ['node'],
+    noEmit: true,
+    allowImportingTsExtensions: true,
+    skipLibCheck: true,
+  };
+  const files = examples.filter(({ language }) => language === 'ts').map(({ path }) => path);
+  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
+  const { exited } = startProcess(join(ROOT, 'node_modules/.bin/tsc'), [], { cwd: project });
+  expect(await exited).toEqual({ status: 0, stdout: '', stderr: '' });
+});
+
+// test/platforms runs those that are for another runtime.
+const programs = examples.filter(({ code }) => !/\b(Deno|Bun|document)\./.test(code));
+
+test.each(programs)('$path runs, and prints what its comments say', async ({ path, code }) => {
+  const agent = closing(await startStockAgent({ version: '0.3' }));
+  const entryPoints = [join(project, path)];
+  const bundle = await build({ entryPoints, bundle: true, packages: 'external', format: 'esm', write: false });
+  const program = join(project, `${path}.mjs`);
+  writeFileSync(program, bundle.outputFiles[0].text.replaceAll('http://localhost:9999', agent.url));
+  const models = code.includes("from 'ai'") ? ['--import', join(ROOT, 'test/fixtures/ai-provider.js')] : [];
+  const result = await startProcess(process.execPath, [...models, program], { cwd: dirname(program) }).exited;
+
+  const stdout = [...code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map(([, line]) => `${line}\n`).join('');
+  // An example that shows a refusal has its server log that.
+  const stderr = result.stderr.replace(/^.*"msg":"a (call|task) (failed|was refused)".*\n/gm, '');
+  expect({ ...result, stderr }).toEqual({ status: 0, stdout, stderr: '' });
+});
