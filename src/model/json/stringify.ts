@@ -33,8 +33,10 @@ function needsCare(value: unknown): boolean {
     for (let index = 0; index < value.length; index++) if (needsCare(value[index])) return true;
     return false;
   }
+  // First, since V8 is slow to list the keys of a class's instance.
+  if (value instanceof RawJson) return true;
   for (const key in value) if (needsCare((value as Record<string, unknown>)[key])) return true;
-  return value instanceof RawJson;
+  return false;
 }
 
 export function joinPieces(pieces: (string | RawJson)[]): string {
