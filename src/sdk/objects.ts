@@ -101,7 +101,7 @@ export function readEventKind(event: unknown): { kind: StreamItemKind; value: Fi
 }
 
 /** The fields that lead to parts. Users' data and metadata are not among them. */
-const HOLDERS = [
+const HOLDERS = new Set([
   'task',
   'tasks',
   'message',
@@ -112,7 +112,7 @@ const HOLDERS = [
   'artifacts',
   'history',
   'parts',
-];
+]);
 
 function flattenParts(object: unknown, bytes: ByteCodec): unknown {
   if (Array.isArray(object)) return object.map((item) => flattenParts(item, bytes));
@@ -125,7 +125,8 @@ function flattenParts(object: unknown, bytes: ByteCodec): unknown {
   }
   // A copy leaves behind the hidden `kind` that makes an object of 1.x publishable.
   const copy = Object.assign({}, object);
-  for (const key of HOLDERS) if (typeof copy[key] === 'object') copy[key] = flattenParts(copy[key], bytes);
+  for (const key in copy)
+    if (typeof copy[key] === 'object' && HOLDERS.has(key)) copy[key] = flattenParts(copy[key], bytes);
   return copy;
 }
 
