@@ -12,7 +12,7 @@ import { oneLine } from './terminal.js';
 const EXIT_FAILED = 1;
 
 const program = new Command('a2a-interop')
-  .description('Makes the split between A2A 0.3 and 1.0 disappear.')
+  .description('Proxy, host, check and call agents in both versions of A2A, 0.3 and 1.0.')
   .version(createRequire(import.meta.url)('a2a-interop/package.json').version)
   .enablePositionalOptions()
   .showHelpAfterError('(add --help for usage and examples)')

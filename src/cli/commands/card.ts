@@ -7,10 +7,10 @@ import { printJson, warn } from '../terminal.js';
 export function addCardCommand(program: Command): void {
   program
     .command('card')
-    .description('Repair an agent card of any version, and print it in the shape asked for')
+    .description('Repair an agent card of any version, and print it for the version you choose')
     .argument('<source>', "a card file, a card's URL, or an agent's URL")
     .addOption(
-      new Option('--as <shape>', 'hybrid is the shape that clients of both versions parse')
+      new Option('--as <shape>', 'the format to print; clients of both versions can read hybrid')
         .choices([...VERSION_IDS.toReversed(), 'hybrid'])
         .default('hybrid'),
     )

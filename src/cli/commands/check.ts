@@ -29,20 +29,21 @@ interface CheckFlags {
 export function addCheckCommand(program: Command): void {
   program
     .command('check')
-    .description('Tell which stock clients can reach an agent and read its answers, and if not, what to do')
-    .argument('<url>', "the agent's URL, its card's, or the root of a server with several agents")
-    .option('--send', 'also run real tasks: a message and a stream on each wire')
+    .description('Report which official SDK clients can use an agent, and how to fix any problems')
+    .argument('<url>', "the agent's URL, its card's URL, or the root of a server with several agents")
+    .option('--send', 'also run real tasks: a message and a stream for each version and binding')
     .option('--json', 'print the report as JSON')
-    .option('--html <file>', 'also write the report as a page')
+    .option('--html <file>', 'also write the report as an HTML page')
     .addOption(headerFlag())
     .addOption(allowOriginFlag())
     .addOption(trustKeysFlag())
-    .addOption(versionsFlag('the versions that must be able to connect'))
-    .option('--timeout <seconds>', 'wait for each answer (default: 10)', seconds)
+    .addOption(versionsFlag('the A2A versions whose clients must work'))
+    .option('--timeout <seconds>', 'how long to wait for each response (default: 10)', seconds)
     .addHelpText(
       'after',
       `
-The exit status is 1 if no SDK of a version gets through, or a finding is an error, for any agent checked.
+The exit status is 1 if, for any agent checked, a finding is an error or
+no client of a required version works.
 
 Examples:
   a2a-interop check https://agent.example.com

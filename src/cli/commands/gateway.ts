@@ -38,22 +38,22 @@ interface GatewayFlags extends ServingFlags, AuthenticationFlags {
 export function addGatewayCommand(program: Command): void {
   const command = program
     .command('gateway')
-    .description('Stand before an agent, so that clients of A2A 0.3 and 1.0 can both use it')
+    .description('Run a proxy in front of an agent, so that A2A 0.3 and 1.0 clients can both use it')
     .argument('[agent]', "the agent's URL, its card's URL, or a card file")
-    .addOption(flag('--config <file>', 'a YAML or JSON file of many agents, in place of one'));
+    .addOption(flag('--config <file>', 'a YAML or JSON file that lists agents, instead of [agent]'));
   addAuthenticationFlags(addServingFlags(command))
-    .addOption(storeFlag(', for the index of tasks (default: SQLite if callers are authenticated, else none)'))
-    .addOption(retainFlag('finished tasks from the index'))
-    .addOption(flag('--agent-id <name>', "names the agent in the store (default: the agent's URL)"))
+    .addOption(storeFlag(', to record who owns each task (default: SQLite if callers are authenticated, else none)'))
+    .addOption(retainFlag('the records of finished tasks'))
+    .addOption(flag('--agent-id <name>', "the agent's name in the store (default: its URL)"))
     .addOption(
-      flag('--caller-header <name>', "tell the agent each caller's id in this header").argParser(
+      flag('--caller-header <name>', "send each caller's id to the agent in this header").argParser(
         checkedBy(checkForwardedName),
       ),
     )
     .addOption(
       flag(
         '--allow-method <name>',
-        "pass on this method of the agent's own, behind the gateway's credentials",
+        'forward this non-A2A method, which is blocked if the gateway holds or checks credentials',
       ).argParser(repeatable()),
     )
     .addOption(allowOriginFlag())
@@ -61,7 +61,7 @@ export function addGatewayCommand(program: Command): void {
     .addOption(versionFlag('agent-version'))
     .addOption(bindingFlag('agent-binding'))
     .addOption(
-      flag('--agent-endpoint <url>', "call the agent here, in place of its card's address").argParser(
+      flag('--agent-endpoint <url>', "call the agent at this address, instead of its card's").argParser(
         checkedBy(checkEndpoint),
       ),
     )
@@ -73,22 +73,25 @@ export function addGatewayCommand(program: Command): void {
     .addOption(
       flag(
         '--agent-base64-twice <true|false>',
-        'whether a 0.3 agent encodes files twice (default: by its SDK)',
+        'whether a 0.3 agent encodes files in base64 twice (default: detected)',
       ).argParser(yesOrNo),
     )
     .addOption(
       flag(
         '--timeout <seconds>',
-        "wait for the agent's answer to begin (default: 600 for a message, else 30)",
+        "how long to wait for the agent's response to begin (default: 600 for a message, else 30)",
       ).argParser(seconds),
     )
     .addOption(
-      flag('--secret-file <file>', 'keeps the webhook secret, unless A2A_INTEROP_SECRET gives it').default(
+      flag('--secret-file <file>', 'where the webhook secret is saved, unless A2A_INTEROP_SECRET is set').default(
         '.a2a-interop/secret',
       ),
     )
     .addOption(
-      flag('--previous-secret-file <file>', 'an earlier secret that is still read, as is A2A_INTEROP_PREVIOUS_SECRET'),
+      flag(
+        '--previous-secret-file <file>',
+        'an old secret to accept during rotation; or set A2A_INTEROP_PREVIOUS_SECRET',
+      ),
     )
     .addHelpText(
       'after',

@@ -19,7 +19,7 @@ export function addServeCommand(program: Command): void {
   const command = program
     .command('serve')
     .description('Host an agent module, or a folder of them, for clients of A2A 0.3 and 1.0')
-    .argument('<module or folder>', 'a .ts, .js or .mjs module, or a folder whose agents go under /a2a/<name>')
+    .argument('<module or folder>', 'a .ts, .js or .mjs module, or a folder of them, each served at /a2a/<name>')
     .addOption(flag('--watch', 'for development: reload when a file changes, and show exceptions in full'))
     .addOption(storeFlag().default('sqlite:.a2a-interop/tasks.db'))
     .addOption(retainFlag('finished tasks'));

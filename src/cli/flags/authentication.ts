@@ -18,12 +18,15 @@ export interface AuthenticationFlags {
 export function addAuthenticationFlags(command: Command): Command {
   return command
     .addOption(
-      flag('--api-keys-file <file>', 'take these API keys, one name:key to a line, and any in A2A_INTEROP_API_KEYS'),
+      flag(
+        '--api-keys-file <file>',
+        'accept the API keys in this file (one name:key per line), and any in A2A_INTEROP_API_KEYS',
+      ),
     )
-    .addOption(flag('--jwks-url <url>', 'take bearer JWTs signed by these keys'))
+    .addOption(flag('--jwks-url <url>', 'accept bearer JWTs signed by the keys at this URL'))
     .addOption(flag('--issuer <iss>', 'the issuer that a JWT must name'))
     .addOption(flag('--audience <aud>', 'the audience that a JWT must name'))
-    .addOption(flag('--allow-anonymous', 'listen beyond loopback with no authentication'));
+    .addOption(flag('--allow-anonymous', 'allow a non-loopback --host without authentication'));
 }
 
 /** So that a reload does not forget the issuer's keys, which may be down just then. */

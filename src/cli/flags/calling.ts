@@ -7,17 +7,18 @@ import { checkedBy, flag, repeatable } from './parsers.js';
 // The flags of the commands that reach out to an agent.
 
 export function allowOriginFlag(): Option {
-  return flag('--allow-origin <origin>', "another origin that the agent's card or a redirect may lead to").argParser(
-    repeatable(checkedBy(parseOrigin)),
-  );
+  return flag(
+    '--allow-origin <origin>',
+    "allow the agent's card or a redirect to point to this other origin",
+  ).argParser(repeatable(checkedBy(parseOrigin)));
 }
 
 export function versionFlag(name: string): Option {
-  return flag(`--${name} <version>`, 'speak only this version to the agent').choices(VERSION_IDS);
+  return flag(`--${name} <version>`, 'use only this A2A version to call the agent').choices(VERSION_IDS);
 }
 
 export function bindingFlag(name: string): Option {
-  return flag(`--${name} <binding>`, 'use only this binding to the agent').choices(BINDING_NAMES);
+  return flag(`--${name} <binding>`, 'use only this binding to call the agent').choices(BINDING_NAMES);
 }
 
 /** An address at which an agent takes calls: a URL with no credentials in it, or `host:port`. */
@@ -30,7 +31,7 @@ export function checkEndpoint(text: string): void {
 }
 
 export function trustKeysFlag(): Option {
-  return flag('--trust-keys <jwks>', 'refuse a card that no key in this JWKS file or URL has signed');
+  return flag('--trust-keys <jwks>', 'require a card signed by a key in this JWKS file or URL');
 }
 
 export function headerFlag(): Option {

@@ -41,57 +41,57 @@ export function addServingFlags(command: Command): Command {
     flag('--host <address>', 'address to listen on').default('127.0.0.1'),
     flag('--port <number>', 'port to listen on; 0 picks a free one').argParser(wholeNumber(0, 65535)).default(8080),
     flag('--grpc-port <number>', 'also serve gRPC, on this port').argParser(wholeNumber(0, 65535)),
-    flag('--grpc-public-address <host:port>', 'address at which callers reach gRPC, for the card'),
+    flag('--grpc-public-address <host:port>', 'the gRPC address to publish in the agent card'),
     flag('--admin-port <number>', 'serve the status page and /metrics on this port').argParser(wholeNumber(0, 65535)),
-    flag('--admin-host <address>', 'address for that port').default('127.0.0.1'),
+    flag('--admin-host <address>', 'address that the admin port listens on').default('127.0.0.1'),
     flag(
       '--usage-folder <folder>',
-      "keeps the status page's counts if there is no SQL store (default: .a2a-interop/usage)",
+      "where the status page's counts are saved if there is no SQL store (default: .a2a-interop/usage)",
     ),
-    versionsFlag('the versions to serve; 1.0 retires 0.3'),
-    flag('--tls-cert <file>', 'listen with TLS, with this PEM certificate chain'),
-    flag('--tls-key <file>', 'and this PEM key'),
+    versionsFlag('the A2A versions to serve; give only 1.0 to turn off 0.3'),
+    flag('--tls-cert <file>', 'serve TLS with this PEM certificate chain'),
+    flag('--tls-key <file>', 'the PEM private key for --tls-cert'),
     flag('--sign-key <file>', 'sign the card with this private key, a JWK or PEM'),
-    flag('--public-url <url>', 'address at which callers reach this server, for its card').argParser(
-      checkedBy(checkPublicUrl),
-    ),
-    flag('--trust-proxy', "take that address, and the caller's, from Forwarded and X-Forwarded-* headers"),
+    flag('--public-url <url>', 'the URL to publish in the agent card').argParser(checkedBy(checkPublicUrl)),
+    flag('--trust-proxy', "trust Forwarded and X-Forwarded-* for the public URL and the caller's IP"),
     flag('--rate-limit <n>/<s|m|h>', 'calls that each caller may make, such as 100/m (default: no limit)').argParser(
       checkedBy(parseRate),
     ),
-    flag('--cors-origin <origin>', 'let web pages of this origin call; may be repeated').argParser(
+    flag('--cors-origin <origin>', 'allow calls from web pages of this origin; may be repeated').argParser(
       repeatable(checkedBy(parseCorsOrigin)),
     ),
-    flag('--allow-webhook-host <host>', 'a loopback or private host that webhooks may be on').argParser(repeatable()),
-    flag('--max-body-bytes <number>', 'limit on a request (default: 32 MiB)').argParser(wholeNumber(1, 500 * 2 ** 20)),
+    flag('--allow-webhook-host <host>', 'allow webhooks on this loopback or private host').argParser(repeatable()),
+    flag('--max-body-bytes <number>', 'maximum size of a request (default: 32 MiB)').argParser(
+      wholeNumber(1, 500 * 2 ** 20),
+    ),
     flag(
       '--max-answer-bytes <number>',
-      "limit on an agent's answer or event (default: --max-body-bytes if set, else 128 MiB)",
+      "maximum size of an agent's response or event (default: --max-body-bytes if set, else 128 MiB)",
     ).argParser(wholeNumber(1, 500 * 2 ** 20)),
-    flag('--max-values <number>', 'limit on the JSON values built from a request (default: 2000000)').argParser(
+    flag('--max-values <number>', 'maximum number of JSON values in a request (default: 2000000)').argParser(
       wholeNumber(100, 2 ** 31),
     ),
     flag(
       '--max-in-flight-bytes <number>',
-      "limit on what all calls hold (default: an eighth of the heap's limit)",
+      "maximum bytes that all calls may hold in memory (default: an eighth of Node's heap)",
     ).argParser(wholeNumber(2 ** 16, 2 ** 40)),
     flag(
       '--max-running-tasks <number>',
-      'limit on hosted tasks at once (default: one for each 128 KiB of heap)',
+      'maximum hosted tasks running at once (default: one for each 128 KiB of heap)',
     ).argParser(wholeNumber(1, 2 ** 31)),
-    flag('--max-depth <number>', 'limit on JSON nesting (default: 128)').argParser(wholeNumber(8, 1000)),
-    flag('--heartbeat <seconds>', 'silence after which a stream gets a comment (default: 4)').argParser(seconds),
-    flag('--drain <seconds>', 'how long calls may go on after SIGTERM (default: 20)').argParser(seconds),
+    flag('--max-depth <number>', 'maximum depth of JSON nesting (default: 128)').argParser(wholeNumber(8, 1000)),
+    flag('--heartbeat <seconds>', 'send a keep-alive on a stream idle this long (default: 4)').argParser(seconds),
+    flag('--drain <seconds>', 'how long calls may continue after SIGTERM (default: 20)').argParser(seconds),
     flag(
       '--drain-notice <seconds>',
-      'how long to go on listening after SIGTERM, with /readyz at 503 (default: 1)',
+      'how long to keep accepting calls after SIGTERM, while /readyz returns 503 (default: 1)',
     ).argParser(seconds),
     flag(
       '--callers-base64-twice <true|false>',
-      'whether 0.3 callers encode files twice (default: by their SDK)',
+      'whether 0.3 callers encode files in base64 twice (default: detected)',
     ).argParser(yesOrNo),
     flag('--access-log', 'log every call, and not only those that fail'),
-    flag('--log-level <level>', "debug also logs each call, and exceptions' text")
+    flag('--log-level <level>', 'how much to log; debug adds every call and the text of exceptions')
       .choices(['debug', 'info', 'warn', 'error', 'silent'])
       .default('info'),
   ];
