@@ -94,6 +94,30 @@ describe('a 1.0 caller of a 0.3 agent', () => {
     expect(String(await once(response, 'data'))).toContain('"parts":[{"text":"so far"}]');
     response.destroy();
   });
+
+  test.each([
+    [
+      'gets a chunk that came between the fetched Task and the subscription',
+      ['a ', 'b ', 'c'],
+      [['c'], ['a ', 'b ', 'c']],
+    ],
+    ['gets nothing twice if none came then', ['a ', 'c'], [['c']]],
+  ])('%s', async (_, whole, updates) => {
+    const artifact = (texts) => ({ artifactId: 'a', parts: texts.map((text) => ({ kind: 'text', text })) });
+    const stored = [
+      task03('working', { artifacts: [artifact(['a '])] }),
+      task03('completed', { artifacts: [artifact(whole)] }),
+    ];
+    const chunk = { kind: 'artifact-update', taskId: 't', contextId: 'c', artifact: artifact(['c']), append: true };
+    const { url } = await fronted({ version: '0.3' }, (call) =>
+      call.method === 'tasks/get' ? call.result(stored.shift()) : call.stream([chunk, status03('completed', true)]),
+    );
+    const events = await collect((await connect(url)).subscribeToTask({ id: 't' }));
+    const seen = events.flatMap(({ artifactUpdate }) => artifactUpdate ?? []);
+    expect(seen.map(({ artifact }) => artifact.parts.map(({ text }) => text))).toEqual(updates);
+    expect(seen.map(({ append }) => append === true)).toEqual([true, false].slice(0, updates.length));
+    expect(events.at(-1).statusUpdate.status.state).toBe('TASK_STATE_COMPLETED');
+  });
 });
 
 test.each([
