@@ -5,6 +5,9 @@ export interface TaskIds {
   contextId: string;
 }
 
+/** The status text of a hosted task whose agent threw. The exception's own text is kept from the caller. */
+export const AGENT_FAILED = 'The agent failed';
+
 export function makeStatusUpdate(
   { taskId, contextId }: TaskIds,
   state: TaskState,

@@ -130,6 +130,10 @@ export function endsStream(state: TaskState): boolean {
   return isTerminal(state) || state === 'TASK_STATE_INPUT_REQUIRED';
 }
 
+export function isFromUser({ role }: Message): boolean {
+  return role === 'ROLE_USER';
+}
+
 /** The task with at most `historyLength` of its latest messages. */
 export function trimHistory(task: Task, historyLength: number | undefined): Task {
   if (historyLength === undefined || task.history === undefined) return task;

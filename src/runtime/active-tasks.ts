@@ -1,31 +1,21 @@
-import type { Timer } from '../model/async.js';
-import { mapConcurrently, setBackgroundTimeout, sleep } from '../model/async.js';
-import { type Budget, busy, isBusy, Reservation } from '../model/budget.js';
+import { sleep } from '../model/async.js';
+import { busy } from '../model/budget.js';
 import type { CallContext, WaitUntil } from '../model/call.js';
 import { type CallOrigin, originOf } from '../model/call-record.js';
-import { A2aError, reworded, taskNotFound } from '../model/errors.js';
-import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
-import { stringifyJson } from '../model/json/stringify.js';
 import { isSecretMessageId } from '../model/message-id.js';
-import { isSettled, isTerminal, type StreamResponse, type Task, type TaskState } from '../model/task.js';
+import type { StreamResponse, Task } from '../model/task.js';
 import type { AgentReporter, ServerPlatform } from '../server/index.js';
 import { FailedTasks, TurnReport } from '../server/index.js';
 import { toStoreKey } from '../stores/keys.js';
-import type { Retention } from '../stores/retention.js';
-import type { TaskChange, TaskKeys, TaskStore, TaskSummary, WebhookKey } from '../stores/store.js';
+import type { TaskKeys, TaskStore, WebhookKey } from '../stores/store.js';
 import { DelegateCanceller } from './delegation/canceller.js';
-import { forAnswer, HEAD_ONLY, loadRecord, recordOf, within } from './loading.js';
-import { reducerOf, type TaskRecord } from './records.js';
 import { openRequestLifetime } from './request-lifetime.js';
-import { type SnapshotChange, SnapshotWriter } from './snapshots.js';
 import { type NumberedListener, Subscriber } from './subscriber.js';
 import type { Turn, TurnHost } from './turn.js';
 import type { WebhookDispatcher } from './webhooks/dispatcher.js';
 
-const SWEEP_MS = 1000;
-const ABANDONED_AT_ONCE = 32;
-const COULD_NOT_SAVE = 'The task could not be saved';
-const SERVER_STOPPED = 'The server stopped before the task was finished';
+export const COULD_NOT_SAVE = 'The task could not be saved';
+export const SERVER_STOPPED = 'The server stopped before the task was finished';
 
 /** What this process has going on for one task. */
 interface Activity {
@@ -33,18 +23,15 @@ interface Activity {
   subscribers: Subscriber[];
 }
 
-/** One agent's tasks in motion: the turns that run here, those who follow them, and what other processes do to them. */
+/** The turns of one agent that run in this process, and the subscribers to its tasks' events. */
 export class ActiveTasks implements TurnHost {
   readonly failed = new FailedTasks();
   readonly canceller: DelegateCanceller;
-  readonly #active = new Map<string, Activity>();
   /** Tasks whose turn ended here without saving its end. The store may still have them as running. */
-  readonly #lost = new Set<string>();
+  readonly lost = new Set<string>();
+  readonly #active = new Map<string, Activity>();
   readonly #stopWatching: () => void;
-  #sweepTimer: Timer | undefined;
-  #sweptAt = 0;
   #isFinishing = false;
-  #isClosed = false;
 
   constructor(
     readonly agent: string,
@@ -52,8 +39,6 @@ export class ActiveTasks implements TurnHost {
     private readonly reporter: AgentReporter,
     readonly platform: ServerPlatform,
     private readonly dispatcher: WebhookDispatcher,
-    private readonly budget: Budget,
-    private readonly retention: Retention | undefined,
   ) {
     this.canceller = new DelegateCanceller(store, platform, reporter);
     this.#stopWatching = store.watch((taskId) => {
@@ -63,6 +48,10 @@ export class ActiveTasks implements TurnHost {
 
   keysOf(id: string, scope: string, contextId = ''): TaskKeys {
     return { id, agent: this.agent, scope, context: toStoreKey(contextId) };
+  }
+
+  isRunning(taskId: string): boolean {
+    return this.#active.get(taskId)?.turn !== undefined;
   }
 
   /** The task that a message began, if it is running here and the message's id is a secret. */
@@ -92,7 +81,7 @@ export class ActiveTasks implements TurnHost {
     earlier?.journal.lose();
   }
 
-  /** Calls `listener` with each event after number `after`, until it says to stop. */
+  /** Calls `listener` with each event after number `after`, until it says to stop. `isCurrent` skips the first read of the log. */
   follow(
     taskId: string,
     after: number,
@@ -124,84 +113,16 @@ export class ActiveTasks implements TurnHost {
     });
   }
 
-  /** Resolves with the task as cancelled, or with nothing if it had already finished. */
-  async cancel(summary: TaskSummary, { incoming }: CallContext): Promise<Task | undefined> {
-    if (isTerminal(summary.state)) return undefined;
-    const { waitUntil, reservation } = incoming ?? {};
-    const origin = originOf(incoming?.record);
-    const state = 'TASK_STATE_CANCELED';
-    if (summary.snapshot) {
-      // Most often a small task is still as it was read, so one step can end it and write its snapshot.
-      const task = await this.#interrupt(recordOf(summary), summary.count, state, { waitUntil, origin, isWhole: true });
-      if (task) return task;
-    }
-    // A cancel frees memory, so it must not wait for room to read the whole task.
-    const head = await loadRecord(this.store, summary, HEAD_ONLY, within(reservation));
-    if (!head) throw taskNotFound();
-    if (!(await this.#interrupt(head, 'unfinished', state, { waitUntil, origin }))) return undefined;
-    const record = await loadRecord(this.store, summary.id, forAnswer(undefined), within(reservation)).catch(
-      (error) => {
-        throw error instanceof A2aError && isBusy(error)
-          ? reworded(
-              error,
-              'The task is cancelled, but the server has no memory left to give it. Use GetTask',
-              summary.id,
-            )
-          : error;
-      },
-    );
-    if (!record) throw taskNotFound();
-    // If this fails, pruning does it later.
-    await this.#saveSnapshot(record).catch(() => {});
-    return record.task;
-  }
-
-  /** Ends a task from outside its turn, wherever that runs, and gives it as it then is. Nothing if `after` no longer holds. */
-  async #interrupt(
-    record: TaskRecord,
-    after: TaskChange['after'],
-    state: TaskState,
-    {
-      reason,
-      waitUntil,
-      origin,
-      isWhole,
-    }: { reason?: string; waitUntil?: WaitUntil; origin?: CallOrigin; isWhole?: boolean },
-  ): Promise<Task | undefined> {
-    const { scope, task } = record;
-    const { id: taskId, contextId = '' } = task;
-    const update = makeStatusUpdate({ taskId, contextId }, state, reason);
-    const event = { statusUpdate: update };
-    const reducer = reducerOf(task);
-    reducer.apply(event);
-    const written = isWhole ? new SnapshotWriter(record).take(reducer.task, record.count + 1) : undefined;
-    // V8 is slow to add keys to the result of a spread.
-    const { id, agent, context } = this.keysOf(taskId, scope, contextId);
-    const isSaved = await this.store.save({
-      id,
-      agent,
-      scope,
-      context,
-      after,
-      count: 1,
-      events: stringifyJson([event]),
-      snapshot: written?.snapshot,
-      pieces: written?.pieces,
-      state,
-      updatedAt: millisecondsOf(update.status.timestamp),
-      isRunning: false,
-    });
-    if (!isSaved) return undefined;
-    this.reporter.taskSettled(taskId, state, reason === undefined ? undefined : { level: 'warn', reason });
-    const turn = this.#active.get(taskId)?.turn;
+  /** Tells everyone here that a task was ended from outside its turn. `task` is as it was before that. */
+  onInterrupted(keys: TaskKeys, task: Task, origin: CallOrigin | undefined, waitUntil: WaitUntil | undefined): void {
+    const turn = this.#active.get(keys.id)?.turn;
     turn?.journal.lose();
     // A turn cancels its own delegates.
-    const cancelling = turn ? undefined : this.canceller.cancelStored({ id, agent, scope, context }, task);
+    const cancelling = turn ? undefined : this.canceller.cancelStored(keys, task);
     if (cancelling) waitUntil?.(cancelling);
-    this.#changedElsewhere(taskId);
-    const delivering = this.dispatcher.notify(taskId, origin);
+    this.#changedElsewhere(keys.id);
+    const delivering = this.dispatcher.notify(keys.id, origin);
     waitUntil?.(delivering);
-    return reducer.task;
   }
 
   onSaved(turn: Turn, events: StreamResponse[], after: number): void {
@@ -215,11 +136,12 @@ export class ActiveTasks implements TurnHost {
     const activity = this.#active.get(taskId);
     turn.release();
     if (error !== undefined) turn.report?.blame({ level: 'warn', reason: COULD_NOT_SAVE });
-    turn.report?.end(wasLost ? undefined : turn.reply ? 'TASK_STATE_COMPLETED' : turn.task.status.state);
+    const state = turn.reply ? 'TASK_STATE_COMPLETED' : turn.task.status.state;
+    turn.report?.end(wasLost ? undefined : state);
     if (activity?.turn !== turn) return;
     activity.turn = undefined;
-    if (wasLost) this.#lost.add(taskId);
-    else this.failed.note(turn.reply ? 'TASK_STATE_COMPLETED' : turn.task.status.state);
+    if (wasLost) this.lost.add(taskId);
+    else this.failed.note(state);
     for (const subscriber of activity.subscribers) {
       if (error !== undefined) subscriber.end(error);
       else if (wasLost) subscriber.wake();
@@ -234,29 +156,6 @@ export class ActiveTasks implements TurnHost {
     // The task may have had events while it was being added.
     const delivering = this.dispatcher.deliver(key);
     waitUntil?.(delivering);
-  }
-
-  /** Fails the tasks of dead processes and resumes undelivered webhooks, now and from time to time. */
-  async sweep(waitUntil?: WaitUntil): Promise<void> {
-    this.#sweptAt = Date.now();
-    try {
-      const lost = [...this.#lost];
-      const { abandoned, undelivered } = await this.store.sweep(this.agent, lost);
-      await mapConcurrently(abandoned, ABANDONED_AT_ONCE, ({ id, count }) => this.#giveUp(id, count));
-      for (const id of lost) this.#lost.delete(id);
-      const deliveries = undelivered.map((key) => this.dispatcher.deliver(key));
-      // These take their own time, and hold up neither the start nor the next sweep.
-      const upkeep = [this.store.prune(this.#fold).catch(() => {}), this.retention?.runIfDue()];
-      waitUntil?.(Promise.all([...deliveries, ...upkeep]));
-    } finally {
-      if (!this.#isClosed && !this.platform.endsWithRequest)
-        this.#sweepTimer = setBackgroundTimeout(() => this.sweep().catch(() => {}), SWEEP_MS);
-    }
-  }
-
-  /** Where nothing runs between requests, calls set the sweep off in place of a timer. */
-  sweepIfDue(waitUntil: WaitUntil | undefined): void {
-    if (waitUntil && Date.now() - this.#sweptAt >= SWEEP_MS) waitUntil(this.sweep(waitUntil).catch(() => {}));
   }
 
   /** Lets turns run until `deadline`, then fails those that are left and begins no more. Resolves with whether it failed any. */
@@ -281,55 +180,8 @@ export class ActiveTasks implements TurnHost {
   async close(deadline: number): Promise<void> {
     await this.finish(deadline);
     await this.canceller.close();
-    this.#isClosed = true;
-    clearTimeout(this.#sweepTimer);
-    this.retention?.stop();
     this.#stopWatching();
     this.dispatcher.close();
-  }
-
-  async #giveUp(id: string, count: number): Promise<void> {
-    if (this.#active.get(id)?.turn) return;
-    const record = await loadRecord(this.store, id, HEAD_ONLY, within(undefined));
-    if (record?.count !== count) return;
-    if (!isSettled(record.task.status.state)) {
-      await this.#interrupt(record, count, 'TASK_STATE_FAILED', {
-        reason: this.#lost.has(id) ? COULD_NOT_SAVE : SERVER_STOPPED,
-      });
-      return;
-    }
-    // A task that was waiting for credentials stays paused, for a message to continue.
-    await this.#saveAtRest(record);
-  }
-
-  readonly #fold = async (id: string, count: number): Promise<void> => {
-    if (this.#isClosed) return;
-    const reservation = new Reservation(this.budget);
-    await loadRecord(this.store, id, forAnswer(undefined), within(reservation))
-      // A message may have set it running since the store found it at rest.
-      .then((record) => (record?.count === count ? this.#saveSnapshot(record) : undefined))
-      .catch(() => {});
-    reservation.release();
-  };
-
-  /** Brings the snapshot of a task that is not running up to its last event. `record` must be the whole task. */
-  async #saveSnapshot(record: TaskRecord): Promise<void> {
-    if (record.log.length > 0)
-      await this.#saveAtRest(record, new SnapshotWriter(record).take(record.task, record.count));
-  }
-
-  /** A step with no events, which leaves the task as not running. */
-  async #saveAtRest({ task, scope, count, isReply }: TaskRecord, snapshot?: SnapshotChange): Promise<void> {
-    await this.store.save({
-      ...this.keysOf(task.id, scope, task.contextId),
-      ...snapshot,
-      after: count,
-      count: 0,
-      state: task.status.state,
-      updatedAt: millisecondsOf(task.status.timestamp),
-      isRunning: false,
-      isReply,
-    });
   }
 
   #changedElsewhere(taskId: string): void {

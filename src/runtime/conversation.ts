@@ -1,14 +1,20 @@
 import type { HistoryOptions } from '../model/agent.js';
+import { fromBase64Url } from '../model/base64url.js';
 import { BYTES_PER_VALUE } from '../model/budget.js';
 import { copyJson } from '../model/json.js';
 import { hasContent } from '../model/parts.js';
 import type { Artifact, Message } from '../model/task.js';
+import { isFromUser, type Task } from '../model/task.js';
 import type { TaskKeys, TaskStore } from '../stores/store.js';
 import { readRecord } from './loading.js';
+import type { PrivateFields } from './private-state.js';
 import { parsePrivateState } from './private-state.js';
 import type { TaskRecord } from './records.js';
 
-const [DEFAULT_MESSAGES, MAX_MESSAGES] = [100, 1000];
+const DEFAULT_MESSAGES = 100;
+const MAX_MESSAGES = 1000;
+/** The place of artifacts is kept for this many turns of a task. Those of older turns are listed after those turns. */
+const MAX_ORDERED_TURNS = 100;
 const MAX_BYTES = 32 * 2 ** 20;
 
 export interface ConversationSource {
@@ -45,7 +51,7 @@ export async function readConversation(
   }
   const latest = messages.slice(-limit);
   // An answer without its question would mislead.
-  const first = latest.findIndex(isCallers);
+  const first = latest.findIndex(isFromUser);
   return first === -1 ? [] : copyJson(latest.slice(first));
 }
 
@@ -65,18 +71,27 @@ function exchangesOf({ task, privateState }: TaskRecord): Message[] {
 
   function addAnswer(upTo: number, lastWord: Message | undefined): void {
     for (; given < Math.min(upTo, artifacts.length); given++) messages.push(toMessage(artifacts[given] as Artifact));
-    if (lastWord && !isCallers(lastWord)) messages.push(lastWord);
+    if (lastWord && !isFromUser(lastWord)) messages.push(lastWord);
   }
 
   for (const [index, message] of history.entries()) {
-    if (!isCallers(message)) continue;
+    if (!isFromUser(message)) continue;
     if (index > 0) addAnswer(artifactsBefore.get(index) ?? 0, history[index - 1]);
     messages.push(message);
   }
   addAnswer(Infinity, status.state === 'TASK_STATE_WORKING' ? undefined : status.message);
-  return messages.filter((message) => isCallers(message) || hasContent(message.parts));
+  return messages.filter((message) => isFromUser(message) || hasContent(message.parts));
 }
 
-function isCallers({ role }: Message): boolean {
-  return role === 'ROLE_USER';
+/** As a follow-up arrives, records how many artifacts the task has, so that the conversation lists them before it. */
+export function noteArtifactOrder(fields: PrivateFields, { history = [], artifacts = [] }: Task): void {
+  const earlier = fields.artifactsBefore ?? [];
+  if (earlier.at(-1)?.[1] === artifacts.length) return;
+  fields.artifactsBefore = [...earlier.slice(-MAX_ORDERED_TURNS), [history.length, artifacts.length]];
+}
+
+/** `turn.conversationKey`. It is hex, since a file name or a database key may ignore case. */
+export function conversationKeyOf(scope: string, contextId: string, hash: (text: string) => string): string {
+  const bytes = fromBase64Url(hash(JSON.stringify(['conversation', scope, contextId]))) as string;
+  return Array.from(bytes.slice(0, 16), (byte) => byte.charCodeAt(0).toString(16).padStart(2, '0')).join('');
 }

@@ -69,3 +69,10 @@ function seal(value: unknown, key: string): unknown {
 function withIds(message: unknown, ids: TaskIds): unknown {
   return isObject(message) ? { messageId: crypto.randomUUID(), role: 'ROLE_AGENT', ...message, ...ids } : message;
 }
+
+/** Nothing if `run` gave one output, or a promise of one. */
+export function iteratorOf(result: unknown): AsyncIterator<unknown> | Iterator<unknown> | undefined {
+  if (typeof result !== 'object' || result === null) return undefined;
+  const iterable = result as Partial<AsyncIterable<unknown> & Iterable<unknown>>;
+  return iterable[Symbol.asyncIterator]?.() ?? iterable[Symbol.iterator]?.();
+}

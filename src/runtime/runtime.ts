@@ -20,7 +20,9 @@ import { InputRules } from './input-rules.js';
 import { forAnswer, loadRecord, readRecord, recordOf, within } from './loading.js';
 import { MessageHandler, untilStreamEnds } from './messages.js';
 import { canOutliveRequest } from './request-lifetime.js';
+import { Sweeper } from './sweeper.js';
 import { TaskLimits } from './task-limits.js';
+import { TaskWriter } from './task-writer.js';
 import { WebhookDispatcher } from './webhooks/dispatcher.js';
 import { WebhookRegistry } from './webhooks/registry.js';
 
@@ -55,15 +57,11 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   const rules = new InputRules(card.card);
   const store = withStoreErrors(options.store, log);
   const reporter = new AgentReporter(options.path, settings);
-  const tasks = new ActiveTasks(
-    id,
-    store,
-    reporter,
-    platform,
-    new WebhookDispatcher(store, webhookSender, reporter, platform),
-    budget,
-    retainMs === undefined ? undefined : new Retention(store, id, retainMs),
-  );
+  const dispatcher = new WebhookDispatcher(store, webhookSender, reporter, platform);
+  const tasks = new ActiveTasks(id, store, reporter, platform, dispatcher);
+  const writer = new TaskWriter(tasks, reporter);
+  const retention = retainMs === undefined ? undefined : new Retention(store, id, retainMs);
+  const sweeper = new Sweeper(tasks, writer, dispatcher, budget, retention);
   const scopes = scopesOf(id, platform.hashLongText);
   const scopeOf = ({ caller, request }: OperationCall) => scopes(caller, request.tenant);
   const ownership = new Ownership(async (taskId, call) => {
@@ -106,7 +104,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   }
 
   async function cancelTask(call: OperationCall<'cancelTask'>): Promise<Task> {
-    const task = await tasks.cancel(await ownership.load(call.request.id, call), call);
+    const task = await writer.cancel(await ownership.load(call.request.id, call), call);
     if (!task) throw new A2aError('TASK_NOT_CANCELABLE', 'The task has already finished');
     return task;
   }
@@ -124,7 +122,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
 
   const admit: Interceptor = (call, next) => {
     if (call.operation !== 'extensionMethod') rules.requireCapability(call.operation);
-    if (platform.endsWithRequest) tasks.sweepIfDue(call.incoming?.waitUntil);
+    if (platform.endsWithRequest) sweeper.sweepIfDue(call.incoming?.waitUntil);
     return next(call);
   };
 
@@ -158,7 +156,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
 
   const ready = platform.endsWithRequest
     ? Promise.resolve()
-    : tasks.sweep().catch((error: Error) => Promise.reject(error.cause ?? error));
+    : sweeper.sweep().catch((error: Error) => Promise.reject(error.cause ?? error));
   // A server that is mounted rather than started has nobody waiting on this. Its calls report the failure.
   ready.catch(() => {});
   return {
@@ -188,6 +186,9 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
     describe: () => ({ name: card.card.name, failedTasks: tasks.failed }),
     usage: { id: `hosted ${id}`, store: store.usage },
     finishTasks: (deadline) => tasks.finish(deadline),
-    close: (deadline) => tasks.close(deadline),
+    async close(deadline) {
+      await tasks.close(deadline);
+      sweeper.stop();
+    },
   };
 }

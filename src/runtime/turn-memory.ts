@@ -1,4 +1,6 @@
 import type { Reservation } from '../model/budget.js';
+import { sizeOf } from '../model/json/raw.js';
+import { sizeOfParts } from '../model/parts.js';
 import type { StreamResponse } from '../model/task.js';
 
 export class OutOfMemory extends Error {}
@@ -39,4 +41,9 @@ export class TurnMemory {
   release(): void {
     this.reservation.endTask();
   }
+}
+
+export function sizeOfEvent({ artifactUpdate, statusUpdate, message }: StreamResponse): number {
+  const content = artifactUpdate?.artifact ?? statusUpdate?.status.message ?? message;
+  return sizeOfParts(content?.parts ?? []) + (sizeOf(content?.metadata) ?? 0);
 }

@@ -2,28 +2,25 @@ import type { Agent, HistoryOptions, RunContext } from '../model/agent.js';
 import type { Timer } from '../model/async.js';
 import type { Reservation } from '../model/budget.js';
 import type { TaskIds } from '../model/events.js';
-import { makeStatusUpdate } from '../model/events.js';
-import { sizeOf } from '../model/json/raw.js';
-import { ANSWER_PREFIX, sizeOfParts } from '../model/parts.js';
+import { AGENT_FAILED, makeStatusUpdate } from '../model/events.js';
 import type { TaskReducer } from '../model/reducer.js';
 import { endsStream, isPaused, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 import type { TaskFailure, TurnReport } from '../server/index.js';
 import type { TaskKeys } from '../stores/store.js';
-import { readConversation } from './conversation.js';
+import { AnswerChunks } from './answer-chunks.js';
+import { conversationKeyOf, noteArtifactOrder, readConversation } from './conversation.js';
 import { Delegations } from './delegation/delegations.js';
 import { type DelegationHost, DelegationScope, mayHaveDelegations } from './delegation/scope.js';
 import { Journal, type JournalListener } from './journal.js';
-import { InvalidOutput, toEvent } from './outputs.js';
+import { InvalidOutput, iteratorOf, toEvent } from './outputs.js';
 import { PrivateState } from './private-state.js';
 import { reducerOf, type TaskRecord } from './records.js';
 import type { RequestLifetime } from './request-lifetime.js';
 import { UNLIMITED_LIFETIME } from './request-lifetime.js';
-import { OutOfMemory, TurnMemory } from './turn-memory.js';
+import { OutOfMemory, sizeOfEvent, TurnMemory } from './turn-memory.js';
 
 /** How long a new task is held back, in case the agent's whole answer is a lone message. */
 const HOLD_MS = 50;
-/** In a conversation, the artifacts of earlier turns than these come after those turns. */
-const MAX_ORDERED_TURNS = 100;
 
 export interface TurnHost extends DelegationHost {
   onSaved(turn: Turn, events: StreamResponse[], after: number): void;
@@ -38,9 +35,7 @@ export class Turn implements JournalListener {
   readonly privateState: PrivateState;
   /** The task as the turn begins, for the sender's stream. */
   readonly opening: Task;
-  /** The number of the turn's first event. */
-  readonly firstEvent: number;
-  /** The number of its last, once that is known. */
+  /** The number of the turn's last event, once that is known. */
   lastEvent: number | undefined;
   /** The agent's whole answer, if that was a lone message. */
   reply: Message | undefined;
@@ -53,18 +48,17 @@ export class Turn implements JournalListener {
   /** Set when it begins. */
   report: TurnReport | undefined;
   readonly #reducer: TaskReducer;
+  readonly #answer: AnswerChunks;
   #memory: TurnMemory | undefined;
   readonly #isFollowUp: boolean;
   #controller: AbortController | undefined;
   /** Why the agent must stop, once it must. */
   #abortReason: string | undefined;
-  #hold: Timer | undefined;
+  #holdTimer: Timer | undefined;
   #isOver = false;
   #hasOutput = false;
   /** The task has been held back as long as it may be. */
-  #isReleased = false;
-  /** The latest chunk of the answer, until one has been marked as its last. */
-  #openChunk: StreamResponse | undefined;
+  #isHoldOver = false;
   #lastArtifactId: string | undefined;
   #scope: DelegationScope | undefined;
   #delegations: Delegations | undefined;
@@ -87,17 +81,12 @@ export class Turn implements JournalListener {
     this.#reducer = reducerOf(this.opening);
     this.journal = new Journal(host.store, host.platform, keys, this.#reducer, this, earlier);
     this.journal.note(earlier ? { statusUpdate: update } : { task: this.opening });
-    this.firstEvent = this.journal.count;
+    this.#answer = new AnswerChunks(this.ids, this.journal.count);
     this.privateState = new PrivateState(earlier?.privateState);
-    if (earlier?.task.artifacts?.length) this.#noteArtifactsBefore(earlier.task);
-  }
-
-  #noteArtifactsBefore({ history = [], artifacts = [] }: Task): void {
-    const count = artifacts.length;
-    const { fields } = this.privateState;
-    if (fields.artifactsBefore?.at(-1)?.[1] === count) return;
-    fields.artifactsBefore = [...(fields.artifactsBefore ?? []).slice(-MAX_ORDERED_TURNS), [history.length, count]];
-    this.#noteState();
+    if (earlier?.task.artifacts?.length) {
+      noteArtifactOrder(this.privateState.fields, earlier.task);
+      this.#noteState();
+    }
   }
 
   /** The private state as it is now goes with the next save. */
@@ -138,11 +127,7 @@ export class Turn implements JournalListener {
   }
 
   get conversationKey(): string {
-    const hash = this.host.platform.hashLongText(JSON.stringify(['conversation', this.keys.scope, this.ids.contextId]));
-    // Hex, since a file's name or a database's key may not tell capitals from small letters.
-    return Array.from(atob(hash.replaceAll('-', '+').replaceAll('_', '/')).slice(0, 16), (char) =>
-      char.charCodeAt(0).toString(16).padStart(2, '0'),
-    ).join('');
+    return conversationKeyOf(this.keys.scope, this.ids.contextId, this.host.platform.hashLongText);
   }
 
   /** The task as the turn has made it. */
@@ -170,7 +155,7 @@ export class Turn implements JournalListener {
     this.#memory = undefined;
   }
 
-  /** Whatever the agent does becomes the task's state. */
+  /** Runs the agent. Its outputs become the task's events, and an exception fails the task. */
   run(agent: Agent, context: RunContext): void {
     const run = () => this.#contain(() => this.#run(agent, context));
     if (this.report?.span) this.report.span.run(run);
@@ -187,19 +172,19 @@ export class Turn implements JournalListener {
     const reason = 'The agent threw where nothing could catch it';
     const failure: TaskFailure = { level: 'error', reason, thrown: { value: error } };
     if (this.#isOver) this.report?.logLate(failure);
-    else this.stop('The agent failed', failure);
+    else this.stop(AGENT_FAILED, failure);
   }
 
   async #run(agent: Agent, context: RunContext): Promise<void> {
-    this.#hold = setTimeout(Turn.#release, HOLD_MS, this);
+    this.#holdTimer = setTimeout(Turn.#endHold, HOLD_MS, this);
     let outputs: ReturnType<typeof iteratorOf>;
     try {
       const result = agent.run(context);
       outputs = iteratorOf(result);
       let step = outputs ? await outputs.next() : { done: true, value: await result };
       while (!step.done && !this.#isOver) {
-        const full = this.#take(step.value);
-        if (full) await full;
+        const backpressure = this.#take(step.value);
+        if (backpressure) await backpressure;
         if (!this.#isOver) step = await (outputs as AsyncIterator<unknown>).next();
       }
       if (!step.done) await outputs?.return?.();
@@ -215,7 +200,7 @@ export class Turn implements JournalListener {
     }
   }
 
-  /** Ends a turn that the agent has not, failing the task with `reason`. `failure` is for the log. */
+  /** Ends the turn before the agent has finished, and fails the task with `reason`. `failure` is for the log. */
   stop(reason: string, failure: TaskFailure): void {
     if (!this.#isOver) this.report?.blame(failure);
     else if (!this.#abortReason) this.report?.logLate(failure);
@@ -228,7 +213,7 @@ export class Turn implements JournalListener {
     this.#finish();
   }
 
-  /** The same, for an agent that is still running. */
+  /** Like `pause`, and also aborts the agent, which is still running. */
   suspend(reason: string): void {
     this.pause();
     this.#abort(reason);
@@ -242,18 +227,18 @@ export class Turn implements JournalListener {
   }
 
   onLost(error?: unknown): void {
-    this.#close();
+    this.#markOver();
     this.lastEvent = this.reply = undefined;
     this.#abort(error ? 'The task store is unavailable' : 'The task was cancelled');
     this.#endDelegations(undefined);
     this.host.onEnd(this, true, error);
   }
 
-  static #release(turn: Turn): void {
-    turn.#isReleased = true;
+  static #endHold(turn: Turn): void {
+    turn.#isHoldOver = true;
     // A cancel from another process may have come while the turn was being claimed, with nobody yet to hear it.
     turn.journal.verify();
-    if (!turn.#hasOutput && !turn.#isFollowUp) turn.#report('TASK_STATE_WORKING');
+    if (!turn.#hasOutput && !turn.#isFollowUp) turn.#saveStatus('TASK_STATE_WORKING');
   }
 
   #take(output: unknown): Promise<void> | undefined {
@@ -263,50 +248,31 @@ export class Turn implements JournalListener {
   }
 
   #recordAll(outputs: Iterable<unknown>): Promise<void> | undefined {
-    let full: Promise<void> | undefined;
-    for (const output of outputs) if (!this.#isOver) full = this.#record(output);
-    return full;
+    let backpressure: Promise<void> | undefined;
+    for (const output of outputs) if (!this.#isOver) backpressure = this.#record(output);
+    return backpressure;
   }
 
   #record(output: unknown): Promise<void> | undefined {
-    const event = typeof output === 'string' ? this.#chunk(output) : toEvent(output, this.ids, this.#lastArtifactId);
+    const event =
+      typeof output === 'string' ? this.#answer.next(output) : toEvent(output, this.ids, this.#lastArtifactId);
     const size = typeof output === 'string' ? output.length : sizeOfEvent(event);
     this.#memory?.add(event, size);
     if (!event.artifactUpdate) this.#noteState(event.statusUpdate?.status.state);
     if (event.message) return this.#answerWith(event.message);
 
     const state = event.statusUpdate?.status.state;
-    if (state === undefined && this.task.status.state !== 'TASK_STATE_WORKING') this.#report('TASK_STATE_WORKING');
-    if (state !== undefined && endsStream(state)) this.#markLastChunk();
+    if (state === undefined && this.task.status.state !== 'TASK_STATE_WORKING') this.#saveStatus('TASK_STATE_WORKING');
+    if (state !== undefined && endsStream(state)) this.#answer.close(this.journal);
     this.#hasOutput = true;
     this.#lastArtifactId = event.artifactUpdate?.artifact.artifactId ?? this.#lastArtifactId;
     this.journal.note(event, size);
-    return state !== undefined && endsStream(state) ? this.#seal() : this.journal.saveSoon();
-  }
-
-  #chunk(text: string): StreamResponse {
-    const { taskId, contextId } = this.ids;
-    const parts = [{ text }];
-    const artifactId = ANSWER_PREFIX + this.firstEvent;
-    this.#openChunk = this.#openChunk
-      ? { artifactUpdate: { taskId, contextId, artifact: { artifactId, parts }, append: true } }
-      : { artifactUpdate: { taskId, contextId, artifact: { artifactId, name: 'answer', parts } } };
-    return this.#openChunk;
-  }
-
-  /** A chunk is never delayed to learn if it is the last. If it has gone out by then, an empty one follows it. */
-  #markLastChunk(): void {
-    if (!this.#openChunk) return;
-    const isUnsaved = this.journal.isUnsaved(this.#openChunk);
-    const last = isUnsaved ? this.#openChunk : this.#chunk('');
-    Object.assign(last.artifactUpdate ?? {}, { lastChunk: true });
-    if (!isUnsaved) this.journal.note(last);
-    this.#openChunk = undefined;
+    return state !== undefined && endsStream(state) ? this.#saveLastEvents() : this.journal.saveSoon();
   }
 
   #answerWith(message: Message): undefined {
     const isLone = !this.#isFollowUp && !this.#hasOutput;
-    if (isLone && (this.senderWaits || !this.#isReleased)) {
+    if (isLone && (this.senderWaits || !this.#isHoldOver)) {
       const { taskId: _, ...reply } = message;
       this.reply = reply;
       // It is saved all the same, for the conversation's history and for a retry.
@@ -321,7 +287,7 @@ export class Turn implements JournalListener {
     this.#noteState();
     if (status.state !== 'TASK_STATE_AUTH_REQUIRED') this.#end('TASK_STATE_COMPLETED');
     // A turn ends on an event, so a request for credentials that has already gone out is repeated.
-    else if (this.journal.lastUnsaved && !this.#openChunk) this.#seal();
+    else if (this.journal.lastUnsaved && !this.#answer.isOpen) this.#saveLastEvents();
     else this.#end(status.state, status.message);
   }
 
@@ -334,37 +300,30 @@ export class Turn implements JournalListener {
         // The task fails for the first reason.
       }
     }
-    if (error instanceof OutOfMemory) {
-      const reason = "The task's output did not fit in the memory for calls in flight";
-      this.stop('The server has no memory left for what the agent made', { level: 'error', reason });
-    } else if (error instanceof InvalidOutput) {
-      this.stop('The agent failed', { level: 'error', reason: `The agent yielded an invalid event: ${error.message}` });
-    } else {
-      this.stop('The agent failed', { level: 'error', reason: 'The agent threw', thrown: { value: error } });
-    }
+    this.stop(...describeFailure(error));
   }
 
-  #report(state: TaskState): void {
+  #saveStatus(state: TaskState): void {
     this.journal.note({ statusUpdate: makeStatusUpdate(this.ids, state) });
     this.journal.saveSoon();
   }
 
   #end(state: TaskState, content?: string | Message): void {
     if (this.#isOver) return;
-    this.#markLastChunk();
+    this.#answer.close(this.journal);
     this.journal.note({ statusUpdate: makeStatusUpdate(this.ids, state, content) });
-    this.#seal();
+    this.#saveLastEvents();
   }
 
-  #seal(): undefined {
-    this.#close();
+  #saveLastEvents(): undefined {
+    this.#markOver();
     this.lastEvent = this.journal.count;
     this.journal.close();
   }
 
-  #close(): void {
+  #markOver(): void {
     this.#isOver = true;
-    this.lifetime.run(() => clearTimeout(this.#hold));
+    this.lifetime.run(() => clearTimeout(this.#holdTimer));
   }
 
   #abort(reason: string): void {
@@ -375,13 +334,13 @@ export class Turn implements JournalListener {
   }
 }
 
-function iteratorOf(result: unknown): AsyncIterator<unknown> | Iterator<unknown> | undefined {
-  if (typeof result !== 'object' || result === null) return undefined;
-  const iterable = result as Partial<AsyncIterable<unknown> & Iterable<unknown>>;
-  return iterable[Symbol.asyncIterator]?.() ?? iterable[Symbol.iterator]?.();
-}
-
-function sizeOfEvent({ artifactUpdate, statusUpdate, message }: StreamResponse): number {
-  const content = artifactUpdate?.artifact ?? statusUpdate?.status.message ?? message;
-  return sizeOfParts(content?.parts ?? []) + (sizeOf(content?.metadata) ?? 0);
+/** For an error that ends a turn: what the caller is told, and what is logged. */
+function describeFailure(error: unknown): [reason: string, failure: TaskFailure] {
+  if (error instanceof OutOfMemory) {
+    const reason = "The task's output did not fit in the memory for calls in flight";
+    return ['The server has no memory left for what the agent made', { level: 'error', reason }];
+  }
+  if (error instanceof InvalidOutput)
+    return [AGENT_FAILED, { level: 'error', reason: `The agent yielded an invalid event: ${error.message}` }];
+  return [AGENT_FAILED, { level: 'error', reason: 'The agent threw', thrown: { value: error } }];
 }

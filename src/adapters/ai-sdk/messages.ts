@@ -1,7 +1,8 @@
 import type { HistoryOptions, RunContext } from '../../model/agent.js';
+import { AGENT_FAILED } from '../../model/events.js';
 import { stringifyJson } from '../../model/json/stringify.js';
 import { appendParts } from '../../model/parts.js';
-import { type Message, type Part, textOf } from '../../model/task.js';
+import { isFromUser, type Message, type Part, textOf } from '../../model/task.js';
 import { isApprovalRequest, readReply } from './approvals.js';
 import { isFile, mediaTypeOf, textOfFile } from './files.js';
 import { type Pause, readPause } from './pause.js';
@@ -19,8 +20,6 @@ export interface ModelMessagesOptions extends HistoryOptions {
 }
 
 const FILE_TYPES = ['image/*', 'audio/*', 'video/*', 'application/pdf'];
-/** The status of a task whose agent threw, as it does when a provider refuses a request. */
-const THREW = 'The agent failed';
 
 /**
  * This caller's conversation as the AI SDK's `messages`, ending with the turn's own message. If that answers a pause
@@ -40,8 +39,8 @@ export async function toModelMessages(turn: RunContext, options: ModelMessagesOp
   if (!paused) return [...fromHistory(history, options), toUserMessage(turn.message.parts, options)];
 
   // From the request on, the steps have more than the history does. The request may be older than the history's limit.
-  const start = history.filter(isCallers).at(-paused.turns);
-  const request = start ?? turn.task?.history?.filter(isCallers).at(-paused.turns);
+  const start = history.filter(isFromUser).at(-paused.turns);
+  const request = start ?? turn.task?.history?.filter(isFromUser).at(-paused.turns);
   return [
     ...fromHistory(history.slice(0, start ? history.indexOf(start) : 0), options),
     toUserMessage(request?.parts ?? [], options),
@@ -64,12 +63,12 @@ function fromHistory(history: Message[], options: ModelMessagesOptions): AiSdkMe
   const messages: { role: 'user' | 'assistant'; content: AiSdkContent[] }[] = [];
   // A link may expire, and a provider may refuse a file. Either would fail every later turn of the conversation.
   const threw = new Set(
-    history.filter((said) => !isCallers(said) && textOf(said) === THREW).map(({ taskId }) => taskId),
+    history.filter((said) => !isFromUser(said) && textOf(said) === AGENT_FAILED).map(({ taskId }) => taskId),
   );
   for (const message of history) {
     const fileTypes = threw.has(message.taskId) ? [] : (options.fileTypes ?? FILE_TYPES);
     const last = messages.at(-1);
-    if (isCallers(message)) messages.push(toUserMessage(message.parts, { fileTypes }));
+    if (isFromUser(message)) messages.push(toUserMessage(message.parts, { fileTypes }));
     else if (last?.role === 'assistant') addAnswer(last.content, message, fileTypes);
     else messages.push({ role: 'assistant', content: addAnswer([], message, fileTypes) });
   }
@@ -115,8 +114,4 @@ function toText(part: Part): string {
   const label = stringifyJson({ name: part.filename, mediaType: part.mediaType, url: part.url });
   const text = textOfFile(part);
   return text === undefined ? `[File ${label}]` : `[File ${label}]\n${text}`;
-}
-
-function isCallers({ role }: Message): boolean {
-  return role === 'ROLE_USER';
 }
