@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from '../model/async.js';
 import type { Call, CallContext, Handler, Interceptor, OperationCall } from '../model/call.js';
 import type { CredentialOptions } from '../model/credentials.js';
 import type { HeaderMap } from '../model/headers.js';
@@ -65,7 +66,7 @@ export function timeoutFor(operation: Call['operation'], { timeoutMs }: Pick<Tra
     operation === 'sendMessage' ||
     operation === 'sendStreamingMessage' ||
     operation === 'subscribeToTask';
-  return timeoutMs ?? (mayRunTask ? 600_000 : 30_000);
+  return Math.min(timeoutMs ?? (mayRunTask ? 600_000 : 30_000), MAX_TIMER_MS);
 }
 
 /** Whether the call is relayed for a caller of the wire's own version. */

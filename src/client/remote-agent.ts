@@ -9,7 +9,7 @@ import {
   type RunContext,
   toMessageInput,
 } from '../model/agent.js';
-import { raceSignal, setBackgroundTimeout } from '../model/async.js';
+import { MAX_TIMER_MS, raceSignal, setBackgroundTimeout } from '../model/async.js';
 import type { CallContext, Next } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
@@ -295,7 +295,7 @@ function turnTimeout(ms: number): AbortSignal {
   const controller = new AbortController();
   setBackgroundTimeout(
     () => controller.abort(new A2aError('TIMEOUT', `The turn did not end within ${ms / 1000} s`)),
-    ms,
+    Math.min(ms, MAX_TIMER_MS),
   );
   return controller.signal;
 }

@@ -16,6 +16,9 @@ export function deferred(): Deferred {
   return { promise, resolve };
 }
 
+/** The longest delay that a timer takes, about 25 days. A timer with a longer one, or with `Infinity`, fires at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** A timer that does not keep the process alive. */
 export function setBackgroundTimeout(work: () => void, ms: number): Timer {
   const timer = setTimeout(work, ms);

@@ -1,4 +1,5 @@
 import type { GrpcAddress } from '../bindings/binding.js';
+import { MAX_TIMER_MS } from '../model/async.js';
 import { Budget } from '../model/budget.js';
 import type { Interceptor } from '../model/call.js';
 import type { CallObserver } from '../model/call-record.js';
@@ -98,7 +99,7 @@ export function resolveSettings(
     platform,
     publicUrl: publicUrl === undefined ? undefined : checkPublicUrl(publicUrl),
     trustProxy: options.trustProxy ?? false,
-    heartbeatMs: options.heartbeatMs ?? PYTHON_READ_TIMEOUT_MS - 1000,
+    heartbeatMs: Math.min(options.heartbeatMs || PYTHON_READ_TIMEOUT_MS - 1000, MAX_TIMER_MS),
     callersBase64Twice: options.callersBase64Twice,
     limits,
     budget,
