@@ -14,7 +14,7 @@ export interface GrpcAddress {
 }
 
 /** Where one agent is served. */
-export interface AgentAddress {
+interface AgentAddress {
   url: string;
   /** Its path among the server's agents. */
   path: string;

@@ -7,7 +7,7 @@ import type { Fields } from '../model/json.js';
 import type { Limits } from '../model/limits.js';
 import type { Loss } from '../model/loss.js';
 import type { Binding } from '../model/operations.js';
-import { isStreaming } from '../model/operations.js';
+import { isStreaming, runsTask } from '../model/operations.js';
 import type { PeerTraits } from '../peers/peer.js';
 import type { Translation } from '../wire/codec.js';
 import type { ProtocolVersion } from '../wire/version.js';
@@ -53,7 +53,7 @@ export interface TransportOptions {
   base64Twice?: boolean;
   /** The `Server` header that came with the agent's card. */
   server?: string;
-  /** Told of each request, answer and event, without headers. */
+  /** Called for each request, answer and event, without headers. */
   onTraffic?(line: string, json?: unknown): void;
   onWarning?(warning: string): void;
   /** Throws if credentials may not go to `url`. */
@@ -61,11 +61,7 @@ export interface TransportOptions {
 }
 
 export function timeoutFor(operation: Call['operation'], { timeoutMs }: Pick<TransportOptions, 'timeoutMs'>): number {
-  const mayRunTask =
-    operation === 'extensionMethod' ||
-    operation === 'sendMessage' ||
-    operation === 'sendStreamingMessage' ||
-    operation === 'subscribeToTask';
+  const mayRunTask = runsTask(operation) || operation === 'subscribeToTask';
   return Math.min(timeoutMs ?? (mayRunTask ? 600_000 : 30_000), MAX_TIMER_MS);
 }
 
@@ -86,7 +82,7 @@ export function agentTranslation(wire: Wire, call: OperationCall): Translation {
   };
 }
 
-/** The same, in a dialect that varies by the agent's SDK. A file that may be corrupted is also warned of. */
+/** `agentTranslation` for a dialect that varies by the agent's SDK. It warns of a file that may be corrupted. */
 export function translationWithTraits(
   wire: Wire,
   call: OperationCall,

@@ -113,7 +113,11 @@ export async function openWires(
   platform: ClientPlatform,
 ): Promise<WireSet> {
   const warned = new Set<string>();
-  const warn = (warning: string) => void (warned.has(warning) || (warned.add(warning) && options.onWarning?.(warning)));
+  const warn = (warning: string) => {
+    if (warned.has(warning)) return;
+    warned.add(warning);
+    options.onWarning?.(warning);
+  };
   for (const repair of discovery.repairs) warn(`In the card, ${repair}`);
 
   const { headers, timeoutMs, base64Twice, onTraffic, signal } = options;

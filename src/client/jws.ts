@@ -1,6 +1,7 @@
 import { fromBase64Url } from '../model/base64url.js';
 import type { AgentCardSignature } from '../model/card.js';
 import { omit } from '../model/fields.js';
+import { encodeUtf8 } from '../model/json/utf8.js';
 import type { Fields } from '../model/json.js';
 
 // This calls Web Crypto itself, because a JOSE library would be a tenth of the client's size in a browser.
@@ -30,7 +31,7 @@ export async function isSignedBy(jwk: Fields, signature: AgentCardSignature, pay
     ]);
     const { modulusLength = MIN_RSA_BITS } = key.algorithm as { modulusLength?: number };
     const bytes = Uint8Array.from(fromBase64Url(signature.signature) ?? '', (char) => char.charCodeAt(0));
-    const signed = new TextEncoder().encode(`${signature.protected}.${payload}`);
+    const signed = encodeUtf8(`${signature.protected}.${payload}`);
     return modulusLength >= MIN_RSA_BITS && (await crypto.subtle.verify(algorithm, key, bytes, signed));
   } catch {
     return false;

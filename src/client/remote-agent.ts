@@ -265,30 +265,19 @@ export class RemoteA2aAgent implements Agent {
     const discovery = await (provider ? withToken(provider, find) : discover(source, options, platform));
     const wires = await openWires(source, discovery, options, platform);
 
-    const {
-      name,
-      description,
-      version,
-      provider: organization,
-      skills,
-      defaultInputModes,
-      defaultOutputModes,
-    } = discovery.card;
-    const openSkills = skills.map(({ securityRequirements: _, ...skill }) => skill);
-    this.card = {
-      name,
-      description,
-      version,
-      provider: organization,
-      skills: openSkills,
-      defaultInputModes,
-      defaultOutputModes,
-    };
+    this.card = cardForHosting(discovery.card);
     return {
       card: discovery.card,
       agent: clientPipeline(wires, discovery.card, options, [...interceptors, provider && bearerAuth(provider)]),
     };
   }
+}
+
+/** The part of a remote agent's card that a host of that agent may publish as its own. */
+function cardForHosting(card: AgentCard): AgentCardInput {
+  const { name, description, version, provider, defaultInputModes, defaultOutputModes } = card;
+  const skills = card.skills.map(({ securityRequirements: _, ...skill }) => skill);
+  return { name, description, version, provider, skills, defaultInputModes, defaultOutputModes };
 }
 
 function turnTimeout(ms: number): AbortSignal {

@@ -61,7 +61,7 @@ async function callOperation(wires: WireSet, given: OperationCall): Promise<unkn
   }
 }
 
-/** What the wire cannot take is reported. */
+/** Sends the call on one wire, and reports what that wire's version cannot carry. */
 function sendOn(wire: OpenWire, call: OperationCall): Promise<unknown> {
   if (!isOwnVersion(wire, call)) for (const loss of call.incoming?.untranslatable ?? []) call.onLoss?.(loss);
   return wire.agent(wire.tenant === undefined ? call : withTenant(call, wire.tenant));

@@ -4,6 +4,7 @@ import { bytesToBase64Url } from '../model/base64url.js';
 import { withoutEmptyValues } from '../model/fields.js';
 import { USER_AGENT } from '../model/headers.js';
 import { parseJson } from '../model/json/parse.js';
+import { encodeUtf8 } from '../model/json/utf8.js';
 import { type Fields, isObject } from '../model/json.js';
 import { invalidCard } from '../wire/card/interfaces.js';
 import { type CardReading, readCard } from '../wire/card/read.js';
@@ -36,7 +37,7 @@ export async function verifyCard(
   const read = () => readKeys(trusted, platform);
   const keys = await (platform.cacheKeys && isRemote(trusted) ? platform.cacheKeys(read) : read());
   for (const [text, form] of signedPayloads(json as Fields)) {
-    const payload = bytesToBase64Url(new TextEncoder().encode(text));
+    const payload = bytesToBase64Url(encodeUtf8(text));
     for (const signature of card.signatures.slice(0, MAX_SIGNATURES)) {
       for (const key of keys)
         if (await isSignedBy(key, signature, payload))
@@ -80,16 +81,12 @@ async function download({ origin, pathname, search }: URL, { httpClient }: Clien
   return body;
 }
 
-/** Most forms leave some fields out. Anyone could have added those, so they go, unless they can lead nowhere. */
+/** A signature may not cover every field. Anyone could have added the others, so they are dropped unless harmless. */
 function readSignedFields(json: Fields, form: Fields, addresses: { baseUrl?: string; endpoint?: string }): CardReading {
   const isHarmless = (key: string) =>
     ['signatures', 'protocolVersion', 'preferredTransport', 'security', 'securitySchemes'].includes(key);
-  const [kept, dropped] = [true, false].map((wanted) =>
-    Object.entries(json).filter(
-      ([key, value]) => (key in form || isHarmless(key) || withoutEmptyValues(value) === undefined) === wanted,
-    ),
-  );
-  const reading = readCard(Object.fromEntries(kept ?? []), addresses);
+  const isUnsigned = (key: string) => !(key in form) && !isHarmless(key) && withoutEmptyValues(json[key]) !== undefined;
+  const reading = readCard(Object.fromEntries(Object.entries(json).filter(([key]) => !isUnsigned(key))), addresses);
   // A scheme may have two spellings, of which only one was signed.
   const signed = JSON.stringify(form.securitySchemes ?? {});
   const withUrls = Object.entries(reading.card.securitySchemes ?? {}).filter(([, scheme]) =>
@@ -98,7 +95,7 @@ function readSignedFields(json: Fields, form: Fields, addresses: { baseUrl?: str
     ),
   );
   for (const [name] of withUrls) delete reading.card.securitySchemes?.[name];
-  const unsigned = [...(dropped ?? []).map(([key]) => key), ...withUrls.map(([name]) => `securitySchemes.${name}`)];
+  const unsigned = [...Object.keys(json).filter(isUnsigned), ...withUrls.map(([name]) => `securitySchemes.${name}`)];
   return {
     ...reading,
     repairs: [...reading.repairs, ...unsigned.map((key) => `${key} is not covered by the signature, and is left out`)],

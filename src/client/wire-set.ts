@@ -19,7 +19,7 @@ export function wasNotUnderstood(error: unknown): boolean {
   return hasCode(error, 'METHOD_NOT_FOUND', 'VERSION_NOT_SUPPORTED');
 }
 
-/** The wires to one agent. Cards misstate their version, so what the agent answers outranks what its card says. */
+/** The wires to one agent. A card may misstate the version, so the agent's answers take precedence over it. */
 export class WireSet {
   #wires: [OpenWire, ...OpenWire[]];
 

@@ -60,7 +60,7 @@ export function offeredWires(
     }
   }
   wires.sort((one, other) => rank(one) - rank(other));
-  // One address is one binding's.
+  // A given endpoint serves one binding, so only the best one is kept.
   if (wires.length > 0) return choice.endpoint ? wires.filter(({ binding }) => binding === wires[0]?.binding) : wires;
   if (refusal) throw refusal;
 
@@ -91,7 +91,7 @@ function noGrpc(): A2aError {
   );
 }
 
-/** The newest version first, then the card's order, except that what loses more waits. */
+/** The newest version first, then the card's order, except that wires which lose more data come last. */
 function rank(wire: Wire): number {
   const losses = BINDINGS[wire.binding].roundsNumbers ? 2 : Number(codecOfWire(wire).variesByPeer === true);
   return VERSIONS.indexOf(wire.version) * 3 + losses;

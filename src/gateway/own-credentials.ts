@@ -1,6 +1,6 @@
 import type { Call, ExtensionMethodCall, Interceptor } from '../model/call.js';
 import { methodNotFound } from '../model/call.js';
-import { A2aError, hasCode, namingTask } from '../model/errors.js';
+import { A2aError, errorWithTaskId, hasCode } from '../model/errors.js';
 import { foldKey } from '../model/fields.js';
 import { unfold } from '../model/json/parse.js';
 import { isObject } from '../model/json.js';
@@ -51,7 +51,7 @@ export function blameGateway(knowsCaller: boolean): Interceptor {
   return (call, next) =>
     next(call).catch((error) => {
       if (!hasCode(error, 'UNAUTHENTICATED') && (knowsCaller || !hasCode(error, 'PERMISSION_DENIED'))) throw error;
-      throw namingTask(credentialsRefused(error), error.taskId);
+      throw errorWithTaskId(credentialsRefused(error), error.taskId);
     });
 }
 

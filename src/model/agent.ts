@@ -88,7 +88,7 @@ export type AgentOutput =
 /** Text, a part, or several of either. */
 export type Content = string | Loose<Part> | (string | Loose<Part>)[];
 
-export function toParts(content: Content): Loose<Part>[] {
+function toParts(content: Content): Loose<Part>[] {
   return (Array.isArray(content) ? content : [content]).map((part) =>
     typeof part === 'string' ? { text: part } : encodePart(part),
   );

@@ -7,7 +7,7 @@ export interface Deferred {
   resolve(): void;
 }
 
-/** A promise and the means to resolve it. */
+/** A promise and the function that resolves it. */
 export function deferred(): Deferred {
   let resolve!: () => void;
   const promise = new Promise<void>((given) => {

@@ -36,7 +36,7 @@ export class Budget {
 
 /** One call's share of a budget. Each method that takes more throws a 503 if there is no room, and then takes nothing. */
 export class Reservation {
-  /** Set once an agent has taken the call's message. A refusal must then not invite the caller to send it again. */
+  /** An agent has accepted the call's message, so an answer is owed. An error must not invite a retry now. */
   isOwed = false;
   #held = 0;
   #answer = 0;

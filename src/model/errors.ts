@@ -166,12 +166,12 @@ export function isFinalAnswer(error: unknown): boolean {
 }
 
 /** The error with the task's id in its message, since the work has been done and the caller may want to ask for it. */
-export function namingTask(error: unknown, taskId: unknown): unknown {
+export function errorWithTaskId(error: unknown, taskId: unknown): unknown {
   if (!(error instanceof A2aError) || typeof taskId !== 'string' || error.taskId !== undefined) return error;
-  return reworded(error, `${error.message} (task ${taskId.slice(0, 200)})`, taskId);
+  return errorWithMessage(error, `${error.message} (task ${taskId.slice(0, 200)})`, taskId);
 }
 
-export function reworded(error: A2aError, message: string, taskId = error.taskId): A2aError {
+export function errorWithMessage(error: A2aError, message: string, taskId = error.taskId): A2aError {
   const { code, details, rpcCode, httpStatus, headers, cause, diagnosis } = error;
   return new A2aError(code, message, { details, rpcCode, httpStatus, headers, taskId, cause, diagnosis });
 }

@@ -21,7 +21,7 @@ export function encodePart<P extends { raw?: unknown }>(part: P): P {
   return isBytes(part?.raw) ? { ...part, raw: bytesToBase64(part.raw) } : part;
 }
 
-/** The same for each part of a message. One that has no bytes, or is malformed, is given back as it is. */
+/** `encodePart` for each part of a message. One that has no bytes, or is malformed, is given back as it is. */
 export function encodeFiles<M extends { parts: { raw?: unknown }[] }>(message: M): M {
   const hasBytes = Array.isArray(message?.parts) && message.parts.some((part) => isBytes(part?.raw));
   return hasBytes ? { ...message, parts: message.parts.map(encodePart) } : message;

@@ -8,7 +8,7 @@ export interface Tracer {
   startCall(record: CallRecord): CallSpan;
 }
 
-export interface Span {
+interface Span {
   readonly traceId: string;
   readonly spanId: string;
   /** Makes this the active span for `work`, and for all that it sets off. */

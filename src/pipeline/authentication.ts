@@ -20,12 +20,12 @@ export function authentication(authenticate: Authenticate): HeadInterceptor {
       return next({ ...call, caller });
     }
     throw unauthenticated({
-      reason: result ? 'The authenticate hook must return an id or { id }' : whyUnknown(call.headers),
+      reason: result ? 'The authenticate hook must return an id or { id }' : missingCredentialsReason(call.headers),
     });
   };
 }
 
-function whyUnknown(headers: HeaderMap): string {
+function missingCredentialsReason(headers: HeaderMap): string {
   return headers.authorization || headers['x-api-key']
     ? 'The key or token is wrong, or has expired'
     : 'The caller is not known, and sent neither Authorization nor X-API-Key';

@@ -1,19 +1,19 @@
 import { answerTooLarge } from '../bindings/http/errors.js';
 import type { Reservation } from '../model/budget.js';
 import type { Handler, Interceptor } from '../model/call.js';
-import { namingTask } from '../model/errors.js';
+import { errorWithTaskId } from '../model/errors.js';
 import type { Flow, Listener } from '../model/event-stream.js';
 import { toStatusUpdate } from '../model/events.js';
 import { getHeader } from '../model/headers.js';
 import { appendParts, hasText, sizeOfParts } from '../model/parts.js';
 import type { Message, StreamResponse, TaskArtifactUpdateEvent } from '../model/task.js';
-import { isSettled } from '../model/task.js';
+import { isFromUser, isSettled } from '../model/task.js';
 import { chunkReadingOf } from '../peers/callers.js';
 import type { ClientForm } from '../peers/peer.js';
 import { withInterceptors } from './compose.js';
 import { SentArtifacts } from './repair/sent-artifacts.js';
 
-/** Gives a client that reads chunks in a way of its own the form that it reads rightly. `maxBytes` bounds what is held. */
+/** Reshapes artifact chunks for the clients that would misread standard ones. `maxBytes` bounds what is held. */
 export function chunkForms(maxBytes: number): Interceptor {
   return (call, next) => {
     if (call.operation !== 'sendStreamingMessage') return next(call);
@@ -23,8 +23,8 @@ export function chunkForms(maxBytes: number): Interceptor {
     const listenerFor = (message: Message | undefined) => {
       const reading = message && chunkReadingOf({ userAgent, message, extensions: call.extensions ?? [] });
       if (reading === 'last-is-whole')
-        return closingWithWhole(call.onEvent, maxBytes, isNewTask, call.incoming?.reservation);
-      return reading && eachWordOnce(call.onEvent);
+        return withWholeLastChunk(call.onEvent, maxBytes, isNewTask, call.incoming?.reservation);
+      return reading && withoutRepeatedText(call.onEvent);
     };
     let listener = listenerFor(call.request.message);
     if (listener) return next({ ...call, onEvent: listener });
@@ -32,7 +32,7 @@ export function chunkForms(maxBytes: number): Interceptor {
 
     // The answer to a task's question may show nothing of its sender, where the message that began the task does.
     const onEvent: Listener<StreamResponse> = (event) => {
-      listener ??= listenerFor(event.task?.history?.find(({ role }) => role === 'ROLE_USER')) ?? call.onEvent;
+      listener ??= listenerFor(event.task?.history?.find(isFromUser)) ?? call.onEvent;
       return listener(event);
     };
     return next({ ...call, onEvent });
@@ -42,12 +42,12 @@ export function chunkForms(maxBytes: number): Interceptor {
 /** `handler`, answering in the form that one client reads. */
 export function inClientForm({ adapter, joinsAllText }: ClientForm, handler: Handler): Handler {
   const withoutRepeats: Interceptor = (call, next) =>
-    next(call.onEvent ? { ...call, onEvent: eachWordOnce(call.onEvent) } : call);
+    next(call.onEvent ? { ...call, onEvent: withoutRepeatedText(call.onEvent) } : call);
   return withInterceptors([joinsAllText && withoutRepeats, adapter], handler);
 }
 
 /** Ends each artifact with a chunk that has all of it, and replaces the chunks before. */
-function closingWithWhole(
+function withWholeLastChunk(
   emit: Listener<StreamResponse>,
   maxBytes: number,
   isNewTask: boolean,
@@ -84,7 +84,7 @@ function closingWithWhole(
     const size = (earlier?.size ?? 0) + sizeOfParts(parts);
     heldSize += size - (before?.size ?? 0);
     // The whole would be one event, so it has the limit of one.
-    if (heldSize > maxBytes) throw namingTask(answerTooLarge(maxBytes), update.taskId);
+    if (heldSize > maxBytes) throw errorWithTaskId(answerTooLarge(maxBytes), update.taskId);
     reservation?.grow(size - (before?.size ?? 0));
     const added = parts.filter(({ text }) => text !== '');
     const artifact = {
@@ -110,7 +110,7 @@ function closingWithWhole(
  * Leaves out text that only repeats what has been streamed, as a replacement or as the last status's message. A note of
  * progress on the Task would be joined to the answer too, so it goes as a status update, where such clients skip it.
  */
-function eachWordOnce(emit: Listener<StreamResponse>): Listener<StreamResponse> {
+function withoutRepeatedText(emit: Listener<StreamResponse>): Listener<StreamResponse> {
   const sent = new SentArtifacts();
   return (event) => {
     const { task, artifactUpdate, statusUpdate } = event;

@@ -29,19 +29,19 @@ export function compose<C>(
   return interceptors
     .filter((interceptor) => interceptor !== undefined)
     .reduceRight<Link<C>>(
-      (next, interceptor) => neverThrowing((call) => interceptor(call, next)),
-      neverThrowing(handler),
+      (next, interceptor) => rejectOnThrow((call) => interceptor(call, next)),
+      rejectOnThrow(handler),
     );
 }
 
-/** The same for whole calls. Every handler gives the result that goes with the operation, which its type cannot say. */
+/** `compose` for whole calls. Every handler gives the result that goes with the operation, which its type cannot say. */
 export const withInterceptors = compose as (
   interceptors: readonly (Interceptor | undefined)[],
   handler: Handler,
 ) => Next;
 
 /** So that an interceptor sees a failure the same way whether or not the next one is an async function. */
-function neverThrowing<C>(link: Link<C>): Link<C> {
+function rejectOnThrow<C>(link: Link<C>): Link<C> {
   return (call) => {
     try {
       return link(call);
@@ -51,7 +51,7 @@ function neverThrowing<C>(link: Link<C>): Link<C> {
   };
 }
 
-/** Users' interceptors, each with headers of its own to change, and held to giving the result that a call needs. */
+/** Users' interceptors, each with headers of its own to change, and checked for returning a result. */
 export function userInterceptors(given: readonly Interceptor[] = []): Interceptor[] {
   if (!Array.isArray(given) || given.some((interceptor) => typeof interceptor !== 'function'))
     throw new TypeError('The option interceptors must be a list of functions');

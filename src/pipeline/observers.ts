@@ -13,7 +13,7 @@ export type TracerSource = () => Tracer | Promise<Tracer | undefined> | undefine
  * Keeps a record of each call to the agent under `agent`, and shows it to `observers` as the call begins and ends.
  * Whatever the call fails with becomes an error that the caller may see.
  */
-export function observing(
+export function observeCalls(
   observers: readonly CallObserver[],
   agent: string,
   getTracer?: TracerSource,

@@ -8,12 +8,14 @@ import type { Fields } from '../model/json.js';
  * goes on as it was written unless it has been changed.
  */
 export function withPlainPayloads(interceptors: readonly Interceptor[]): Interceptor[] {
-  return interceptors.length === 0 ? [] : [converting(expose, conceal), ...interceptors, converting(conceal, expose)];
+  return interceptors.length === 0
+    ? []
+    : [convertPayloads(expose, conceal), ...interceptors, convertPayloads(conceal, expose)];
 }
 
 type Convert = (value: unknown) => unknown;
 
-function converting(inward: Convert, outward: Convert): Interceptor {
+function convertPayloads(inward: Convert, outward: Convert): Interceptor {
   return (call, next) => {
     const converted: Fields = { ...call, request: inward(call.request) };
     for (const name of ['onEvent', 'onResult']) {

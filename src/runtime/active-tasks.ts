@@ -135,7 +135,7 @@ export class ActiveTasks implements TurnHost {
     const { taskId } = turn.ids;
     const activity = this.#active.get(taskId);
     turn.release();
-    if (error !== undefined) turn.report?.blame({ level: 'warn', reason: COULD_NOT_SAVE });
+    if (error !== undefined) turn.report?.noteFailure({ level: 'warn', reason: COULD_NOT_SAVE });
     const state = turn.reply ? 'TASK_STATE_COMPLETED' : turn.task.status.state;
     turn.report?.end(wasLost ? undefined : state);
     if (activity?.turn !== turn) return;

@@ -19,7 +19,7 @@ const MAX_BYTES = 32 * 2 ** 20;
 
 export interface ConversationSource {
   store: TaskStore;
-  /** Those of the running task. */
+  /** The keys of the running task. */
   keys: TaskKeys;
   /** That task before this turn, if it had one. */
   earlier: TaskRecord | undefined;
@@ -55,7 +55,7 @@ export async function readConversation(
   return first === -1 ? [] : copyJson(latest.slice(first));
 }
 
-/** Each message of the caller, and then what the agent gave for it: its artifacts and its last word. Progress is left out. */
+/** Each message of the caller, and then what the agent gave for it: its artifacts and its last message. Progress is left out. */
 function exchangesOf({ task, privateState }: TaskRecord): Message[] {
   const { id: taskId, contextId, history = [], artifacts = [], status } = task;
   const artifactsBefore = new Map(parsePrivateState(privateState).artifactsBefore);

@@ -27,7 +27,7 @@ export class Journal {
   saved: number;
   /** How many it has, saved or not. */
   count: number;
-  /** What the next save should take along. */
+  /** What the next save must store besides the events. */
   extras: { messageKey?: string; webhook?: Webhook } | undefined;
   isReply = false;
   /** The task's private state, if it has changed since the last save. */
@@ -128,7 +128,7 @@ export class Journal {
       while ((this.#unsaved.length > 0 || this.privateState !== undefined) && !this.#isLost) {
         const [events, after] = [this.#unsaved, this.saved];
         const change = this.#takeChange(after === 0 || this.#isClosed);
-        // A task that callers know of is worth waiting for the store. One that nobody knows of is not.
+        // Only a task's first save is not retried, since no caller knows of the task yet.
         const isSaved = await (after === 0 ? this.store.save(change) : withRetry(() => this.store.save(change)));
         if (!isSaved) return this.lose();
         this.saved += events.length;

@@ -12,11 +12,11 @@ export function forAnswer(historyLength: number | undefined, artifacts = true): 
   return { historyLength, artifacts, privateState: false };
 }
 
-/** Told what a task takes, before it is read and again once it is built. It throws to refuse the task. */
+/** Called with a task's size before it is read, and again once it is parsed. It throws to refuse the task. */
 export type Admit = (cost: { bytes: number; values: number }) => void;
 
 /** Counts a task against a call, on top of `besides`. It throws a 503 if there is no room. */
-export function within(reservation: Reservation | undefined, besides = 0): Admit {
+export function reserveIn(reservation: Reservation | undefined, besides = 0): Admit {
   return ({ bytes, values }) =>
     reservation?.hold(Math.max(reservation.held, besides + bytes + values * BYTES_PER_VALUE));
 }

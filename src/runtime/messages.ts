@@ -8,6 +8,7 @@ import { noteWritten } from '../model/json/written.js';
 import { copyJson } from '../model/json.js';
 import {
   endsStream,
+  isPaused,
   isSettled,
   isTerminal,
   type Message,
@@ -21,7 +22,7 @@ import type { Ownership } from '../pipeline/ownership.js';
 import type { Selection, TaskSummary } from '../stores/store.js';
 import type { ActiveTasks } from './active-tasks.js';
 import type { InputRules } from './input-rules.js';
-import { type Admit, forAnswer, HEAD_ONLY, loadRecord, within } from './loading.js';
+import { type Admit, forAnswer, HEAD_ONLY, loadRecord, reserveIn } from './loading.js';
 import type { TaskRecord } from './records.js';
 import { canOutliveRequest } from './request-lifetime.js';
 import type { NumberedListener } from './subscriber.js';
@@ -139,14 +140,14 @@ export class MessageHandler {
 
       const summary = message.taskId === undefined ? undefined : await this.ownership.load(message.taskId, call);
       // To refuse a message takes only the task's state and context.
-      const isPaused = summary && isSettled(summary.state) && !isTerminal(summary.state);
+      const isWaiting = summary && isPaused(summary.state);
       const earlier =
-        summary && (await (isPaused ? this.#load(summary, call, {}, admit) : this.#load(summary, call, HEAD_ONLY)));
+        summary && (await (isWaiting ? this.#load(summary, call, {}, admit) : this.#load(summary, call, HEAD_ONLY)));
       const refusal = earlier && whyNotContinue(earlier.task, message);
       // The task may have moved on just now because this very message arrived twice.
       if (refusal && messageKey && (await this.tasks.store.findByMessage(messageKey))) continue;
       if (refusal) throw refusal;
-      if (earlier && !isPaused) continue;
+      if (earlier && !isWaiting) continue;
 
       this.tasks.requireRoom(call);
       const taskId = earlier?.task.id ?? crypto.randomUUID();
@@ -172,7 +173,7 @@ export class MessageHandler {
   /** The task that a message continues must have room for it, and counts against the call as the message does. */
   #admitEarlier({ request, incoming }: SendCall, built: Message): Admit {
     const size = sizeOfMessage(request.message, built);
-    const reserve = within(incoming?.reservation, incoming?.reservation.held);
+    const reserve = reserveIn(incoming?.reservation, incoming?.reservation.held);
     return (earlier) => {
       this.limits.requireRoom(earlier, size);
       reserve(earlier);
@@ -183,7 +184,7 @@ export class MessageHandler {
     task: string | TaskSummary,
     { request, incoming }: SendCall,
     selection: Selection = forAnswer(request.configuration?.historyLength),
-    admit = within(incoming?.reservation),
+    admit = reserveIn(incoming?.reservation),
   ): Promise<TaskRecord> {
     const record = await loadRecord(this.tasks.store, task, selection, admit);
     if (!record) throw taskNotFound();
@@ -207,7 +208,7 @@ function answerFrom({ task, isReply }: TaskRecord): SendMessageResponse {
   return { message };
 }
 
-/** The same for the same message, in whichever version and order of keys it comes. */
+/** A key that recognises a retry of the message, whatever its protocol version and the order of its fields. */
 function identityOf(scope: string, { messageId, taskId, contextId, parts, metadata = {} }: Message): string {
   return canonicalJson([scope, messageId, taskId ?? contextId, parts, metadata]);
 }

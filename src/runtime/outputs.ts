@@ -18,7 +18,9 @@ const readEvent = MODEL_VERSION.jsonRpc.codec.readers.event;
 
 /** What an agent yielded, checked and with its ids filled in. It is a copy, so the agent may reuse its objects. */
 export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | undefined): StreamResponse {
-  const { statusUpdate, artifactUpdate, message } = isObject(output) ? (seal(output, '') as Fields) : ({} as Fields);
+  const { statusUpdate, artifactUpdate, message } = isObject(output)
+    ? (serializePayloads(output, '') as Fields)
+    : ({} as Fields);
   let event: Fields;
   if (isObject(artifactUpdate) && isObject(artifactUpdate.artifact)) {
     artifactUpdate.artifact.artifactId ||= (artifactUpdate.append && lastArtifactId) || crypto.randomUUID();
@@ -49,20 +51,20 @@ export function toEvent(output: unknown, ids: TaskIds, lastArtifactId: string | 
   }
 }
 
-/** A copy in which each payload is written out, once, for the store and for every caller. */
-function seal(value: unknown, key: string): unknown {
+/** A copy in which each payload is serialised once, for the store and for every caller. */
+function serializePayloads(value: unknown, key: string): unknown {
   if (typeof value === 'string') {
     if (value.length < LONG_STRING || (key !== 'text' && key !== 'raw')) return value;
     if (key === 'raw') return isBase64(value) ? new RawText(`"${value}"`, { isBase64: true }) : value;
     return new RawText(JSON.stringify(value));
   }
   if (typeof value !== 'object' || value === null) return value;
-  if (key === 'raw' && isBytes(value)) return seal(bytesToBase64(value), key);
+  if (key === 'raw' && isBytes(value)) return serializePayloads(bytesToBase64(value), key);
   if (key === 'data' || key === 'metadata') return new RawText(stringifyJson(value));
-  if (Array.isArray(value)) return value.map((item) => seal(item, ''));
-  if ('toJSON' in value && typeof value.toJSON === 'function') return seal(value.toJSON(), key);
+  if (Array.isArray(value)) return value.map((item) => serializePayloads(item, ''));
+  if ('toJSON' in value && typeof value.toJSON === 'function') return serializePayloads(value.toJSON(), key);
   const copy: Fields = { ...value };
-  for (const name in copy) copy[name] = seal(copy[name], name);
+  for (const name in copy) copy[name] = serializePayloads(copy[name], name);
   return copy;
 }
 

@@ -21,7 +21,7 @@ export const UNLIMITED_LIFETIME: RequestLifetime = { run: (work) => work(), keep
 /** Any pending timer will do, so it need not fire often. */
 const KEEP_ALIVE_MS = 30_000;
 
-/** That of the request that is running now. */
+/** The lifetime of the current request. */
 export function openRequestLifetime(
   { endsWithRequest }: ServerPlatform,
   waitUntil: WaitUntil | undefined,
@@ -41,7 +41,7 @@ export function openRequestLifetime(
   return { run, keepAlive, release: () => run(release) };
 }
 
-/** A promise goes on in the request that made it, whichever request resolves it. */
+/** Runs other requests' work in this one: a promise's callbacks run in the request that made it. */
 function createMailbox(): RequestLifetime['run'] {
   const queue: (() => void)[] = [];
   let arrival = deferred();

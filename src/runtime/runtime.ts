@@ -17,7 +17,7 @@ import type { TaskStore, TaskSummary } from '../stores/store.js';
 import { ActiveTasks } from './active-tasks.js';
 import { HostedCard } from './card.js';
 import { InputRules } from './input-rules.js';
-import { forAnswer, loadRecord, readRecord, recordOf, within } from './loading.js';
+import { forAnswer, loadRecord, readRecord, recordOf, reserveIn } from './loading.js';
 import { MessageHandler, untilStreamEnds } from './messages.js';
 import { canOutliveRequest } from './request-lifetime.js';
 import { Sweeper } from './sweeper.js';
@@ -44,7 +44,7 @@ export interface Runtime extends ServedAgent {
 
 const TASK_ID = /^[\da-f-]{36}$/;
 
-/** Makes the eleven operations of an agent's `run`. */
+/** Implements A2A's eleven operations on top of an agent's `run`. */
 export function createRuntime(agent: Agent, options: RuntimeOptions, settings: ServerSettings): Runtime {
   if (typeof agent?.run !== 'function' || typeof agent.card?.name !== 'string' || agent.card.name === '') {
     throw new TypeError('An agent must be an object with a run function and a card that has a name');
@@ -76,7 +76,7 @@ export function createRuntime(agent: Agent, options: RuntimeOptions, settings: S
   const messages = new MessageHandler(agent, rules, limits, tasks, ownership, scopeOf, webhooks);
 
   async function load(summary: TaskSummary, call: OperationCall, historyLength?: number) {
-    const record = await loadRecord(store, summary, forAnswer(historyLength), within(call.incoming?.reservation));
+    const record = await loadRecord(store, summary, forAnswer(historyLength), reserveIn(call.incoming?.reservation));
     if (!record) throw taskNotFound();
     return record;
   }

@@ -5,7 +5,7 @@ import type { WaitUntil } from '../model/call.js';
 import { isSettled } from '../model/task.js';
 import type { Retention } from '../stores/retention.js';
 import { type ActiveTasks, COULD_NOT_SAVE, SERVER_STOPPED } from './active-tasks.js';
-import { forAnswer, HEAD_ONLY, loadRecord, within } from './loading.js';
+import { forAnswer, HEAD_ONLY, loadRecord, reserveIn } from './loading.js';
 import type { TaskWriter } from './task-writer.js';
 import type { WebhookDispatcher } from './webhooks/dispatcher.js';
 
@@ -57,7 +57,7 @@ export class Sweeper {
 
   async #endAbandoned(id: string, count: number): Promise<void> {
     if (this.tasks.isRunning(id)) return;
-    const record = await loadRecord(this.tasks.store, id, HEAD_ONLY, within(undefined));
+    const record = await loadRecord(this.tasks.store, id, HEAD_ONLY, reserveIn(undefined));
     if (record?.count !== count) return;
     if (!isSettled(record.task.status.state)) {
       await this.writer.interrupt(record, count, 'TASK_STATE_FAILED', {
@@ -73,7 +73,7 @@ export class Sweeper {
   readonly #compact = async (id: string, count: number): Promise<void> => {
     if (this.#isStopped) return;
     const reservation = new Reservation(this.budget);
-    await loadRecord(this.tasks.store, id, forAnswer(undefined), within(reservation))
+    await loadRecord(this.tasks.store, id, forAnswer(undefined), reserveIn(reservation))
       // A message may have set it running since the store found it at rest.
       .then((record) => (record?.count === count ? this.writer.saveSnapshot(record) : undefined))
       .catch(() => {});

@@ -10,7 +10,7 @@ export interface TaskSize {
   bytes: number;
   /** All its JSON values. */
   values: number;
-  /** Those outside `data` and `metadata`. */
+  /** The JSON values outside `data` and `metadata`. */
   protocolValues: number;
 }
 

@@ -1,14 +1,14 @@
 import { isBusy } from '../model/budget.js';
 import type { CallContext, WaitUntil } from '../model/call.js';
 import { type CallOrigin, originOf } from '../model/call-record.js';
-import { A2aError, reworded, taskNotFound } from '../model/errors.js';
+import { A2aError, errorWithMessage, taskNotFound } from '../model/errors.js';
 import { makeStatusUpdate, millisecondsOf } from '../model/events.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { isTerminal, type Task, type TaskState } from '../model/task.js';
 import type { AgentReporter } from '../server/index.js';
 import type { TaskChange, TaskSummary } from '../stores/store.js';
 import type { ActiveTasks } from './active-tasks.js';
-import { forAnswer, HEAD_ONLY, loadRecord, recordOf, within } from './loading.js';
+import { forAnswer, HEAD_ONLY, loadRecord, recordOf, reserveIn } from './loading.js';
 import { reducerOf, type TaskRecord } from './records.js';
 import { type SnapshotChange, SnapshotWriter } from './snapshots.js';
 
@@ -40,13 +40,13 @@ export class TaskWriter {
       if (task) return task;
     }
     // A cancel frees memory, so it must not wait for room to read the whole task.
-    const head = await loadRecord(this.tasks.store, summary, HEAD_ONLY, within(reservation));
+    const head = await loadRecord(this.tasks.store, summary, HEAD_ONLY, reserveIn(reservation));
     if (!head) throw taskNotFound();
     if (!(await this.interrupt(head, 'unfinished', state, { waitUntil, origin }))) return undefined;
-    const record = await loadRecord(this.tasks.store, summary.id, forAnswer(undefined), within(reservation)).catch(
+    const record = await loadRecord(this.tasks.store, summary.id, forAnswer(undefined), reserveIn(reservation)).catch(
       (error) => {
         throw error instanceof A2aError && isBusy(error)
-          ? reworded(
+          ? errorWithMessage(
               error,
               'The task is cancelled, but the server has no memory left to give it. Use GetTask',
               summary.id,

@@ -202,7 +202,7 @@ export class Turn implements JournalListener {
 
   /** Ends the turn before the agent has finished, and fails the task with `reason`. `failure` is for the log. */
   stop(reason: string, failure: TaskFailure): void {
-    if (!this.#isOver) this.report?.blame(failure);
+    if (!this.#isOver) this.report?.noteFailure(failure);
     else if (!this.#abortReason) this.report?.logLate(failure);
     this.#end('TASK_STATE_FAILED', reason);
     this.#abort(reason);

@@ -49,7 +49,12 @@ export class Counters {
 }
 
 function countsOf<Key>(byAgent: Map<string, Map<Key, number>>, agentPath: string): Map<Key, number> {
-  return byAgent.get(agentPath) ?? (byAgent.set(agentPath, new Map()).get(agentPath) as Map<Key, number>);
+  let counts = byAgent.get(agentPath);
+  if (!counts) {
+    counts = new Map();
+    byAgent.set(agentPath, counts);
+  }
+  return counts;
 }
 
 /** At 1, 10, 100 and so on, so that a busy server does not flood its log. */

@@ -25,7 +25,7 @@ import type { CallHead, HeadInterceptor } from '../pipeline/compose.js';
 import { compose, withInterceptors } from '../pipeline/compose.js';
 import { historyLength } from '../pipeline/history-length.js';
 import { listingRules } from '../pipeline/listing.js';
-import { observing } from '../pipeline/observers.js';
+import { observeCalls } from '../pipeline/observers.js';
 import { withPlainPayloads } from '../pipeline/plain-payloads.js';
 import { requiredScopes } from '../pipeline/scopes.js';
 import { streamOrder } from '../pipeline/stream-order.js';
@@ -93,7 +93,7 @@ export class Endpoint {
     // These come before the request is read, so that a stranger costs no checking and learns nothing from it.
     this.handle = compose<WireCall>(
       [
-        reporting(settings, path),
+        recordCalls(settings, path),
         this.authentication,
         rateLimiter?.limitCalls(realm, agent.identify),
         agent.allow && allowList(agent.allow),
@@ -203,9 +203,9 @@ export class Endpoint {
 
 /** Counts and logs a request that failed before it could be handled. It rejects with what the caller may be told. */
 export function refuseCall(settings: ServerSettings, agentPath: string, head: CallHead, failure: unknown) {
-  return compose<CallHead>([reporting(settings, agentPath)], () => Promise.reject(failure))(head);
+  return compose<CallHead>([recordCalls(settings, agentPath)], () => Promise.reject(failure))(head);
 }
 
-function reporting({ observers, callLog, platform }: ServerSettings, agentPath: string): HeadInterceptor {
-  return observing([...observers, callLog], agentPath, platform.tracer);
+function recordCalls({ observers, callLog, platform }: ServerSettings, agentPath: string): HeadInterceptor {
+  return observeCalls([...observers, callLog], agentPath, platform.tracer);
 }

@@ -20,7 +20,7 @@ export class AgentReporter {
     private readonly settings: { callLog: CallLog; counters: Counters },
   ) {}
 
-  /** A task has come to rest in `state`. */
+  /** A task has finished or paused in `state`. */
   taskSettled(taskId: string | undefined, state: TaskState, failure?: TaskFailure, turn?: TurnFacts): void {
     this.settings.counters.recordTask(this.path, state);
     if (state === 'TASK_STATE_FAILED') this.logTask('a task failed', taskId, failure ?? FAILED_BY_AGENT, turn);
@@ -82,7 +82,7 @@ export class TurnReport implements TurnFacts {
   }
 
   /** Notes why the turn is being failed, for when it ends. */
-  blame(failure: TaskFailure): void {
+  noteFailure(failure: TaskFailure): void {
     this.#failure ??= failure;
   }
 

@@ -69,7 +69,7 @@ export interface ServedAgent {
   probe?(signal: AbortSignal): Promise<ProbeFailure | undefined>;
   /** For the status page. It waits for nothing. */
   describe?(): AgentDescription;
-  /** Where its calls are counted by version. Every copy of the server gives it the same `id`. */
+  /** Where its calls are counted by version. Every replica of the server gives it the same `id`. */
   usage?: { id: string; store: UsageStore | undefined };
   /** Lets the tasks that run here go on until `deadline`, and begins no more. Resolves with whether it had to fail any. */
   finishTasks?(deadline: number): Promise<boolean>;

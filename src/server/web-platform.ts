@@ -28,7 +28,7 @@ export const WEB_SERVER_PLATFORM: ServerPlatform = {
   },
   budget: () => budget,
   hashLongText: sha256,
-  // This throws if they are not.
+  // Decoding throws for bytes that are not UTF-8.
   isUtf8: (bytes) => decodeUtf8(bytes) !== undefined,
   setImmediate: (work) => void setTimeout(work),
   endsWithRequest,

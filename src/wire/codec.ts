@@ -65,7 +65,7 @@ export interface Translation extends PeerTraits {
   baseUrl?: string;
   onLoss?(loss: Loss): void;
   onRepair?(repair: Repair): void;
-  /** Told of each thing that `keepUnknown` kept. */
+  /** Called for each thing that `keepUnknown` kept. */
   onKept?(loss: Loss): void;
 }
 

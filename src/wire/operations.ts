@@ -1,4 +1,4 @@
-import { namingTask } from '../model/errors.js';
+import { errorWithTaskId } from '../model/errors.js';
 import { unfold } from '../model/json/parse.js';
 import type { Fields } from '../model/json.js';
 import { isObject } from '../model/json.js';
@@ -38,7 +38,7 @@ export function readResponse<O extends Operation>(
       if (isEvent && !codec.isOwnSpelling(json as Fields)) translation.onRepair?.('spelling');
       return response;
     } catch {
-      // It gets a second reading below, which only an agent with an accent pays for.
+      // It is respelled and read again below, so a correct agent pays nothing for that.
     }
   }
   const unfolded = unfoldProtocol(json);
@@ -48,7 +48,7 @@ export function readResponse<O extends Operation>(
     if (respelled !== unfolded) translation.onRepair?.('spelling');
     return response;
   } catch (error) {
-    throw namingTask(error, taskIdIn(respelled));
+    throw errorWithTaskId(error, taskIdIn(respelled));
   }
 }
 

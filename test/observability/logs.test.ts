@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { A2aError, apiKeyAuth, connect, failed, toA2a } from '../../src/index.ts';
 import { deferred } from '../../src/model/async.ts';
 import { requestIdOf } from '../../src/model/request-id.ts';
-import { Thinning } from '../../src/pipeline/logging/thinning.ts';
+import { LogThrottle } from '../../src/pipeline/logging/throttle.ts';
 import { listen } from '../peers/listen.js';
 import { sendRequest, stockAgent, stockClient } from '../support/grpc.ts';
 import { aborted, ask, host, NO_WAIT, webhook } from '../support/hosting.ts';
@@ -249,7 +249,7 @@ describe('thinning', () => {
     vi.useFakeTimers();
     onTestFinished(() => vi.useRealTimers());
     const log = recordingLog();
-    const thin = new Thinning(log);
+    const thin = new LogThrottle(log);
     const admitted = (count, kindOf = () => ({})) =>
       Array.from({ length: count }).filter((_, index) =>
         thin.admit({ level: 'warn', message: 'm', broad: {}, detail: {}, ...kindOf(index) }),

@@ -1,4 +1,6 @@
+import { bytesToBase64 } from '../../model/file-bytes.js';
 import { stringifyJson } from '../../model/json/stringify.js';
+import { encodeUtf8 } from '../../model/json/utf8.js';
 import type { JsonObject, JsonValue } from '../../model/json.js';
 import type { Part } from '../../model/task.js';
 import { isBase64 } from '../../wire/base64.js';
@@ -30,7 +32,7 @@ export function toFilePart({ inlineData, fileData }: GenAiPart): Part | undefine
 }
 
 export function textToBase64(text: string): string {
-  return btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''));
+  return bytesToBase64(encodeUtf8(text));
 }
 
 /** What a tool or a node has returned. */

@@ -1,4 +1,5 @@
 import type { AgentOutput, RunContext } from '../../model/agent.js';
+import { bytesToBase64 } from '../../model/file-bytes.js';
 import { copyJson, type Fields, isObject, type JsonValue, type Loose } from '../../model/json.js';
 import type { Part } from '../../model/task.js';
 import type { Approval } from './approvals.js';
@@ -66,7 +67,7 @@ function mapToolFiles(steps: AiSdkMessage[], convert: (data: Fields) => Fields):
 function toJsonFile(file: Fields): Fields {
   const bytes = file.data instanceof ArrayBuffer ? new Uint8Array(file.data) : file.data;
   if (!(bytes instanceof Uint8Array)) return file;
-  return { ...file, data: btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join('')) };
+  return { ...file, data: bytesToBase64(bytes) };
 }
 
 function fromJsonFile(file: Fields): Fields {

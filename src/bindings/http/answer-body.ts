@@ -1,4 +1,4 @@
-import { namingTask } from '../../model/errors.js';
+import { errorWithTaskId } from '../../model/errors.js';
 import { answerTooLarge } from './errors.js';
 import type { HttpRequest } from './request.js';
 import { TaskIdFinder } from './task-id.js';
@@ -41,7 +41,7 @@ export class AnswerBody {
     if (!this.request.runsTask) return error;
     this.#finder ??= new TaskIdFinder();
     for (const chunk of chunks) this.#finder.write(chunk);
-    return namingTask(error, this.#finder.id);
+    return errorWithTaskId(error, this.#finder.id);
   }
 
   #drop(): Uint8Array[] {

@@ -1,4 +1,4 @@
-import { A2aError, namingTask, ownError } from '../../model/errors.js';
+import { A2aError, errorWithTaskId, ownError } from '../../model/errors.js';
 import { startOf } from '../../model/json/parse.js';
 import { concatBytes, withoutByteOrderMark } from '../../model/json/utf8.js';
 import { TaskIdFinder } from './task-id.js';
@@ -124,7 +124,7 @@ export class EventReader {
     const finder = new TaskIdFinder();
     for (const piece of [...this.#data, ...(line ? [line] : this.#partial)]) finder.write(piece);
     const message = `An event from the agent is past the limit of ${this.maxBytes} bytes`;
-    throw namingTask(new A2aError('INVALID_AGENT_RESPONSE', message), finder.id);
+    throw errorWithTaskId(new A2aError('INVALID_AGENT_RESPONSE', message), finder.id);
   }
 }
 

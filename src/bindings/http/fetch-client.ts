@@ -69,7 +69,7 @@ function toInit({ method, headers, body }: HttpRequest, signal: AbortSignal): Re
     // The runtime's own message would quote the value, which may be a credential.
     throw unsendableRequest(new Error('a header is not valid'));
   }
-  // A browser names itself, and a page that says otherwise needs the agent's leave.
+  // A browser sets its own User-Agent. Another value would need the agent's permission through CORS.
   if ('location' in globalThis && 'isSecureContext' in globalThis) checked.delete('user-agent');
   return { method, headers: checked, body: body && toWebBody(body), signal, redirect: 'manual' };
 }

@@ -1,5 +1,5 @@
 import type { CallContext, CallOptions } from '../../model/call.js';
-import { A2aError, namingTask } from '../../model/errors.js';
+import { A2aError, errorWithTaskId } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, lowerCaseNames, USER_AGENT, VERSION_HEADER } from '../../model/headers.js';
@@ -34,7 +34,7 @@ export interface JsonRequest {
   body?: unknown;
   /** Takes the events of a stream. `name` is the SSE event's. */
   onEvent?(json: unknown, name: string | undefined): Flow;
-  /** Shown the JSON that came with a failing status. */
+  /** Called with the JSON that came with a failing status. */
   onErrorBody?(json: unknown): void;
 }
 
@@ -192,7 +192,7 @@ export class JsonHttpClient {
     } catch (error) {
       const isHtml = /^\s*</.test(startOf(bytes));
       const reason = isHtml ? 'it is HTML, not JSON' : (error as Error).message;
-      throw namingTask(
+      throw errorWithTaskId(
         new A2aError('INVALID_AGENT_RESPONSE', `The agent's answer cannot be read: ${reason}`, {
           diagnosis: { reason: `The agent's answer is ${isHtml ? 'HTML' : 'not JSON that can be read'}` },
         }),

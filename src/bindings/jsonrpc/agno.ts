@@ -18,7 +18,7 @@ const MAX_TASKS = 10_000;
 const MAX_ID_LENGTH = 256;
 
 /** `post`, for an Agno agent whose card names `path`. What Agno does differently is in peers/agno.ts. */
-export function postingToAgno(post: Post, path: string): Post {
+export function withAgnoQuirks(post: Post, path: string): Post {
   /** The contexts of the latest tasks. Agno finds a task only by its context too, which A2A's requests do not name. */
   const contexts = new Map<unknown, string>();
 
@@ -46,7 +46,7 @@ export function postingToAgno(post: Post, path: string): Post {
     const response = await post(lookUp, 'tasks/get', { id, contextId }, undefined, agnoPathFor(path, 'getTask')).catch(
       (error) => {
         if (call.signal?.aborted) throw error;
-        // An agent with no database, or a workflow, has no task to give, and its stream's word stands.
+        // An agent with no database, or a workflow, has no task to give, so the streamed state is trusted.
         if (!isTransient(error) && !isAuthError(error)) return;
         const message = "The agent's stream does not show whether its run failed, and its task could not be fetched";
         throw new A2aError('INVALID_AGENT_RESPONSE', message, { cause: error });

@@ -8,21 +8,21 @@ import { emitEvents, readAnswer, unwrapAnswer } from '../http/answers.js';
 import { JsonHttpClient } from '../http/json-client.js';
 import type { TransportFactory } from '../transport.js';
 import { agentTranslation } from '../transport.js';
-import { type Post, postingToAgno } from './agno.js';
+import { type Post, withAgnoQuirks } from './agno.js';
 
 export const jsonRpcTransport: TransportFactory = (wire, options) => {
   const http = new JsonHttpClient(wire, options);
   const { codec, methods, extendedCardUrl } = wire.version.jsonRpc;
   let lastId = 0;
 
-  const postPlainly: Post = (call, method, params, onResult, path = http.url.pathname) => {
+  const postRpc: Post = (call, method, params, onResult, path = http.url.pathname) => {
     const operation = call.operation === 'extensionMethod' ? undefined : call.operation;
     const body = { jsonrpc: '2.0', id: ++lastId, method, params };
     const onEvent =
       onResult && ((json: unknown, name: string | undefined) => onResult(unwrapAnswer(json, call, true, name)));
     return http.send({ operation, method: 'POST', path, body, onEvent }, call);
   };
-  const post = isAgnoPath(http.url.pathname) ? postingToAgno(postPlainly, http.url.pathname) : postPlainly;
+  const post = isAgnoPath(http.url.pathname) ? withAgnoQuirks(postRpc, http.url.pathname) : postRpc;
 
   /** Before 0.3, the extended card was a plain GET beside the endpoint. */
   function getCardAt(relativeUrl: string, call: Call, original: unknown): Promise<unknown> {

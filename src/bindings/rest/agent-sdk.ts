@@ -7,12 +7,12 @@ import type { JsonHttpClient, JsonRequest } from '../http/json-client.js';
 /** Works out which SDK an agent runs on, where its dialect varies by that. If no header shows it, an error does. */
 export class AgentSdk {
   #errorBody: unknown;
-  #wasAsked = false;
+  #wasProbed = false;
 
-  /** `probe` makes a request that fails and changes nothing. */
+  /** `probeRequest` makes a request that fails and changes nothing. */
   constructor(
     private readonly http: JsonHttpClient,
-    private readonly probe: () => JsonRequest,
+    private readonly probeRequest: () => JsonRequest,
   ) {}
 
   get traits(): PeerTraits {
@@ -20,8 +20,8 @@ export class AgentSdk {
   }
 
   /** Whether it is unknown how the agent encodes files, and asking may tell. */
-  get isWorthAsking(): boolean {
-    return !this.#wasAsked && this.traits.isEncodingAssumed === true;
+  get shouldProbe(): boolean {
+    return !this.#wasProbed && this.traits.isEncodingAssumed === true;
   }
 
   /** Takes the body of any error, and keeps it if it shows an SDK. */
@@ -29,13 +29,13 @@ export class AgentSdk {
     if (!agentTraits({ errorBody }, undefined).isEncodingAssumed) this.#errorBody ??= errorBody;
   };
 
-  async ask({ signal, headers, query }: CallContext): Promise<void> {
+  async probe({ signal, headers, query }: CallContext): Promise<void> {
     const error: unknown = await this.http
-      .send({ ...this.probe(), onErrorBody: this.learn }, { signal, headers, query })
+      .send({ ...this.probeRequest(), onErrorBody: this.learn }, { signal, headers, query })
       .catch((failure) => failure);
     signal?.throwIfAborted();
-    // These come from whatever is before the SDK, so the next call asks again.
+    // These come from a proxy or the network, not the SDK, so the next call asks again.
     if (hasCode(error, 'UNAVAILABLE', 'TIMEOUT', 'RATE_LIMITED')) throw error;
-    this.#wasAsked ||= !(error instanceof A2aError) || error.httpStatus === undefined;
+    this.#wasProbed ||= !(error instanceof A2aError) || error.httpStatus === undefined;
   }
 }

@@ -1,5 +1,5 @@
 import type { ExtensionMethodCall, OperationCall, Reply } from '../../model/call.js';
-import { A2aError, hasCode, invalidField, namingTask } from '../../model/errors.js';
+import { A2aError, errorWithTaskId, hasCode, invalidField } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import { type Fields, isObject } from '../../model/json.js';
 import type { Operation } from '../../model/operations.js';
@@ -28,8 +28,8 @@ export const restTransport: TransportFactory = (wire, options) => {
     });
   const translationFor = (call: OperationCall) => translationWithTraits(wire, call, sdk?.traits, options);
   /** Resolves once the agent's SDK has been asked for, if that is needed to read `json`. */
-  const askToRead = (json: unknown, call: OperationCall) =>
-    sdk?.isWorthAsking && codec.hasAmbiguousFile?.(json) ? sdk.ask(call) : undefined;
+  const probeIfAmbiguous = (json: unknown, call: OperationCall) =>
+    sdk?.shouldProbe && codec.hasAmbiguousFile?.(json) ? sdk.probe(call) : undefined;
 
   function routeOf(operation: Operation, tenant: string | undefined): RestRoute {
     const route = findRoute(routes, operation, tenant);
@@ -56,8 +56,8 @@ export const restTransport: TransportFactory = (wire, options) => {
         throw hasCode(second, 'INVALID_PARAMS', 'INTERNAL_ERROR') ? error : second;
       });
     }
-    const asking = askToRead(result, call);
-    if (asking) await asking.catch((error) => Promise.reject(namingTask(error, taskIdIn(result))));
+    const asking = probeIfAmbiguous(result, call);
+    if (asking) await asking.catch((error) => Promise.reject(errorWithTaskId(error, taskIdIn(result))));
     return readAnswer(result, call, codec, translationFor(call), false);
   }
 
@@ -67,7 +67,7 @@ export const restTransport: TransportFactory = (wire, options) => {
       if (isObject(json) && json.error) sdk?.learn(json);
       return emitEvents(unwrapAnswer(json, call, false, name), call, codec, translation);
     };
-    if (!sdk?.isWorthAsking) return http.send({ ...sent, onEvent: emit }, call);
+    if (!sdk?.shouldProbe) return http.send({ ...sent, onEvent: emit }, call);
 
     // From the first event that cannot be read until the SDK is known, all wait their turn.
     let queue: Promise<unknown> | undefined;
@@ -77,7 +77,7 @@ export const restTransport: TransportFactory = (wire, options) => {
       call.onReply?.(reply);
     };
     const onEvent = (json: unknown, name: string | undefined): Flow => {
-      queue ??= askToRead(json, call);
+      queue ??= probeIfAmbiguous(json, call);
       if (!queue) return emit(json, name);
       queue = queue.then((flow): unknown => {
         translation = translationFor(call);
@@ -89,11 +89,11 @@ export const restTransport: TransportFactory = (wire, options) => {
   }
 
   /** Makes the call to suit the agent's SDK. A refusal may show that, and only then is it made a second time. */
-  async function sendToSuit(call: OperationCall): Promise<unknown> {
+  async function sendWithSdkFallbacks(call: OperationCall): Promise<unknown> {
     const { operation, request } = call;
     const route = routeOf(operation, request.tenant);
-    if (sdk?.isWorthAsking && (request as Partial<SendMessageRequest>).message?.parts.some(({ raw }) => raw))
-      await sdk.ask(call);
+    if (sdk?.shouldProbe && (request as Partial<SendMessageRequest>).message?.parts.some(({ raw }) => raw))
+      await sdk.probe(call);
     const before = sdk?.traits;
     const isSubscription = operation === 'subscribeToTask';
     const [method = 'GET'] = isSubscription && before?.subscribesByPost ? ['POST'] : route.methods;
@@ -119,7 +119,7 @@ export const restTransport: TransportFactory = (wire, options) => {
     return http.send({ method, path: base + path, body: params, onEvent }, call);
   }
 
-  return (call) => (call.operation === 'extensionMethod' ? extensionMethod(call) : sendToSuit(call));
+  return (call) => (call.operation === 'extensionMethod' ? extensionMethod(call) : sendWithSdkFallbacks(call));
 };
 
 /** The operation's route with a tenant in it, if there is a tenant and such a route. */

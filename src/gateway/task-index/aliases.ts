@@ -1,6 +1,6 @@
 import { fromBase64Url } from '../../model/base64url.js';
 import type { A2aError } from '../../model/errors.js';
-import { reworded } from '../../model/errors.js';
+import { errorWithMessage } from '../../model/errors.js';
 import type { Message, StreamResponse, Task, TaskStatus } from '../../model/task.js';
 
 // An agent that sees one caller would take two callers' context "1", or message "1", for the same. So it is given an
@@ -45,7 +45,7 @@ export function restoreError(error: A2aError, ids: CallerIds): A2aError {
   let { message } = error;
   // Some agents name a task after its context.
   for (const [alias, id] of ids) if (alias && alias !== error.taskId) message = message.split(alias).join(id);
-  return message === error.message ? error : reworded(error, message);
+  return message === error.message ? error : errorWithMessage(error, message);
 }
 
 function restoreStatus<Holder extends { contextId?: string; status: TaskStatus }>(

@@ -1,5 +1,5 @@
 import type { Next, SendCall } from '../../model/call.js';
-import { A2aError, hasCode, invalidField, reworded } from '../../model/errors.js';
+import { A2aError, errorWithMessage, hasCode, invalidField } from '../../model/errors.js';
 import { makeStatusUpdate } from '../../model/events.js';
 import type { StreamResponse } from '../../model/task.js';
 import { isTerminal } from '../../model/task.js';
@@ -41,7 +41,7 @@ export async function sendIndexed(
       if (!index.isolates) return undefined;
       // A bare 503 would say that nothing ran.
       throw hasCode(error, 'UNAVAILABLE')
-        ? reworded(error, `${error.message}. The agent took the message all the same`)
+        ? errorWithMessage(error, `${error.message}. The agent took the message all the same`)
         : error;
     });
     return { entry, ids: index.callerIdsOf(entry ?? unrecorded) };

@@ -3,7 +3,7 @@
  * - `word`: its short string is built at once, however it is escaped.
  * - `file`: its string is likely base64.
  */
-export type KindOfKey = 'structure' | 'word' | 'file' | 'other';
+type KindOfKey = 'structure' | 'word' | 'file' | 'other';
 
 export interface Key {
   name: string;

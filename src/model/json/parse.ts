@@ -16,7 +16,7 @@ export function parseJson(source: string | Uint8Array, maxDepth = limitsFrom().m
   return readJson(source, { maxDepth });
 }
 
-/** Told how many values a text had that take memory, and how many are inside its payloads. */
+/** Called with the number of a text's values that take memory, and the number inside its payloads. */
 export type OnValues = (values: number, inPayloads: number) => void;
 
 export function readJson(source: string | Uint8Array, options: ReadOptions, onValues?: OnValues): unknown {

@@ -32,7 +32,7 @@ export abstract class RawJson {
   abstract readonly length: number;
   /** A fresh copy of the value. */
   abstract value(): JsonValue;
-  /** The same, but it throws if there is too much to build. */
+  /** Like `value`, but it throws if there is too much to build. */
   abstract boundedValue(): unknown;
   /** The value, read as the protocol's own. */
   abstract unfold(): unknown;

@@ -3,7 +3,7 @@ import { endOfDigits, endOfEscape, endOfLiteral, endOfPlainText, invalidAt, isDi
 
 export interface ScanOptions {
   maxDepth: number;
-  /** Shown each number that has a fraction or an exponent, and more digits than every double keeps. */
+  /** Called for each number that has a fraction or an exponent, and more digits than every double keeps. */
   onLongDecimal?(literal: string, position: number): void;
 }
 

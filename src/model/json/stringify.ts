@@ -11,7 +11,7 @@ export function stringifyJson(value: unknown): string {
   return needsCare(value) ? joinPieces(toPieces(value)) : JSON.stringify(value);
 }
 
-/** The same text, with what is large left as it is. */
+/** `stringifyJson`, with each large value as a separate piece, so that it is not copied. */
 export function stringifyInPieces(value: unknown): TextBody {
   const pieces = toPieces(value);
   return pieces.length === 1

@@ -1,5 +1,5 @@
 import { writeExtensions } from '../../bindings/headers.js';
-import { A2aError, hasCode, namingTask, toA2aError } from '../../model/errors.js';
+import { A2aError, errorWithTaskId, hasCode, toA2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, VERSION_HEADER } from '../../model/headers.js';
 import type { Fields } from '../../model/json.js';
@@ -132,7 +132,7 @@ function encodeAnswer(
   } catch (error) {
     if (!hasCode(error, 'TOO_LARGE')) throw error;
     const message = `The agent's answer cannot be written as protobuf: ${(error as Error).message}`;
-    throw namingTask(new A2aError('INVALID_AGENT_RESPONSE', message), taskIdOfJson(json));
+    throw errorWithTaskId(new A2aError('INVALID_AGENT_RESPONSE', message), taskIdOfJson(json));
   }
 }
 

@@ -7,7 +7,7 @@ import {
   unsendableRequest,
 } from '../../bindings/http/errors.js';
 import type { Reservation } from '../../model/budget.js';
-import { A2aError, hasCode, namingTask } from '../../model/errors.js';
+import { A2aError, errorWithTaskId, hasCode } from '../../model/errors.js';
 import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { isStreaming, type Operation, runsTask } from '../../model/operations.js';
@@ -301,7 +301,7 @@ class ClientStream implements ConnectionUser {
   }
 
   #namingTask(error: unknown, message: GrpcMessage): unknown {
-    return runsTask(this.request.operation) ? namingTask(error, taskIdOfBytes(message)) : error;
+    return runsTask(this.request.operation) ? errorWithTaskId(error, taskIdOfBytes(message)) : error;
   }
 
   #dropStream(): void {

@@ -5,7 +5,7 @@ import type { Logger, LogLevel } from '../../model/log.js';
 import { describeException, exceptionHint } from '../../model/log.js';
 import { requestFields } from './fields.js';
 import { causeCodeOf, isCallersMistake, isRefusedCaller, reasonOf } from './reasons.js';
-import { Thinning } from './thinning.js';
+import { LogThrottle } from './throttle.js';
 
 /** The message of each line about a notification, whichever server it was on. */
 export const NOTIFICATION_DROPPED = 'a notification was dropped';
@@ -26,13 +26,13 @@ export interface Failure {
 
 /** Writes one line for each thing that fails on a server and, as an access log, for each call. */
 export class CallLog implements CallObserver {
-  readonly #thinning: Thinning;
+  readonly #throttle: LogThrottle;
 
   constructor(
     private readonly log: Logger,
     private readonly isAccessLog: boolean,
   ) {
-    this.#thinning = new Thinning(log);
+    this.#throttle = new LogThrottle(log);
   }
 
   callEnded(record: RequestRecord): void {
@@ -61,7 +61,7 @@ export class CallLog implements CallObserver {
     const broad = { agent: failure.agent === undefined ? undefined : failure.agent || '/', code };
     const thrownAt = exception && { name: exception.name, at: exception.at.slice(0, 1) };
     const detail = { operation, reason, ...statuses, exception: thrownAt };
-    const isKept = keepsRepeats || this.#thinning.admit({ level, message, broad, detail });
+    const isKept = keepsRepeats || this.#throttle.admit({ level, message, broad, detail });
     if (!isKept && !this.#isOn('debug')) return;
     const fields = { ...getFields(), ...broad, ...detail, exception };
     this.log[isKept ? level : 'debug'](thrown ? { ...fields, hint: exceptionHint(this.log) } : fields, message);
@@ -71,7 +71,7 @@ export class CallLog implements CallObserver {
 
   /** Says how many repeats have been left out and not yet counted in the log. */
   flush(): void {
-    this.#thinning.flush();
+    this.#throttle.flush();
   }
 
   #callFailed(record: RequestRecord, error: A2aError): void {

@@ -35,7 +35,7 @@ export function requestFields(record: RequestRecord) {
   };
 }
 
-/** The same for work that a call set off, and that may outlast it. */
+/** What a line says of background work that a call started, which may outlast the call. */
 export function originFields(origin: CallOrigin | undefined, span = origin?.span as SpanIds | undefined) {
   return {
     requestId: origin?.requestId,

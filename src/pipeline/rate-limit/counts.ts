@@ -41,7 +41,7 @@ export class CallCounts {
     if (consumedPoints > this.rate.calls) return msBeforeNext;
     const shared = this.store?.countCall && (await this.#addToStore(key));
     if (!shared) return 0;
-    // The window here follows the store's, so that every copy lets the caller back in at the same time.
+    // The window here follows the store's, so that every replica lets the caller back in at the same time.
     const msLeft = Math.min(Math.max(shared.msLeft, 1), this.rate.windowMs);
     this.#keys.set(key, true);
     await local.set(key, shared.calls, msLeft / 1000);
@@ -78,7 +78,7 @@ export class CallCounts {
       });
     await settlesWithin(asking, STORE_WAIT_MS);
     if (!count && !this.#isStoreDown)
-      this.log.warn({ reason }, 'the store does not count calls, so this copy applies the rate limit by itself');
+      this.log.warn({ reason }, 'the store does not count calls, so this replica applies the rate limit by itself');
     if (count && this.#isStoreDown) this.log.info({}, 'the rate limit is shared through the store again');
     this.#isStoreDown = !count;
     return count;

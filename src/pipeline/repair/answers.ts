@@ -1,7 +1,7 @@
 import { answerTooLarge } from '../../bindings/http/errors.js';
 import type { Handler, Interceptor, Next, OperationCall } from '../../model/call.js';
 import { createCall } from '../../model/call.js';
-import { A2aError, namingTask } from '../../model/errors.js';
+import { A2aError, errorWithTaskId } from '../../model/errors.js';
 import type { Listener } from '../../model/event-stream.js';
 import { UnaskedEvents } from '../../model/events.js';
 import { sizeOfParts } from '../../model/parts.js';
@@ -77,7 +77,7 @@ export async function foldStream(
   };
   await stream(createCall('sendStreamingMessage', call.request, call, onEvent)).catch((error) => {
     // The caller has seen no event, and so does not know of its task.
-    throw namingTask(error, reducer?.task.id);
+    throw errorWithTaskId(error, reducer?.task.id);
   });
   if (reducer) return { task: reducer.task };
   if (message) return { message };

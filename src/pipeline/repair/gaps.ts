@@ -3,7 +3,7 @@ import { createCall, watchCall } from '../../model/call.js';
 import { A2aError, hasCode, nothingToSubscribeTo } from '../../model/errors.js';
 import type { Listener } from '../../model/event-stream.js';
 import type { Message, SendMessageResponse, StreamResponse, Task } from '../../model/task.js';
-import { isSettled, isTerminal } from '../../model/task.js';
+import { isPaused, isSettled, isTerminal } from '../../model/task.js';
 import { foldStream } from './answers.js';
 import { pollTask, streamByPolling } from './polling.js';
 
@@ -17,7 +17,7 @@ export interface GapOptions {
   namesTasksByStream(): boolean;
 }
 
-/** Makes what an agent lacks from what it has. Another way is tried only after a refusal which says that nothing ran. */
+/** Emulates the operations that an agent lacks, such as a stream by polling. It falls back only if nothing has run. */
 export function fillGaps({ canStream, waitMs, maxBytes, namesTasksByStream }: GapOptions): Interceptor {
   let lacksSend = false;
 
@@ -109,15 +109,14 @@ async function subscribeUntilGap(
   const onEvent: Listener<StreamResponse> = (event) => {
     const flow = call.onEvent(event);
     const { task } = event;
-    const isPaused = task && isSettled(task.status.state) && !isTerminal(task.status.state);
-    paused = ++events === 1 && isPaused && flow !== 'stop' ? task : undefined;
+    paused = ++events === 1 && task && isPaused(task.status.state) && flow !== 'stop' ? task : undefined;
     return flow;
   };
   try {
     await next({ ...call, onEvent });
     return paused;
   } catch (error) {
-    // The same code says that the task has finished.
+    // UNSUPPORTED_OPERATION may also mean that the task has finished.
     const isMissing =
       error instanceof A2aError && (hasCode(error.cause, 'METHOD_NOT_FOUND') || /stream/i.test(error.message));
     if (events > 0 || !isRefusalToStream(error) || !(isMissing || hasCode(error, 'METHOD_NOT_FOUND'))) throw error;

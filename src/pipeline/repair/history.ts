@@ -1,9 +1,9 @@
 import type { CallOptions, Next, OperationCall } from '../../model/call.js';
 import { createCall } from '../../model/call.js';
-import { hasCode, isAuthError, isTransient, namingTask } from '../../model/errors.js';
+import { errorWithTaskId, hasCode, isAuthError, isTransient } from '../../model/errors.js';
 import { appendParts, hasContent, hasText } from '../../model/parts.js';
 import type { Message, Task, TaskState } from '../../model/task.js';
-import { isSettled, isTerminal, textOf } from '../../model/task.js';
+import { isFromUser, isSettled, isTerminal, textOf } from '../../model/task.js';
 
 export function isUnsuccessful(state: TaskState): boolean {
   return isTerminal(state) && state !== 'TASK_STATE_COMPLETED';
@@ -24,11 +24,11 @@ export function withAnswerFromHistory(task: Task, isHistoryCut: boolean, call: C
   const isCompleted = status.state === 'TASK_STATE_COMPLETED';
   if (isCompleted && artifacts.some(({ parts }) => hasText(parts))) return task;
 
-  const turnBegins = history.findLastIndex(({ role }) => role === 'ROLE_USER') + 1;
+  const turnBegins = history.findLastIndex(isFromUser) + 1;
   // A real history has the user's message, and beside other output its last words are only a note of progress.
   const isOnlyAnswer = turnBegins === 0 && !isHistoryCut;
   const needsWords = isCompleted ? !hasAnswer(task) : !isTerminal(status.state);
-  const message = isOnlyAnswer || needsWords ? lastWords(history.slice(turnBegins)) : undefined;
+  const message = isOnlyAnswer || needsWords ? lastAgentMessage(history.slice(turnBegins)) : undefined;
   if (!message) return task;
 
   call.onRepair?.('answer-in-history');
@@ -49,7 +49,7 @@ const MAX_NOTES = 16;
 const MIN_NOTE_CHARS = 6;
 
 /** The last message, joined with those before it if they are its chunks, rather than notes of progress. */
-function lastWords(messages: Message[]): Message | undefined {
+function lastAgentMessage(messages: Message[]): Message | undefined {
   const said = messages.filter(({ parts }) => hasContent(parts));
   const last = said.at(-1);
   if (!last) return undefined;
@@ -101,7 +101,7 @@ export async function fetchAnswer(call: OperationCall, taskId: string, next: Nex
     return task;
   } catch (error) {
     // There may well be an answer, so this must not pass for an empty one.
-    if (isTransient(error) || isAuthError(error) || call.signal?.aborted) throw namingTask(error, taskId);
+    if (isTransient(error) || isAuthError(error) || call.signal?.aborted) throw errorWithTaskId(error, taskId);
     return undefined;
   }
 }

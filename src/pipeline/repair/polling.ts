@@ -1,6 +1,6 @@
 import { sleep } from '../../model/async.js';
 import type { Next, OperationCall } from '../../model/call.js';
-import { A2aError, hasCode, isTransient, namingTask, ownError } from '../../model/errors.js';
+import { A2aError, errorWithTaskId, hasCode, isTransient, ownError } from '../../model/errors.js';
 import { toStatusUpdate } from '../../model/events.js';
 import { stringifyJson } from '../../model/json/stringify.js';
 import type { StreamOperation } from '../../model/operations.js';
@@ -24,7 +24,8 @@ export async function* pollTask(call: OperationCall, first: Task, next: Next, de
   let before = first;
   for (let quietRounds = 0, failures = 0; ; quietRounds++) {
     if (before.status.state === 'TASK_STATE_UNSPECIFIED') throw stateUnknown(first.id);
-    if (Date.now() >= deadline) throw namingTask(ownError('TIMEOUT', 'The agent did not finish in time'), first.id);
+    if (Date.now() >= deadline)
+      throw errorWithTaskId(ownError('TIMEOUT', 'The agent did not finish in time'), first.id);
     await sleep(Math.min(FIRST_POLL_MS * 2 ** quietRounds, MAX_POLL_MS, deadline - Date.now()), {
       signal: call.signal,
     });
@@ -34,7 +35,7 @@ export async function* pollTask(call: OperationCall, first: Task, next: Next, de
       failures = 0;
     } catch (error) {
       if (isTransient(error) && ++failures < MAX_POLL_FAILURES) continue;
-      throw namingTask(afterTheWork(error), first.id);
+      throw errorWithTaskId(asNonRetryable(error), first.id);
     }
     const hasNewStatus = !isSame(task.status, before.status);
     const hasNewArtifacts = !isSame(task.artifacts ?? [], before.artifacts ?? []);
@@ -61,7 +62,7 @@ export async function streamByPolling(call: OperationCall<StreamOperation>, firs
 }
 
 /** These codes tell a caller that its request did not run, and may be sent again. The message has run. */
-function afterTheWork(error: unknown): unknown {
+function asNonRetryable(error: unknown): unknown {
   const isMisleading = hasCode(
     error,
     'METHOD_NOT_FOUND',

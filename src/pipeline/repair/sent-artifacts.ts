@@ -62,7 +62,7 @@ export class SentArtifacts {
     for (const { artifactId, parts } of artifacts) this.#record(artifactId, parts, undefined).chunks = isStale ? 0 : 1;
   }
 
-  /** The update as it should go on: itself, or mended. */
+  /** The update to pass on: the same one, or a repaired copy. */
   admit(update: TaskArtifactUpdateEvent): TaskArtifactUpdateEvent {
     const { artifact, append, lastChunk } = update;
     const sent = this.#artifacts.get(artifact.artifactId);

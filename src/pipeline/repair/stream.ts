@@ -1,7 +1,7 @@
 import { answerTooLarge } from '../../bindings/http/errors.js';
 import type { Timer } from '../../model/async.js';
 import type { Handler, Next, OperationCall, Reply } from '../../model/call.js';
-import { A2aError, hasCode, namingTask } from '../../model/errors.js';
+import { A2aError, errorWithTaskId, hasCode } from '../../model/errors.js';
 import type { Flow, Listener } from '../../model/event-stream.js';
 import type { MarkedLast, TaskIds } from '../../model/events.js';
 import { LAST_EVENT, MISSING_TASK_ID, makeStatusUpdate, toStatusUpdate } from '../../model/events.js';
@@ -54,7 +54,7 @@ export class StreamRepair {
   #endsOnMessage = false;
   #hasContent = false;
   #hasText = false;
-  #hasAccent = false;
+  #wasRepaired = false;
   #isStopped = false;
   #timer: Timer | undefined;
   #stopSource: (() => void) | undefined;
@@ -79,7 +79,7 @@ export class StreamRepair {
     } catch (error) {
       // The agent has said how the task ended, so a failure after that loses nothing that is known of.
       if (!this.#ending || call.signal?.aborted || hasCode(error, 'INVALID_AGENT_RESPONSE'))
-        throw hasCode(error, 'INVALID_AGENT_RESPONSE') ? namingTask(error, this.#ids?.taskId) : error;
+        throw hasCode(error, 'INVALID_AGENT_RESPONSE') ? errorWithTaskId(error, this.#ids?.taskId) : error;
     } finally {
       clearTimeout(this.#timer);
     }
@@ -87,7 +87,7 @@ export class StreamRepair {
   }
 
   readonly #report = (repair: Repair): void => {
-    this.#hasAccent = true;
+    this.#wasRepaired = true;
     this.call.onRepair?.(repair);
   };
 
@@ -284,8 +284,8 @@ export class StreamRepair {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     // Once Messages have shown themselves to be chunks, only the stream's close ends them.
-    if (!this.#ending && (!this.#reply || this.#hasAccent)) return;
-    const waitMs = this.#ending && !this.#hasAccent ? END_WAIT_MS : LONG_WAIT_MS;
+    if (!this.#ending && (!this.#reply || this.#wasRepaired)) return;
+    const waitMs = this.#ending && !this.#wasRepaired ? END_WAIT_MS : LONG_WAIT_MS;
     this.#timer = setTimeout(this.#stopWaiting, waitMs);
   }
 
@@ -347,5 +347,5 @@ function plainParts({ parts }: Message): Part[] {
 
 export function stateUnknown(taskId: string): unknown {
   const message = "The agent's answer does not say what state the task is in, so it cannot be taken for a success";
-  return namingTask(new A2aError('INVALID_AGENT_RESPONSE', message), taskId);
+  return errorWithTaskId(new A2aError('INVALID_AGENT_RESPONSE', message), taskId);
 }

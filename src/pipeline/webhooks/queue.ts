@@ -22,7 +22,7 @@ class Host extends Share {
   readonly line = new Semaphore(1);
 }
 
-/** Gives posts their turns, so that a host that hangs takes a bounded share of sockets and memory. */
+/** Queues webhook posts, so that a host that hangs takes a bounded share of sockets and memory. */
 export class PostQueue {
   readonly #hosts = new Map<string, Host>();
   readonly #all = new Share();

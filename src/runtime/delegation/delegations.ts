@@ -182,7 +182,7 @@ export class Delegations implements Delegator {
     const unkeyed = this.#answered;
     if (unkeyed?.key !== UNKNOWN_KEY) return scope.add(remote, key);
     if (unkeyed.agent === scope.hash(remote.name)) return Object.assign(unkeyed, { key, agent, url: remote.url });
-    // The first release recorded only the delegation that paused. It got that far only if those before it completed.
+    // Version 0.1.0 stored only the delegation that paused. It got that far only if those before it completed.
     return Object.assign(scope.add(remote, key), { progress: { state: 'TASK_STATE_COMPLETED', artifacts: [] } });
   }
 

@@ -63,7 +63,7 @@ function artifactsById({ artifacts = [] }: Task): Map<string, Artifact> {
   return new Map(artifacts.map((artifact) => [artifact.artifactId, artifact]));
 }
 
-/** The first release noted a paused delegate in the task's metadata, by the hash of its name and with no key. */
+/** Version 0.1.0 stored a paused delegate in the task's metadata, by the hash of its name and with no key. */
 export function recordFromMetadata({ metadata, status, artifacts = [] }: Task): DelegationRecord | undefined {
   if (!metadata) return undefined;
   const note = copyJson(fieldOf(metadata, CARRY_KEY));
@@ -83,5 +83,5 @@ export function recordFromMetadata({ metadata, status, artifacts = [] }: Task): 
   };
 }
 
-/** That of a record from metadata, until its delegation is reached. */
+/** The key of a record from metadata, until its delegation is reached. */
 export const UNKNOWN_KEY = '';

@@ -20,7 +20,7 @@ const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 5 * 60_000;
 /** About an hour in all. */
 const MAX_ATTEMPTS = 22;
-/** More than a post may take. */
+/** Longer than the timeout of one post. */
 const STEP_MS = 15_000;
 
 /**
@@ -47,7 +47,7 @@ export class WebhookDispatcher {
 
   /** The task has new events. If the store fails here, a later sweep finds them. It resolves when they are posted. */
   notify(taskId: string, origin: CallOrigin | undefined): Promise<void> {
-    // Whatever a turn sets off keeps that turn in memory, and a delivery may take an hour.
+    // Leave the turn's async context, which would keep the turn in memory for a delivery of up to an hour.
     return this.platform.contain?.(() => this.#notify(taskId, origin)) ?? this.#notify(taskId, origin);
   }
 
@@ -63,15 +63,15 @@ export class WebhookDispatcher {
   deliver(key: WebhookKey, origin?: CallOrigin): Promise<void> {
     const name = `${key.taskId} ${key.id}`;
     const running = this.#jobs.get(name);
-    // Where a job ends with its request, without a word, one that is overdue has gone.
+    // On Workers a job can be killed with its request, so an overdue job is taken as dead.
     if (running && !(this.platform.endsWithRequest && Date.now() > running.dueAt)) {
-      running.hasNews = true;
+      running.hasNewEvents = true;
       running.origin = origin ?? running.origin;
       return running.done;
     }
     const job: DeliveryJob = {
       origin,
-      hasNews: true,
+      hasNewEvents: true,
       failures: 0,
       dueAt: Date.now() + STEP_MS,
       controller: new AbortController(),
@@ -80,8 +80,8 @@ export class WebhookDispatcher {
     job.done = this.#whileCounted(async () => {
       this.#jobs.set(name, job);
       try {
-        while (job.hasNews) {
-          job.hasNews = false;
+        while (job.hasNewEvents) {
+          job.hasNewEvents = false;
           await this.#catchUp(key, job);
         }
       } finally {
@@ -96,7 +96,7 @@ export class WebhookDispatcher {
     for (const { controller } of this.#jobs.values()) controller.abort();
   }
 
-  /** Between its turns, a job holds no payload. */
+  /** While it waits in the queue, a job holds no payload. */
   async #catchUp(key: WebhookKey, job: DeliveryJob): Promise<void> {
     for (let webhook = await this.store.claimWebhook(key); webhook; webhook = await this.store.claimWebhook(key)) {
       const claimed = webhook;
@@ -182,13 +182,13 @@ interface DeliveryJob {
   /** The call behind the task's latest events, unless it was on another process. */
   origin: CallOrigin | undefined;
   /** Its task has had events since the job last looked. */
-  hasNews: boolean;
+  hasNewEvents: boolean;
   /** Posts that have failed since one got through. */
   failures: number;
   /** When its present step should be over. */
   dueAt: number;
   controller: AbortController;
-  /** Counts the task, while it is posted whole. */
+  /** Resolves when the job has nothing more to post. */
   done: Promise<void>;
 }
 

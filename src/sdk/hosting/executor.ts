@@ -167,7 +167,7 @@ class ExecutorTurn {
       this.report.logLate(failure);
       return;
     }
-    this.report.blame(failure);
+    this.report.noteFailure(failure);
     this.#publish({ statusUpdate: makeStatusUpdate(this.#ids, 'TASK_STATE_FAILED', 'The agent failed') });
   }
 

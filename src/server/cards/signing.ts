@@ -1,6 +1,7 @@
 import type { JWK } from 'jose';
 import type { AgentCardSignature } from '../../model/card.js';
 import { omit, pick } from '../../model/fields.js';
+import { encodeUtf8 } from '../../model/json/utf8.js';
 import { copyJson, type Fields } from '../../model/json.js';
 import { signedPayloads } from '../../wire/card/signatures.js';
 import type { ServerPlatform } from '../platform.js';
@@ -56,7 +57,7 @@ export class CardSigner {
   async #signPayload(payload: string): Promise<AgentCardSignature> {
     const { FlattenedSign } = await import('jose');
     const [{ alg, kid }] = (await this.publicKeys()).keys;
-    const jws = await new FlattenedSign(new TextEncoder().encode(payload))
+    const jws = await new FlattenedSign(encodeUtf8(payload))
       .setProtectedHeader({ alg, kid, typ: 'JOSE' })
       .sign(this.#privateKey);
     const signature = { protected: jws.protected as string, signature: jws.signature };

@@ -12,15 +12,15 @@ const RETRY_MS = 1000;
 const PROBE_TIMEOUT_MS = 5000;
 /** How long a probe is waited for, before the last one answers in its place. Kubernetes waits for 1 s. */
 const WAIT_MS = 750;
-/** The same, while nothing is known of the agent. */
+/** `WAIT_MS` while nothing is known of the agent. */
 const FIRST_WAIT_MS = 2000;
-/** This many messages must fail in a row to put down an agent that can be reached. */
+/** This many messages must fail in a row to mark a reachable agent as down. */
 export const FAILURES_IN_A_ROW = 3;
-/** They do not while any call has succeeded this lately. */
+/** Such failures do not count while any call has succeeded within this time. */
 const SUCCESS_MS = 10_000;
-/** They keep it down for this long. Only a call can show that it works again, and a load balancer now sends none. */
+/** Such failures keep the agent down for this long. Only a call can show that it works again, and a load balancer now sends none. */
 const HOLD_MS = 30_000;
-/** The same, if it also answers the probe with an error. Some agents always do. */
+/** `HOLD_MS` for an agent that also answers the probe with an error. Some agents always do. */
 const LONG_HOLD_MS = 5 * 60_000;
 /** Calls that are older than this say nothing. */
 export const MEMORY_MS = 15 * 60_000;

@@ -2,6 +2,7 @@ import { EXTENSION_HEADERS } from '../../bindings/headers.js';
 import { A2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { getHeader, VERSION_HEADER } from '../../model/headers.js';
+import { REQUEST_ID_HEADER } from '../../model/request-id.js';
 import type { HttpExchange } from './exchange.js';
 
 // https://fetch.spec.whatwg.org/#http-cors-protocol
@@ -14,7 +15,7 @@ const EXPOSED = [
   'retry-after',
   'www-authenticate',
   'etag',
-  'x-request-id',
+  REQUEST_ID_HEADER,
   '*',
 ].join(', ');
 const METHODS = 'GET, HEAD, POST, PUT, PATCH, DELETE';
@@ -33,7 +34,7 @@ export function parseCorsOrigin(given: string): string {
   return `${protocol}//${host}`.toLowerCase();
 }
 
-/** The method that a browser asks leave to use, if the request is a preflight. */
+/** The method that a browser asks permission to use, if the request is a preflight. */
 export function preflightMethodOf({ method, headers }: HttpExchange): string | undefined {
   return method === 'OPTIONS' && headers.origin ? getHeader(headers, 'access-control-request-method') : undefined;
 }

@@ -35,7 +35,7 @@ export interface Dialect {
   pushConfig?(readPushConfig: Reader<Shapes['pushConfig']>): Spelling<Shapes['pushConfig']>;
 }
 
-/** The same, with its spellings of requests. */
+/** A dialect with its spellings of requests too. */
 export interface RequestDialect extends Dialect {
   configuration?: Spelling<SendMessageConfiguration>;
   sendMessageRequest?: Spelling<Shapes['sendMessageRequest']>;

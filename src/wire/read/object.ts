@@ -14,7 +14,7 @@ export class FieldError {
   ) {}
 }
 
-/** Runs a reader, turning its problem into the error that the writer of the JSON deserves. */
+/** Runs a reader, and turns a `FieldError` into invalid params for a caller's JSON, or an invalid response for an agent's. */
 export function read<T>(reader: Reader<T>, json: unknown, translation: Translation, root = 'params'): T {
   try {
     return reader(unfold(json), translation);

@@ -8,7 +8,7 @@ import { FieldError, type FieldReaders, list, object, required, type Spelling } 
 import { count, nonEmpty, text } from './scalars.js';
 import { taskReaders } from './task.js';
 
-/** Gives what makes the reader of an object in `dialect`. */
+/** Gives a function that builds object readers for `dialect`. */
 export function shapesOf({ keepUnknown }: Dialect) {
   return <T>(fields: FieldReaders<T>, ...spellings: (Spelling<T> | undefined)[]) =>
     object(fields, keepUnknown, ...spellings.filter((spelling) => spelling !== undefined));

@@ -165,7 +165,7 @@ function respellPart(json: unknown): unknown {
   });
 }
 
-/** Applies `change` to an object, with its keys in camelCase and the fields that every object has mended. */
+/** Applies `change` to an object, with its keys in camelCase and its `contextId` and `metadata` repaired. */
 function edit(json: unknown, change: (fields: Fields) => Fields): unknown {
   if (!isObject(json)) return json;
   const fields = Object.fromEntries(

@@ -39,7 +39,7 @@ function throwRecoded(error: unknown): never {
 
 /** How long an open subscription may stay silent before the fetched Task is sent in place of the agent's. */
 const TASK_WAIT_MS = 100;
-/** The same, before the agent has accepted it. Some send their headers only with the first event. */
+/** That wait before the agent has accepted the subscription. Some agents send their headers only with the first event. */
 const HEADERS_WAIT_MS = 500;
 
 /**

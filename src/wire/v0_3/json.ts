@@ -5,7 +5,7 @@ import { withKept } from './carry.js';
 import { ROLE_NAMES, STATE_NAMES } from './names.js';
 import { writeJsonPart } from './parts.js';
 import { spellings } from './spellings.js';
-import { pushTarget, reportingTenants, type Style, sharedRequestWriters } from './writers.js';
+import { pushTarget, type Style, sharedRequestWriters, withTenantLoss } from './writers.js';
 
 export function writeJsonPushConfig(config: Shapes['pushConfig'], translation: Translation): Fields {
   return withKept(
@@ -43,7 +43,7 @@ export const jsonCodec: Codec = {
   name: '0.3',
   isOwnSpelling: (json) => 'kind' in json,
   readers: responseReaders(spellings('json')),
-  writers: reportingTenants({
+  writers: withTenantLoss({
     ...sharedRequestWriters(jsonStyle),
     getTaskRequest: (request, translation) =>
       withKept({ id: request.id, historyLength: request.historyLength }, request, translation),

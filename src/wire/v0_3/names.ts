@@ -14,7 +14,7 @@ export const STATE_NAMES: Record<TaskState, string> = {
   TASK_STATE_AUTH_REQUIRED: 'auth-required',
 };
 
-/** The 0.3 proto doubles the L. */
+/** The 0.3 proto spells it with two Ls. */
 export const PROTO_CANCELED = 'TASK_STATE_CANCELLED';
 
 export function byName<T extends string>(names: Record<T, string>): Record<string, T> {

@@ -145,17 +145,17 @@ export function writeProtoPart(part: Part, translation: Translation): Fields {
   } else if (raw !== undefined || url !== undefined) {
     const fileWithBytes = raw !== undefined && translation.base64Twice ? btoa(raw) : raw;
     if (raw && translation.isEncodingAssumed) translation.onLoss?.('file-encoding');
-    const name = unlessBare(part.filename, 'file-name', translation);
+    const name = dropForBareParts(part.filename, 'file-name', translation);
     json = { file: { name, mimeType: part.mediaType, fileWithBytes, fileWithUri: url }, metadata };
   } else if (part.data !== undefined) {
     const { data, metadata } = dataAndMetadata(part);
     json = { data: { data }, metadata };
   }
-  json.metadata = unlessBare(json.metadata, 'part-metadata', translation);
+  json.metadata = dropForBareParts(json.metadata, 'part-metadata', translation);
   return withKept(json, part, translation);
 }
 
-function unlessBare<T>(value: T | undefined, loss: Loss, translation: Translation): T | undefined {
+function dropForBareParts<T>(value: T | undefined, loss: Loss, translation: Translation): T | undefined {
   if (value === undefined || !translation.hasBareParts) return value;
   translation.onLoss?.(loss);
   return undefined;

@@ -5,7 +5,7 @@ import { carry, keptBy, withKept } from './carry.js';
 import { PROTO_CANCELED, pushConfigName, taskName } from './names.js';
 import { hasAmbiguousFile, writeProtoPart } from './parts.js';
 import { spellings } from './spellings.js';
-import { pushTarget, reportingTenants, type Style, sharedRequestWriters } from './writers.js';
+import { pushTarget, type Style, sharedRequestWriters, withTenantLoss } from './writers.js';
 
 export function writeProtoPushConfig(config: Shapes['pushConfig'], translation: Translation): Fields {
   const json = {
@@ -44,7 +44,7 @@ export const protoCodec: Codec = {
   hasAmbiguousFile,
   isOwnSpelling: (json) => !('kind' in json),
   readers: responseReaders(spellings('proto')),
-  writers: reportingTenants({
+  writers: withTenantLoss({
     ...sharedRequestWriters(protoStyle),
     getTaskRequest: resourceNameWriter(({ id, historyLength }) => ({
       name: taskName(id),

@@ -51,7 +51,7 @@ export function sharedRequestWriters(style: Style) {
 }
 
 /** 0.3 has no tenants, so a request that names one loses it. */
-export function reportingTenants(writers: Writers<RequestShape>): Writers<RequestShape> {
+export function withTenantLoss(writers: Writers<RequestShape>): Writers<RequestShape> {
   const reporting = Object.values(SIGNATURES).map(({ request: shape }) => {
     const write = writers[shape] as Writer<TenantRequest>;
     const report: Writer<TenantRequest> = (request, translation) => {

@@ -1,4 +1,4 @@
-import { type Html, html, page, table, utc } from '../../../server/pages/html.js';
+import { type Html, html, utc } from '../../../server/pages/html.js';
 import { totalOf } from '../../usage/usage.js';
 import { type ErrorEntry, RECENT_MINUTES } from '../activity.js';
 import {
@@ -11,6 +11,7 @@ import {
   pluralize,
   records,
 } from './format.js';
+import { page, table } from './layout.js';
 import { retirement } from './retirement.js';
 import type { AgentStatus, ServerStatus } from './status.js';
 import { STYLE } from './style.js';

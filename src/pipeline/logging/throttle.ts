@@ -22,7 +22,7 @@ interface Tally {
 }
 
 /** Decides which lines of a flood are written, and logs how many were not. */
-export class Thinning {
+export class LogThrottle {
   readonly #tallies = new Map<string, Tally>();
   #period: { endsAt: number } | undefined;
 
