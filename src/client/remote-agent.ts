@@ -9,7 +9,7 @@ import {
   type RunContext,
   toMessageInput,
 } from '../model/agent.js';
-import { raceSignal, setBackgroundTimeout } from '../model/async.js';
+import { MAX_TIMER_MS, raceSignal, setBackgroundTimeout } from '../model/async.js';
 import type { CallContext, Next } from '../model/call.js';
 import { createCall } from '../model/call.js';
 import type { AgentCard } from '../model/card.js';
@@ -265,25 +265,7 @@ export class RemoteA2aAgent implements Agent {
     const discovery = await (provider ? withToken(provider, find) : discover(source, options, platform));
     const wires = await openWires(source, discovery, options, platform);
 
-    const {
-      name,
-      description,
-      version,
-      provider: organization,
-      skills,
-      defaultInputModes,
-      defaultOutputModes,
-    } = discovery.card;
-    const openSkills = skills.map(({ securityRequirements: _, ...skill }) => skill);
-    this.card = {
-      name,
-      description,
-      version,
-      provider: organization,
-      skills: openSkills,
-      defaultInputModes,
-      defaultOutputModes,
-    };
+    this.card = cardForHosting(discovery.card);
     return {
       card: discovery.card,
       agent: clientPipeline(wires, discovery.card, options, [...interceptors, provider && bearerAuth(provider)]),
@@ -291,11 +273,18 @@ export class RemoteA2aAgent implements Agent {
   }
 }
 
+/** The part of a remote agent's card that a host of that agent may publish as its own. */
+function cardForHosting(card: AgentCard): AgentCardInput {
+  const { name, description, version, provider, defaultInputModes, defaultOutputModes } = card;
+  const skills = card.skills.map(({ securityRequirements: _, ...skill }) => skill);
+  return { name, description, version, provider, skills, defaultInputModes, defaultOutputModes };
+}
+
 function turnTimeout(ms: number): AbortSignal {
   const controller = new AbortController();
   setBackgroundTimeout(
     () => controller.abort(new A2aError('TIMEOUT', `The turn did not end within ${ms / 1000} s`)),
-    ms,
+    Math.min(ms, MAX_TIMER_MS),
   );
   return controller.signal;
 }

@@ -7,7 +7,7 @@ export interface Deferred {
   resolve(): void;
 }
 
-/** A promise and the means to resolve it. */
+/** A promise and the function that resolves it. */
 export function deferred(): Deferred {
   let resolve!: () => void;
   const promise = new Promise<void>((given) => {
@@ -15,6 +15,9 @@ export function deferred(): Deferred {
   });
   return { promise, resolve };
 }
+
+/** The longest delay that a timer takes, about 25 days. A timer with a longer one, or with `Infinity`, fires at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** A timer that does not keep the process alive. */
 export function setBackgroundTimeout(work: () => void, ms: number): Timer {
