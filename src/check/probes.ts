@@ -1,7 +1,7 @@
 import type { Wire } from '../bindings/transport.js';
 import { type A2aError, hasCode, isAuthError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
-import { agnoPathFor } from '../peers/agno.js';
+import { isAgnoPath } from '../peers/agno.js';
 
 /** The answer to a request that runs nothing. */
 export interface Probe {
@@ -49,11 +49,7 @@ export function lacksGetTask({ error, isJsonRpc }: Probe): boolean {
 
 /** It is Agno's address for streams, which refuses every other method. */
 export function takesOnlyStreams({ binding, url }: Wire, { status }: Probe): boolean {
-  return (
-    binding === 'JSONRPC' &&
-    (status === 400 || status === 422) &&
-    agnoPathFor(new URL(url).pathname, 'sendMessage') !== undefined
-  );
+  return binding === 'JSONRPC' && (status === 400 || status === 422) && isAgnoPath(new URL(url).pathname);
 }
 
 /** The agent wants more than a greeting in plain text, which is no fault of its own. */

@@ -76,6 +76,7 @@ export class SqlStore implements TaskStore {
   readonly #watchers = new Watchers();
   readonly #probe = new WriteProbe(this);
   #opening: Promise<Database> | undefined;
+  #isClosed = false;
 
   constructor(private readonly open: (onChange: ChangeListener) => Promise<Database>) {}
 
@@ -274,6 +275,7 @@ export class SqlStore implements TaskStore {
 
   async close() {
     const opening = this.#opening;
+    this.#isClosed = true;
     this.#opening = Promise.reject(new Error('The task store is closed'));
     this.#opening.catch(() => {});
     await (await opening?.catch(() => undefined))?.close();
@@ -281,7 +283,7 @@ export class SqlStore implements TaskStore {
 
   #database(): Promise<Database> {
     this.#opening ??= this.open(this.#watchers.tell).catch((error) => {
-      this.#opening = undefined;
+      if (!this.#isClosed) this.#opening = undefined;
       throw error;
     });
     return this.#opening;

@@ -61,6 +61,12 @@ test('an agent with no GetTask, or no code for an unknown task, is not taken for
     expect(passes(await checked(await quirkyAgent(quirk), { versions: ['1.0'] }))).toBe(true);
 });
 
+test('an agent that answers TaskNotFound with HTTP 400 is not taken for one that only streams', async () => {
+  const agent = await quirkyAgent({ get: (call) => call.error(NOT_FOUND, 400) });
+  const report = await checked(agent, { versions: ['1.0'] });
+  expect([errors(report), report.repairs]).toEqual([[], []]);
+});
+
 test('names 0.1 where the agent refuses a method by listing its own', async () => {
   const data = [{ msg: "Input tag does not match any of the expected tags: 'tasks/send', 'tasks/get'" }];
   const agent = await mockAgent({ version: '0.3', cardPath: '/.well-known/agent.json' }, (call) =>

@@ -2,10 +2,12 @@ import dns from 'node:dns';
 import { syncBuiltinESMExports } from 'node:module';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { check } from '../../src/check/check.ts';
 import { connect, jwtAuth } from '../../src/index.ts';
 import { chooseProxy } from '../../src/node/proxy/environment.ts';
 import { undiciWebhookClient } from '../../src/node/webhook-client.ts';
 import { listen } from '../peers/listen.js';
+import { quirkyAgent } from '../support/check-agents.ts';
 import { stockAgent } from '../support/grpc.ts';
 import { ask, webhook } from '../support/hosting.ts';
 import { collect } from '../support/http.ts';
@@ -94,6 +96,14 @@ describe('calls', () => {
     ]);
     for (const { headers } of proxy.requests) expect(headers['proxy-authorization']).toBe(`Basic ${btoa('me:p@ss')}`);
     expect(agent.calls[0].headers.host).toBe(new URL(url).host);
+  });
+
+  test("check's messages go through the proxy, as its other requests do", async () => {
+    await useProxy(noTunnels, 'me:pw@');
+    const agent = await quirkyAgent({ card: (url) => cardFor('1.0', `${named(url, 'agent.test')}/a2a`) });
+    const report = await check(new URL(named(agent.url, 'agent.test')), { send: true, versions: ['1.0'] });
+    expect(report.findings.filter(({ severity }) => severity === 'error')).toEqual([]);
+    expect(agent.runs).toBe(2);
   });
 
   test('mutual TLS goes through a tunnel, which is kept, and the name is checked at its far end', async () => {

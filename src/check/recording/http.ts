@@ -1,11 +1,15 @@
 import { pipeline, type Readable } from 'node:stream';
 import { createBrotliDecompress, createUnzip, gunzipSync } from 'node:zlib';
+import type { Dispatcher } from 'undici';
 import { answerTooLarge, networkError } from '../../bindings/http/errors.js';
 import { type HttpClient, type HttpRequest, sendHttpRequest } from '../../bindings/http/request.js';
 import { A2aError } from '../../model/errors.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { toNodeBody } from '../../node/http/body.js';
-import { loadUndici } from '../../node/http/pools.js';
+import { createPool, loadUndici } from '../../node/http/pools.js';
+import { toForwarded } from '../../node/proxy/connect.js';
+import { proxyFor } from '../../node/proxy/environment.js';
+import { checkForwardedAnswer } from '../../node/proxy/refusals.js';
 
 /** An answer as it came, where the library's own client would mend it. */
 export interface HttpAnswer {
@@ -25,6 +29,8 @@ export interface HttpRecording {
   error: A2aError | undefined;
 }
 
+let pool: Dispatcher | undefined;
+
 /** Sends a request until its `signal` aborts. `onChunk` takes the body of a success as it arrives. It never rejects. */
 export async function recordHttp(request: HttpRequest, onChunk: (chunk: Uint8Array) => void): Promise<HttpRecording> {
   const chunks: Buffer[] = [];
@@ -32,17 +38,22 @@ export async function recordHttp(request: HttpRequest, onChunk: (chunk: Uint8Arr
   let error: A2aError | undefined;
 
   const client: HttpClient = async (hop) => {
-    const { origin, path, method, body, signal, maxBytes } = hop;
+    const { origin, method, body, signal, maxBytes } = hop;
     const undici = await loadUndici();
+    pool ??= createPool(undici);
+    const proxy = origin.startsWith('http:') ? proxyFor(origin) : undefined;
+    const target = proxy ? toForwarded(proxy, hop) : hop;
     let heardAt = performance.now();
     const {
       statusCode: status,
       headers,
       body: stream,
-    } = await undici.request(origin + path, {
+    } = await pool.request({
+      origin,
+      path: target.path,
       method,
       // As every stock client does. A proxy that compresses a stream often holds it back.
-      headers: { ...hop.headers, 'accept-encoding': 'gzip' },
+      headers: { ...target.headers, 'accept-encoding': 'gzip' },
       body: body && toNodeBody(body),
       signal,
     });
@@ -68,6 +79,7 @@ export async function recordHttp(request: HttpRequest, onChunk: (chunk: Uint8Arr
       chunks.push(chunk);
       if (status <= 299 && !isGzip(chunks[0])) onChunk(chunk);
     }
+    if (proxy) checkForwardedAnswer(status, headers);
     if (isGzip(chunks[0])) {
       const plain = gunzipSync(Buffer.concat(chunks.splice(0)), { maxOutputLength: maxBytes });
       current.isUnlabelledGzip = true;
