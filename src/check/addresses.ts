@@ -3,7 +3,7 @@ import { hasOwnPort } from '../bindings/index.js';
 import type { OriginPolicy } from '../client/origins.js';
 import { isLoopback, isUnspecified } from '../model/hosts.js';
 import type { Binding } from '../model/operations.js';
-import { isInternalHost } from '../node/webhook-client.js';
+import { isInternalHost } from '../node/internal-hosts.js';
 import type { Findings } from './findings.js';
 
 /** The address to probe, or why a client that fetched the card from `cardUrl` would not get through to it. */

@@ -61,7 +61,7 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
     const prober = new Prober({
       platform: NODE_CLIENT_PLATFORM,
       limits: limitsFrom(options),
-      headers: fixedHeaders(headers),
+      headers,
       timeoutMs,
       checkOrigin: origins.check,
     });

@@ -6,8 +6,9 @@ import { addCheckCommand } from './commands/check.js';
 import { addGatewayCommand } from './commands/gateway.js';
 import { addSendCommand } from './commands/send.js';
 import { addServeCommand } from './commands/serve.js';
-import { EXIT_USAGE, readSwitchesFromEnvironment, UsageError } from './flags/parsers.js';
+import { readSwitchesFromEnvironment } from './flags/parsers.js';
 import { oneLine } from './terminal.js';
+import { EXIT_USAGE, UsageError } from './usage-error.js';
 
 const EXIT_FAILED = 1;
 

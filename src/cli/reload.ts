@@ -1,6 +1,6 @@
-import { isatty } from 'node:tty';
 import type { Logger } from '../model/log.js';
 import type { ServingFlags } from './flags/serving.js';
+import { onHangUp } from './terminal.js';
 
 /** These are in use by open ports, the store or calls in flight. */
 const NEED_RESTART = [
@@ -19,12 +19,8 @@ const NEED_RESTART = [
   'drainNotice',
 ];
 
-/**
- * Runs `reload` at each SIGHUP, one at a time, and logs how it went. `reload` gives the flags that it has put in force.
- * The signal also comes when a terminal closes, and then means what it always has.
- */
+/** Runs `reload` at each SIGHUP, one at a time, and logs the result. `reload` returns the flags now in force. */
 export function reloadOnHangUp(started: ServingFlags, log: Logger, reload: () => Promise<ServingFlags>): void {
-  const hadTerminal = isatty(process.stderr.fd);
   let reloading = Promise.resolve();
 
   async function attempt(): Promise<void> {
@@ -38,8 +34,10 @@ export function reloadOnHangUp(started: ServingFlags, log: Logger, reload: () =>
     }
   }
 
-  process.on('SIGHUP', () => {
-    if (hadTerminal && !isatty(process.stderr.fd)) process.kill(process.pid, 'SIGTERM');
-    else reloading = reloading.then(attempt);
+  onHangUp({
+    reload() {
+      reloading = reloading.then(attempt);
+    },
+    stop: () => process.kill(process.pid, 'SIGTERM'),
   });
 }

@@ -5,12 +5,12 @@ import { logException } from '../model/log.js';
 import type { Listening, ListenOptions } from '../node/listen.js';
 import { boundedStderr, flushStderr } from '../node/stderr.js';
 import type { ServerOptions } from '../server/settings.js';
-import { UsageError } from './flags/parsers.js';
 import type { ServingFlags } from './flags/serving.js';
 import { reloadOnHangUp } from './reload.js';
 import { blameTask } from './serve/containment.js';
 import { printException } from './terminal.js';
 import { flushSpans, startTracing } from './tracing/start.js';
+import { UsageError } from './usage-error.js';
 
 interface StartedServer extends Listening {
   /** Reads the flags again, where a file can change them. */

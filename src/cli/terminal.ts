@@ -1,3 +1,4 @@
+import { isatty } from 'node:tty';
 import { inspect, styleText } from 'node:util';
 import { indentJson } from '../model/json/stringify.js';
 
@@ -30,6 +31,12 @@ export function printException(error: unknown): void {
 /** A line of progress, on stderr. */
 export function note(text: string): void {
   process.stderr.write(`${paint(process.stderr, 'dim', oneLine(text))}\n`);
+}
+
+/** Calls `reload` at each SIGHUP. The signal also comes when the terminal closes, and then `stop` is called instead. */
+export function onHangUp({ reload, stop }: Record<'reload' | 'stop', () => void>): void {
+  const hadTerminal = isatty(process.stderr.fd);
+  process.on('SIGHUP', () => (hadTerminal && !isatty(process.stderr.fd) ? stop() : reload()));
 }
 
 export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'dim';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { UsageError } from './flags/parsers.js';
+import { UsageError } from './usage-error.js';
 
 /** A file that a person has written, with `\n` for each line break. */
 export function readTextFile(file: string): string {

@@ -56,6 +56,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
   memory.upstreams ??= new Upstreams(open, passesCredentials);
   const { upstreams } = memory;
   const webhooks = new WebhookRelay(upstreams, index?.isolates ? index : undefined, options.relay);
+  const relay = relayHandler(upstreams);
   const ownSecurity = describeSecurity(authenticate);
   const stateFor = (call: Call) => upstreams.of(call.incoming?.headers).current;
   upstreams.shared.readIfDue();
@@ -113,7 +114,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
         noteOutcomes(failedTasks),
         passesCredentials ? undefined : blameGateway(callerHeader !== undefined),
       ],
-      relayHandler(upstreams),
+      relay,
     ),
     authenticate,
     allow: agent.allow,
@@ -136,7 +137,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
     },
     hasPrivateCard: () => passesCredentials && upstreams.shared.isLocked,
     isReady: index && (() => index.isReady()),
-    probe: probeThrough(relayHandler(upstreams), passesCredentials),
+    probe: probeThrough(relay, passesCredentials),
     describe: () => ({ ...upstreams.shared.describe(), failedTasks }),
   };
 }

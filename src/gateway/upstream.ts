@@ -171,30 +171,23 @@ export class Upstream {
 
   /** An unchanged card keeps its wires, and with it what has been learnt of the agent's real version. */
   async #adopt(discovery: Discovery): Promise<UpstreamState> {
-    const isSame = this.#state && stringifyJson(this.#state.discovery.json) === stringifyJson(discovery.json);
-    const wires =
-      isSame && this.#state
-        ? this.#state.wires
-        : await openWires(this.source, discovery, { ...this.options, onWarning: this.#warn }, this.platform);
+    const earlier = this.#state;
+    const isSame = earlier && stringifyJson(earlier.discovery.json) === stringifyJson(discovery.json);
+    this.#state = isSame ? { ...earlier, discovery } : await this.#createState(discovery);
+    return this.#state;
+  }
+
+  async #createState(discovery: Discovery): Promise<UpstreamState> {
+    const wires = await openWires(this.source, discovery, { ...this.options, onWarning: this.#warn }, this.platform);
     const limits = { ...limitsFrom(this.options), waitMs: timeoutFor('sendMessage', this.options) };
-    const remote =
-      isSame && this.#state
-        ? this.#state.remote
-        : withInterceptors([wires.tracing(), extensionMethods(wires)], repairedAgent(wires, discovery.card, limits));
+    const remote = withInterceptors(
+      [wires.tracing(), extensionMethods(wires)],
+      repairedAgent(wires, discovery.card, limits),
+    );
     // Of a signed card, only what the signature covers is believed.
     const published = this.options.trustedKeys ? [discovery.card, discovery.unknownFields] : discovery.json;
-    const { forward, passBack, credentialsOf } =
-      isSame && this.#state ? this.#state : forwardingFor(discovery.card, published, this.rules);
-    this.#state = {
-      discovery,
-      wires,
-      remote,
-      forward,
-      passBack,
-      credentialsOf,
-      isPrivate: this.authorization !== undefined,
-    };
-    return this.#state;
+    const forwarding = forwardingFor(discovery.card, published, this.rules);
+    return { ...forwarding, discovery, wires, remote, isPrivate: this.authorization !== undefined };
   }
 
   readonly #warn = (warning: string) => this.log.warn({}, warning);

@@ -23,7 +23,7 @@ import { postsWholeTask, toWebhookEvent } from '../wire/webhook.js';
 import { CountedFetcher, isRefusal } from './counted-fetcher.js';
 import { PendingPosts } from './pending-posts.js';
 import { recordNotification } from './task-index/notifications.js';
-import type { SentMessage, TaskIndex } from './task-index/task-index.js';
+import { type SentMessage, subjectOf, type TaskIndex } from './task-index/task-index.js';
 import type { UpstreamState } from './upstream.js';
 import type { Upstreams } from './upstreams.js';
 
@@ -162,7 +162,7 @@ export class WebhookRelay implements WebhookPolicy {
       await turn.reserve(expectedBytes);
       post.signal.throwIfAborted();
       const event = await this.#readEvent(version.jsonRpc.codec, () => readJson(turn.reservation));
-      const taskId = event.task?.id ?? (event.statusUpdate ?? event.artifactUpdate ?? event.message)?.taskId;
+      const { taskId } = subjectOf(event);
       record.taskId ??= taskId;
       if (taskId !== undefined && taskId !== (registration.taskId ?? taskId))
         throw ownError('PERMISSION_DENIED', 'This relay address is for another task');

@@ -56,6 +56,7 @@ export async function listen(
   if (tls) checkCertificate(tls);
   let http: HttpListener | undefined;
   const urlOn = (hostname: string) => `${tls ? 'https' : 'http'}://${hostname}:${http?.port}`;
+  const ownUrl = () => urlOn(reachableAt(host));
 
   let grpc: GrpcListener | undefined;
   let admin: AdminListener | undefined;
@@ -73,12 +74,12 @@ export async function listen(
     if (grpcPort !== undefined) grpc = await (await import('./grpc/server.js')).listenGrpc(host, grpcPort, tls);
     // HTTP opens last, and gets its router in the same turn of the event loop. The other ports hold what comes early.
     http = await listenHttp(host, port, tls);
-    const agents = createAgents(urlOn(reachableAt(host)));
+    const agents = createAgents(ownUrl());
     router = new Router(agents, settingsFor(agents, base));
     http.serve(router);
     grpc?.serve(router, urlOn);
     monitor.start(router);
-    admin?.serve({ router, monitor, url: urlOn(reachableAt(host)) });
+    admin?.serve({ router, monitor, url: ownUrl() });
   } catch (error) {
     http?.destroy();
     grpc?.destroy();
@@ -97,13 +98,13 @@ export async function listen(
   };
   let closing: Promise<void> | undefined;
   return {
-    url: urlOn(reachableAt(host)),
+    url: ownUrl(),
     adminUrl: admin && `http://${reachableAt(adminHost)}:${admin.port}`,
     grpcPort: grpc?.port,
     reconfigure(create, settings, certificate) {
       if (!certificate !== !tls) throw new TypeError('TLS cannot be turned on or off without a restart');
       if (certificate) checkCertificate(certificate);
-      const agents = create(urlOn(reachableAt(host)));
+      const agents = create(ownUrl());
       router.configure(agents, settingsFor(agents, settings));
       if (certificate) for (const listener of listeners) listener.setCertificate(certificate);
     },

@@ -8,6 +8,10 @@ export function addressOf({ protocol, hostname, port }: URL): { host: string; po
   return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || (protocol === 'https:' ? 443 : 80)) };
 }
 
+export function ipFamilyOf(address: string): 'ipv4' | 'ipv6' {
+  return isIP(address) === 6 ? 'ipv6' : 'ipv4';
+}
+
 /** Begins to connect, with TLS for an https URL. With `options.socket`, it uses that tunnel. */
 export function openSocket(url: URL, options: ConnectionOptions & { socket?: Socket } = {}): Socket {
   const { host, port } = addressOf(url);

@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns';
 import { lookup as resolve } from 'node:dns/promises';
-import { BlockList, isIP, type LookupFunction } from 'node:net';
+import { isIP, type LookupFunction } from 'node:net';
 import type { Dispatcher } from 'undici';
 import type { HeaderMap } from '../model/headers.js';
 import { isLoopback } from '../model/hosts.js';
@@ -8,34 +8,11 @@ import { MAX_POSTS_PER_HOST } from '../pipeline/webhooks/queue.js';
 import type { WebhookClient, WebhookPost } from '../pipeline/webhooks/sender.js';
 import { byteLengthOf } from './http/body.js';
 import { createPool, loadUndici } from './http/pools.js';
+import { isInternalHost } from './internal-hosts.js';
 import { authorityOf, toForwarded } from './proxy/connect.js';
 import { proxyFor } from './proxy/environment.js';
 import { checkForwardedAnswer, isProxyRefusal } from './proxy/refusals.js';
 import { addressOf } from './sockets.js';
-
-const INTERNAL = new BlockList();
-for (const range of [
-  '0.0.0.0/8',
-  '10.0.0.0/8',
-  '100.64.0.0/10',
-  '127.0.0.0/8',
-  '169.254.0.0/16',
-  '172.16.0.0/12',
-  '192.0.0.0/24',
-  '192.168.0.0/16',
-  '198.18.0.0/15',
-  '224.0.0.0/3',
-  '::/96',
-  '64:ff9b::/32',
-  '2001::/32',
-  '2002::/16',
-  'fc00::/7',
-  'fe80::/9',
-  'ff00::/8',
-]) {
-  const [address = '', bits] = range.split('/');
-  INTERNAL.addSubnet(address, Number(bits), familyOf(address));
-}
 
 /** How long the body of an answer may take, which keeps the connection for the next post. */
 const BODY_WAIT_MS = 1000;
@@ -126,14 +103,6 @@ const externalOnly: LookupFunction = (hostname, options, callback) => {
     callback(error ?? (addresses.some(isInternalHost) ? resolvesToInternal() : null), found, family);
   });
 };
-
-export function isInternalHost(host: string): boolean {
-  return isIP(host) ? INTERNAL.check(host, familyOf(host)) : isLoopback(host);
-}
-
-function familyOf(address: string): 'ipv4' | 'ipv6' {
-  return isIP(address) === 6 ? 'ipv6' : 'ipv4';
-}
 
 function bareHost({ hostname }: URL): string {
   return hostname.replace(/^\[|\]$|\.$/g, '');

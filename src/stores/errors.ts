@@ -4,6 +4,11 @@ import type { TaskStore } from './store.js';
 
 const QUIET_MS = 10_000;
 
+/** For a server's start, where the operator needs the driver's own words. */
+export function throwCannotOpen(error: Error & { code?: string }): never {
+  throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
+}
+
 /** The store with its failures logged, now and then, and turned into an error that is fit for callers. */
 export function withStoreErrors(store: TaskStore, log: Logger): TaskStore {
   let loggedAt = -Infinity;

@@ -16,10 +16,10 @@ import {
   type TaskPosition,
   type TaskQuery,
   type TaskStore,
-  Watchers,
   type Webhook,
   type WebhookKey,
 } from './store.js';
+import { Watchers } from './watchers.js';
 
 export interface MemoryStoreOptions {
   /** Default 10,000. */
@@ -339,7 +339,7 @@ class MemoryStore implements TaskStore {
     this.#owing.delete(entry);
     this.#bytes -= entry.bytes;
     for (const key of entry.messageKeys ?? []) this.#byMessage.delete(key);
-    this.#watchers.tell(entry.id);
+    this.#watchers.notify(entry.id);
   }
 }
 

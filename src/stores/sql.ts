@@ -3,17 +3,17 @@ import { addPieces, loadTask, measureTask, peekTask, readLogPage } from './sql-c
 import { COMPLETED, IS_BEHIND, TERMINAL, UPDATE_DUE } from './sql-schema.js';
 import { deleteExpired, findExpired, LogPruner } from './sql-upkeep.js';
 import { sqlUsage } from './sql-usage.js';
-import {
-  type ChangeListener,
-  type Fold,
-  type Selection,
-  type TaskChange,
-  type TaskQuery,
-  type TaskStore,
-  Watchers,
-  type Webhook,
-  type WebhookKey,
+import type {
+  ChangeListener,
+  Fold,
+  Selection,
+  TaskChange,
+  TaskQuery,
+  TaskStore,
+  Webhook,
+  WebhookKey,
 } from './store.js';
+import { Watchers } from './watchers.js';
 import { WriteProbe } from './write-probe.js';
 
 export type SqlValue = string | number | null;
@@ -282,7 +282,7 @@ export class SqlStore implements TaskStore {
   }
 
   #database(): Promise<Database> {
-    this.#opening ??= this.open(this.#watchers.tell).catch((error) => {
+    this.#opening ??= this.open(this.#watchers.notify).catch((error) => {
       if (!this.#isClosed) this.#opening = undefined;
       throw error;
     });

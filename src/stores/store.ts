@@ -213,17 +213,3 @@ export const LOG_PAGE_BYTES = 2 ** 20;
 export const SMALL_TASK_BYTES = 16 * 1024;
 /** The most tasks in a batch of expired ones. */
 export const EXPIRY_BATCH = 100;
-
-/** The `watch` half of a store. */
-export class Watchers {
-  readonly #listeners = new Set<ChangeListener>();
-
-  add(listener: ChangeListener): () => void {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
-  }
-
-  readonly tell: ChangeListener = (taskId) => {
-    for (const listener of this.#listeners) listener(taskId);
-  };
-}

@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readConfig } from '../../src/cli/config/gateway-config.ts';
-import { UsageError } from '../../src/cli/flags/parsers.ts';
+import { UsageError } from '../../src/cli/usage-error.ts';
 import { A2aError } from '../../src/model/errors.ts';
 import { OPERATION_NAMES } from '../../src/model/operations.ts';
 import { methodOf } from '../../src/node/grpc/methods.ts';

@@ -3,18 +3,20 @@ import type { Command } from 'commander';
 import type { GatewayAgent } from '../../gateway/agent-options.js';
 import { checkAgentOptions, holdsCredentials } from '../../gateway/agent-options.js';
 import { checkForwardedName } from '../../gateway/header-rules.js';
-import type { Binding } from '../../model/operations.js';
+import { BINDING_NAMES, type Binding } from '../../model/operations.js';
+import { VERSION_IDS } from '../../wire/versions.js';
 import {
   type AuthenticationFlags,
   addAuthenticationFlags,
   authenticationFrom,
   requireProtection,
 } from '../flags/authentication.js';
-import { allowOriginFlag, bindingFlag, checkEndpoint, trustKeysFlag, versionFlag } from '../flags/calling.js';
-import { asUsage, checkedBy, flag, repeatable, seconds, UsageError, yesOrNo } from '../flags/parsers.js';
+import { allowOriginFlag, checkEndpoint, trustKeysFlag } from '../flags/calling.js';
+import { checkedBy, flag, repeatable, seconds, yesOrNo } from '../flags/parsers.js';
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
 import { retainFlag, storeFlag, storeFrom } from '../flags/store.js';
 import { runServer } from '../run-server.js';
+import { asUsage, UsageError } from '../usage-error.js';
 
 interface GatewayFlags extends ServingFlags, AuthenticationFlags {
   config?: string;
@@ -58,8 +60,8 @@ export function addGatewayCommand(program: Command): void {
     )
     .addOption(allowOriginFlag())
     .addOption(trustKeysFlag())
-    .addOption(versionFlag('agent-version'))
-    .addOption(bindingFlag('agent-binding'))
+    .addOption(flag('--agent-version <version>', 'speak only this version to the agent').choices(VERSION_IDS))
+    .addOption(flag('--agent-binding <binding>', 'use only this binding to the agent').choices(BINDING_NAMES))
     .addOption(
       flag('--agent-endpoint <url>', "call the agent here, in place of its card's address").argParser(
         checkedBy(checkEndpoint),
@@ -105,11 +107,11 @@ async function runGateway(agent: string | undefined, command: Command): Promise<
   const { gateway } = await import('../../node/gateway/gateway.js');
   const first = await readSetup(agent, command);
   const store = first.flags.store === undefined ? undefined : await storeFrom(first.flags.store);
+  let setup = first;
   const readFlags = async () => {
     setup = await readSetup(agent, command);
     return setup.flags;
   };
-  let setup = first;
 
   await runServer(first.flags, async (options, where) => {
     const server = await gateway(first.agents, { ...options, ...where, ...first.options, store });

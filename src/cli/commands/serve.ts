@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Authenticate } from '../../model/caller.js';
 import { DEFAULT_DRAIN_MS } from '../../node/drain.js';
 import { resolveSettings } from '../../server/settings.js';
+import { throwCannotOpen } from '../../stores/errors.js';
 import {
   type AuthenticationFlags,
   addAuthenticationFlags,
@@ -81,9 +82,7 @@ async function serve(target: string, flags: ServeFlags, supervised?: Supervised)
           throw new Error(`${file}: ${(error as Error).message}`);
         }
       });
-      await Promise.all(runtimes.map(([, runtime]) => runtime.ready)).catch((error) => {
-        throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
-      });
+      await Promise.all(runtimes.map(([, runtime]) => runtime.ready)).catch(throwCannotOpen);
       const server = await listen(() => new Map(runtimes), settings, where);
       for (const [path] of runtimes) if (path) options.log.info({ url: server.url + path }, 'serving an agent');
       return {

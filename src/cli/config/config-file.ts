@@ -3,8 +3,8 @@ import { dirname, resolve } from 'node:path';
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import { asWebUrl } from '../../client/discovery.js';
 import { isObject } from '../../model/json.js';
-import { UsageError } from '../flags/parsers.js';
 import { readTextFile } from '../text-file.js';
+import { UsageError } from '../usage-error.js';
 
 const MAX_DEPTH = 8;
 /** An agent's keys that guard it, or the way to it. */

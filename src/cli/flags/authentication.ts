@@ -5,7 +5,8 @@ import { requireAuthenticationOrConsent } from '../../node/exposure.js';
 import { jwtAuth } from '../../node/jwt-auth.js';
 import { anyAuth, apiKeyAuth, type JwtOptions } from '../../server/authenticators.js';
 import { readTextFile } from '../text-file.js';
-import { asUsage, flag, UsageError } from './parsers.js';
+import { asUsage, UsageError } from '../usage-error.js';
+import { flag } from './parsers.js';
 
 export interface AuthenticationFlags {
   apiKeysFile?: string;

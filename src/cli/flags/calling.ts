@@ -1,7 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseOrigin } from '../../client/origins.js';
-import { BINDING_NAMES } from '../../model/operations.js';
-import { VERSION_IDS } from '../../wire/versions.js';
 import { checkedBy, flag, repeatable } from './parsers.js';
 
 // The flags of the commands that reach out to an agent.
@@ -10,14 +8,6 @@ export function allowOriginFlag(): Option {
   return flag('--allow-origin <origin>', "another origin that the agent's card or a redirect may lead to").argParser(
     repeatable(checkedBy(parseOrigin)),
   );
-}
-
-export function versionFlag(name: string): Option {
-  return flag(`--${name} <version>`, 'speak only this version to the agent').choices(VERSION_IDS);
-}
-
-export function bindingFlag(name: string): Option {
-  return flag(`--${name} <binding>`, 'use only this binding to the agent').choices(BINDING_NAMES);
 }
 
 /** An address at which an agent takes calls: a URL with no credentials in it, or `host:port`. */

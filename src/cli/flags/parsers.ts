@@ -76,19 +76,6 @@ export function repeatable(parse: (text: string) => string = (text) => text) {
   ];
 }
 
-export const EXIT_USAGE = 2;
-
-/** Ends the command with `EXIT_USAGE`. */
-export class UsageError extends Error {}
-
-export function asUsage<T>(work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    throw new UsageError((error as Error).message);
-  }
-}
-
 export function versionsFlag(description: string): Option {
   return flag('--versions <list>', `${description} (default: ${VERSION_IDS.join(',')})`).argParser(
     repeatable((stated) => requireVersion(checkedBy(requireVersion)(stated)).id),

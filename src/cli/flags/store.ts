@@ -1,7 +1,8 @@
 import type { Option } from 'commander';
 import { processBudget } from '../../node/budget.js';
 import type { TaskStore } from '../../stores/store.js';
-import { duration, flag, UsageError } from './parsers.js';
+import { UsageError } from '../usage-error.js';
+import { duration, flag } from './parsers.js';
 
 const CHOICES = 'memory, sqlite:FILE or postgres://...';
 

@@ -7,8 +7,8 @@ import { stringifyJson } from '../../model/json/stringify.js';
 import type { Step } from '../../model/steps.js';
 import { isTerminal, type Part } from '../../model/task.js';
 import type { SendFlags } from '../commands/send.js';
-import { UsageError } from '../flags/parsers.js';
 import { note, printJson, warn } from '../terminal.js';
+import { UsageError } from '../usage-error.js';
 import { attach } from './files.js';
 import { Transcript } from './transcript.js';
 

@@ -3,7 +3,7 @@ import { basename, extname, join } from 'node:path';
 import { lookup, mimes } from 'mrmime';
 import { limitsFrom } from '../../model/limits.js';
 import type { Part } from '../../model/task.js';
-import { UsageError } from '../flags/parsers.js';
+import { UsageError } from '../usage-error.js';
 
 export function attach(path: string): Part {
   try {

@@ -27,7 +27,7 @@ export function secretFile(option: string, path: unknown, format: FileFormat): S
  * A file's latest good content. It is polled on use, because a watcher misses the swap of a symbolic link by which
  * Kubernetes updates a mount. Messages leave the path out: it may be a secret that was given in place of one.
  */
-export class SecretFile {
+class SecretFile {
   #content: string;
   #readAt = performance.now();
   #problem: string | undefined;

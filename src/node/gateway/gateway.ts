@@ -4,6 +4,7 @@ import { checkAgentOptions, holdsCredentials } from '../../gateway/agent-options
 import type { Authenticate } from '../../model/caller.js';
 import type { ServerOptions } from '../../server/settings.js';
 import { resolveSettings } from '../../server/settings.js';
+import { throwCannotOpen } from '../../stores/errors.js';
 import { checkRetainMs } from '../../stores/retention.js';
 import { retainStore } from '../../stores/sharing.js';
 import type { TaskStore } from '../../stores/store.js';
@@ -66,9 +67,7 @@ export async function gateway(
   };
 
   try {
-    await store?.load('').catch((error) => {
-      throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
-    });
+    await store?.load('').catch(throwCannotOpen);
     const { reconfigure, ...server } = await listen((url) => fleet.createAgents(config, url), config.settings, options);
     let closing: Promise<void> | undefined;
     return {

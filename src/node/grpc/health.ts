@@ -8,8 +8,7 @@ import type { DescribedService } from './descriptors.js';
 import { PREFIX_BYTES } from './messages.js';
 import { ProtoJson } from './protojson.js';
 import type { GrpcStream } from './server-stream.js';
-import { STATUS_NAMES } from './status.js';
-import { statusTrailers } from './trailers.js';
+import { plainTrailers } from './trailers.js';
 
 /** https://github.com/grpc/grpc/blob/master/doc/health-checking.md */
 export const HEALTH: DescribedService = {
@@ -43,7 +42,7 @@ export class HealthService {
 
   async check(stream: GrpcStream): Promise<void> {
     if (await this.#namesKnownService(stream)) return stream.end(encode(statusOf(await this.router.isReady())));
-    stream.fail((headers) => ({ ...headers, ...statusTrailers(STATUS_NAMES.indexOf('NOT_FOUND'), 'Unknown service') }));
+    stream.fail(plainTrailers('NOT_FOUND', 'Unknown service'));
   }
 
   /** It goes on until `signal` aborts. */

@@ -4,8 +4,7 @@ import { MODEL_VERSION } from '../../wire/versions.js';
 import { HEALTH, HealthService } from './health.js';
 import type { ReflectionService } from './reflection.js';
 import type { GrpcStream } from './server-stream.js';
-import { STATUS_NAMES } from './status.js';
-import { errorTrailers, statusTrailers } from './trailers.js';
+import { errorTrailers, plainTrailers } from './trailers.js';
 
 const REFLECTION_PATH = /^\/grpc\.reflection\.v1(alpha)?\.ServerReflection\/ServerReflectionInfo$/;
 
@@ -59,7 +58,7 @@ export class StandardServices {
 
   #endStreams(): void {
     this.#health.announce(false);
-    const trailers = statusTrailers(STATUS_NAMES.indexOf('UNAVAILABLE'), 'The server is shutting down');
-    for (const stream of this.#endless) stream.fail((headers) => ({ ...headers, ...trailers }));
+    const trailers = plainTrailers('UNAVAILABLE', 'The server is shutting down');
+    for (const stream of this.#endless) stream.fail(trailers);
   }
 }

@@ -40,7 +40,12 @@ export function errorTrailers(error: A2aError, version: ProtocolVersion, prefix 
   };
 }
 
-export function statusTrailers(code: number, text: string): HeaderMap {
+/** For a failure that is gRPC's own, and so has no A2A error details. `name` is one of `STATUS_NAMES`. */
+export function plainTrailers(name: string, text: string): TrailerWriter {
+  return (headers) => ({ ...headers, ...statusTrailers(STATUS_NAMES.indexOf(name), text) });
+}
+
+function statusTrailers(code: number, text: string): HeaderMap {
   return { 'grpc-status': String(code), 'grpc-message': encodeURI(text.toWellFormed()) };
 }
 

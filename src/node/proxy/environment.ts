@@ -3,7 +3,7 @@ import { unescape as percentDecode } from 'node:querystring';
 import { ownError } from '../../model/errors.js';
 import { isLoopback, isUnspecified } from '../../model/hosts.js';
 import { BoundedCache } from '../bounded-cache.js';
-import { addressOf } from '../sockets.js';
+import { addressOf, ipFamilyOf } from '../sockets.js';
 
 export interface ProxyServer {
   url: URL;
@@ -63,6 +63,6 @@ function isInRange(address: string, range: string): boolean {
   const maxBits = isIP(network) === 6 ? 128 : 32;
   if (!isIP(network) || Number(bits) > maxBits) return false;
   const list = new BlockList();
-  list.addSubnet(network, Number(bits ?? maxBits), isIP(network) === 6 ? 'ipv6' : 'ipv4');
-  return list.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
+  list.addSubnet(network, Number(bits ?? maxBits), ipFamilyOf(network));
+  return list.check(address, ipFamilyOf(address));
 }

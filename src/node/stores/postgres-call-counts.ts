@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import type { RateLimiterPostgres } from 'rate-limiter-flexible';
 import type { CallCount } from '../../stores/store.js';
+import { createPostgresPool } from './postgres-pool.js';
 
 const TABLE = 'a2a_rate_limits';
 /** The library's own columns. Unlogged, so that a count waits for no disk; a crash only starts each window afresh. */
@@ -18,8 +19,7 @@ export class PostgresCallCounts {
   #clearAt = 0;
 
   constructor(driver: typeof pg, config: pg.ClientConfig) {
-    this.#pool = new driver.Pool({ ...config, max: 3, min: 1, query_timeout: 5000 });
-    this.#pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+    this.#pool = createPostgresPool(driver, { ...config, max: 3, min: 1, query_timeout: 5000 });
   }
 
   async add(key: string, windowMs: number): Promise<CallCount> {

@@ -4,6 +4,7 @@ import { type Database, SqlStore, type SqlValue, type Statement } from '../../st
 import { MIGRATION_MS, migrationFrom, newerSchema, SCHEMA_VERSION } from '../../stores/sql-schema.js';
 import type { ChangeListener, TaskStore } from '../../stores/store.js';
 import { PostgresCallCounts } from './postgres-call-counts.js';
+import { createPostgresPool } from './postgres-pool.js';
 import { requireOwnSession } from './postgres-pooler.js';
 import { connectWithSslMode } from './postgres-tls.js';
 import { PostgresWriter, transaction } from './postgres-writer.js';
@@ -60,10 +61,8 @@ class Postgres implements Database {
     private readonly config: pg.ClientConfig,
     private readonly onChange: ChangeListener,
   ) {
-    this.#pool = new driver.Pool(config);
+    this.#pool = createPostgresPool(driver, config);
     this.#writer = new PostgresWriter(this.#pool, (sql, values) => this.#prepared(sql, values), onChange);
-    // A broken connection fails the query that uses it. Without listeners it would also end the process.
-    this.#pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   }
 
   /** `first` is the connection that showed how to reach the server. */

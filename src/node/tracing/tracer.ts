@@ -18,6 +18,7 @@ import type { TaskState } from '../../model/task.js';
 import type { CallSpan, Tracer, TurnSpan } from '../../model/tracing.js';
 import { bounded } from '../../pipeline/logging/fields.js';
 import { isCallersMistake, isRefusedCaller, reasonOf } from '../../pipeline/logging/reasons.js';
+import { addressOf } from '../sockets.js';
 
 /** Makes spans with whichever SDK is registered. They hold ids, codes and this package's own words, and no content. */
 export class OpenTelemetryTracer implements Tracer {
@@ -35,13 +36,13 @@ export class OpenTelemetryTracer implements Tracer {
   /** Runs a call to an agent in a client's span, which the agent is told of. */
   async callAgent(call: Call, next: Next, { version, binding, url }: Wire): Promise<unknown> {
     const { operation } = call;
-    const { hostname, port, protocol } = new URL(url);
+    const target = new URL(url);
     const attributes = {
       'a2a.operation': operation,
       'a2a.version': version.id,
       'a2a.binding': binding,
-      'server.address': hostname,
-      'server.port': Number(port) || (protocol === 'https:' ? 443 : 80),
+      'server.address': target.hostname,
+      'server.port': addressOf(target).port,
     };
     const started = new StartedSpan(operation, SpanKind.CLIENT, attributes, parentOfCall(call));
     const { span } = started;

@@ -20,7 +20,8 @@ import { normalizeExecutor } from './executor.js';
 import type { SdkRequestHandler, ServerContext } from './handler.js';
 import { sdkHandler } from './handler.js';
 import { withOwners } from './user-stores.js';
-import { DialectSender, ownVersionOnly, versionInToken } from './webhooks.js';
+import { ownVersionOnly, versionInToken } from './webhook-versions.js';
+import { DialectSender } from './webhooks.js';
 
 /** As the SDK has it. */
 export interface SdkUser {

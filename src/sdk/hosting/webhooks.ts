@@ -1,46 +1,17 @@
 import { sleep } from '../../model/async.js';
 import type { CallOrigin } from '../../model/call-record.js';
-import { A2aError } from '../../model/errors.js';
 import { sizeOfBody, stringifyInPieces } from '../../model/json/stringify.js';
 import type { Fields } from '../../model/json.js';
-import type { TaskPushNotificationConfig } from '../../model/requests.js';
 import type { StreamResponse } from '../../model/task.js';
-import type { WebhookPolicy } from '../../pipeline/webhooks/interceptor.js';
 import { hostOf } from '../../pipeline/webhooks/queue.js';
 import type { Delivery, WebhookRegistration } from '../../pipeline/webhooks/sender.js';
 import { isWorthRetrying, toNotification, type WebhookSender } from '../../pipeline/webhooks/sender.js';
 import type { AgentReporter } from '../../server/index.js';
-import type { ProtocolVersion } from '../../wire/version.js';
-import { VERSIONS } from '../../wire/versions.js';
 import { toWebhookEvent } from '../../wire/webhook.js';
 import type { Sdk } from '../objects.js';
 import { unwrapEvent } from '../objects.js';
 import { Backlog, BacklogMemory } from './webhook-backlog.js';
-
-/**
- * The SDK's store has no field for the version that a webhook was registered in, so that leads its token. One of the
- * SDK's `own` version is saved as it is, and so works without the shim too.
- */
-export function versionInToken(own: ProtocolVersion): Pick<WebhookPolicy, 'wrap' | 'unwrap'> {
-  return {
-    wrap: ({ config, version }) =>
-      version === own && !versionIn(config.token)
-        ? config
-        : { ...config, token: `${version.id} ${config.token ?? ''}` },
-    unwrap: (held) => readRegistration(held, own).config,
-  };
-}
-
-function versionIn(token = ''): ProtocolVersion | undefined {
-  return VERSIONS.find(({ id }) => token.startsWith(`${id} `));
-}
-
-function readRegistration(held: TaskPushNotificationConfig, own: ProtocolVersion): WebhookRegistration {
-  const { token: tagged = '', ...config } = held;
-  const version = versionIn(tagged);
-  const token = version ? tagged.slice(version.id.length + 1) : tagged;
-  return { config: token ? { ...config, token } : config, version: version ?? own };
-}
+import { readRegistration } from './webhook-versions.js';
 
 interface LoadsByTaskId {
   load(taskId: string, context: unknown): Promise<unknown>;
@@ -154,14 +125,4 @@ export class DialectSender {
     const configs = ((await this.configs.load(taskId, context)) || []) as unknown[];
     return configs.map((stored) => readRegistration(this.sdk.fromObject('pushConfig', stored), this.sdk.version));
   }
-}
-
-/** For a request handler with a push sender of its own, which knows one dialect. */
-export function ownVersionOnly({ id }: ProtocolVersion): WebhookPolicy {
-  return {
-    requireSupport({ version }) {
-      if (version !== id)
-        throw new A2aError('PUSH_NOTIFICATION_NOT_SUPPORTED', `This agent posts to webhooks only in A2A ${id}`);
-    },
-  };
 }

@@ -1,9 +1,8 @@
 import cluster, { type Worker } from 'node:cluster';
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { isatty } from 'node:tty';
-import { EXIT_USAGE } from '../../flags/parsers.js';
-import { note, warn } from '../../terminal.js';
+import { note, onHangUp, warn } from '../../terminal.js';
+import { EXIT_USAGE } from '../../usage-error.js';
 import { WatchedFiles } from './watched-files.js';
 import type { WorkerReport } from './worker.js';
 
@@ -24,7 +23,6 @@ export function superviseServer(target: string, drainMs: number): void {
   if (!existsSync(target)) throw new Error(`There is no file or folder ${target}`);
   /** Each process, with the local files that it has loaded. */
   const workers = new Map<Worker, string[]>();
-  const hadTerminal = isatty(process.stderr.fd);
   let files: WatchedFiles;
   let starting: Worker | undefined;
   let serving: Worker | undefined;
@@ -108,7 +106,7 @@ export function superviseServer(target: string, drainMs: number): void {
   }, POLL_MS);
 
   process.on('SIGTERM', stop).on('SIGINT', stop);
-  process.on('SIGHUP', () => (hadTerminal && !isatty(process.stderr.fd) ? stop() : serving?.process.kill('SIGHUP')));
+  onHangUp({ reload: () => serving?.process.kill('SIGHUP'), stop });
   process.stderr.on('error', () => {});
   start();
 }
