@@ -25,12 +25,12 @@ export async function examineCards(
   trustedKeys: TrustedKeys | undefined,
 ): Promise<Map<StockClient, SeenCard>> {
   const stockUrl = stockCardUrl(given, cardUrl);
-  const fetchWith = async (headers: Record<string, string>) => {
+  const fetchCard = async (headers: Record<string, string>) => {
     const answer = await prober.get(stockUrl, headers);
     const json = answer.status === 200 ? parseIfJson(answer.body) : undefined;
     return { ...answer, json: isObject(json) ? json : undefined };
   };
-  const [plain, newest] = await Promise.all([fetchWith({}), fetchWith({ 'a2a-version': '1.0' })]);
+  const [plain, newest] = await Promise.all([fetchCard({}), fetchCard({ 'a2a-version': '1.0' })]);
 
   const varies = splitList(getHeader(plain.headers, 'vary')?.toLowerCase() ?? '').some(
     (name) => name === 'a2a-version' || name === '*',
@@ -55,7 +55,7 @@ export async function examineCards(
   for (const sdk of sdks) {
     const { json, status, request } =
       'user-agent' in sdk.cardHeaders
-        ? await fetchWith(sdk.cardHeaders)
+        ? await fetchCard(sdk.cardHeaders)
         : 'a2a-version' in sdk.cardHeaders
           ? newest
           : plain;
@@ -94,11 +94,11 @@ function parseAs(sdk: StockClient, json: Fields, findings: Findings): SeenCard {
     const code = fault.about === 'security' ? 'security-unreadable' : 'card-unparseable';
     return {
       problem: findings.add(
-        fault.isSdksOwn ? 'warning' : 'error',
+        fault.isSdkLimitation ? 'warning' : 'error',
         code,
         `${sdk.name} cannot parse the card: ${fault.reason}`,
-        fault.isSdksOwn ? 'Give that SDK a card of its own, by its User-Agent.' : fix,
-        { sdks: [sdk], isEnough: fault.isSdksOwn },
+        fault.isSdkLimitation ? 'Give that SDK a card of its own, by its User-Agent.' : fix,
+        { sdks: [sdk], isOnlyAdvice: fault.isSdkLimitation },
       ),
     };
   }

@@ -20,7 +20,7 @@ import { examineCards, type SeenCard } from './cards.js';
 import { Findings } from './findings.js';
 import { GatewayTrial } from './gateway-trial.js';
 import { Prober } from './prober.js';
-import { lowerFirst } from './probes.js';
+import { errorClause } from './probes.js';
 import { SEND_OPERATIONS } from './recording/run.js';
 import { type ClientVerdict, NOT_OFFERED, type Report, type SdkVerdict } from './report.js';
 import { speaksOnly01 } from './version-0-1.js';
@@ -88,7 +88,7 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
 
     const endpoint = findings.has('inner-address', 'http-behind-tls') ? endpointBesideCard(agent, origins) : undefined;
     await trial.run(url, { ...options, headers, timeoutMs, endpoint }, sdks, operations);
-    await examiner.tidy();
+    await examiner.cancelOpenTasks();
     if (prober.rateLimitError) throw prober.rateLimitError;
     const command = gatewayCommand(url, options, endpoint);
     return { sent, clients, repairs: trial.repairs, ...findings.settle({ command, helps: trial.helps }) };
@@ -99,11 +99,11 @@ export async function check(url: URL, options: CheckOptions = {}): Promise<Repor
       // The other findings would blame the agent for the refusals.
       findings = new Findings();
       const advice = 'Check again later, or as a caller with a higher limit. A check makes many calls at once.';
-      return failAll(findings.add('error', 'rate-limited', lowerFirst(error), advice));
+      return failAll(findings.add('error', 'rate-limited', errorClause(error), advice));
     }
     for (const agentUrl of agentUrlsOf(error)) options.onListed?.(agentUrl);
     const code = hasCode(error, 'INVALID_AGENT_CARD') ? 'card-unusable' : 'unreachable';
-    return failAll(findings.add('error', code, lowerFirst(error), 'Check the URL, and that the agent is running.'));
+    return failAll(findings.add('error', code, errorClause(error), 'Check the URL, and that the agent is running.'));
   }
 }
 
@@ -193,7 +193,7 @@ function admitted(offered: AgentInterface, cardUrl: URL, origins: OriginPolicy):
   }
 }
 
-/** The commonest finding of all, and one for each SDK that alone finds nothing to call. */
+/** Reports the SDKs of one version that find no endpoint in the card. */
 function reportUnoffered(clients: ClientVerdict[], own: StockClient[], findings: Findings): void {
   const verdicts = clients.flatMap(({ sdks }) => sdks);
   const names = [...new Set(verdicts.map(({ name }) => name))];
@@ -212,7 +212,7 @@ function reportUnoffered(clients: ClientVerdict[], own: StockClient[], findings:
       'version-not-offered',
       message,
       `Serve ${version} too, and name it in the card.`,
-      { sdks: own.filter(({ name }) => lost.includes(name)), isEnough: true },
+      { sdks: own.filter(({ name }) => lost.includes(name)), isOnlyAdvice: true },
     );
 }
 

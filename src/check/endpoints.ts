@@ -6,7 +6,7 @@ import { majorMinor } from '../model/version-number.js';
 import { UNSTATED_VERSION, VERSIONS } from '../wire/versions.js';
 import type { Findings, GatewayUse } from './findings.js';
 import type { ProbeOptions, Prober } from './prober.js';
-import { lacksGetTask, lowerFirst, meaningOf, nameOfWire, type Probe, takesOnlyStreams } from './probes.js';
+import { classifyProbe, errorClause, lacksGetTask, nameOfWire, type Probe, takesOnlyStreams } from './probes.js';
 
 /** No version will have this number for some time. */
 const UNKNOWN_VERSION = '99.0';
@@ -22,7 +22,7 @@ export interface EndpointFault {
   messages?: 'likely' | 'unlikely';
 }
 
-export interface Endpoint {
+export interface ExaminedEndpoint {
   probe: Probe;
   fault?: EndpointFault;
 }
@@ -33,13 +33,13 @@ export async function examineEndpoint(
   prober: Prober,
   findings: Findings,
   { id }: ProbeOptions,
-): Promise<Endpoint> {
-  const ask = (on: Wire, stated?: ProbeOptions['stated']) => prober.askForNoTask(on, { id, stated });
-  const understands = async (...args: Parameters<typeof ask>) => meaningOf(await ask(...args)) === 'understood';
+): Promise<ExaminedEndpoint> {
+  const ask = (on: Wire, stated?: ProbeOptions['stated']) => prober.getMissingTask(on, { id, stated });
+  const understands = async (...args: Parameters<typeof ask>) => classifyProbe(await ask(...args)) === 'understood';
   const name = nameOfWire(wire);
   const statesVersion = wire.version !== UNSTATED_VERSION && !hasOwnPort(wire.binding);
   const probe = await ask(wire);
-  const said = lowerFirst(probe.error);
+  const said = errorClause(probe.error);
 
   async function examineVersionHeader(): Promise<EndpointFault | undefined> {
     const answeredIn = majorMinor(getHeader(probe.headers, VERSION_HEADER) ?? wire.version.id);
@@ -97,7 +97,7 @@ export async function examineEndpoint(
       const message = `the card's address for ${name} takes only streams, and refuses every other call`;
       return { code: 'stream-only-address', message, advice: 'Serve every method at that address.', gateway: {} };
     }
-    switch (meaningOf(probe)) {
+    switch (classifyProbe(probe)) {
       case 'understood':
         return statesVersion ? examineVersionHeader() : undefined;
       case 'refused':

@@ -8,8 +8,8 @@ export interface GatewayUse {
   sdks?: readonly StockClient[];
   /** Default: a message. */
   operation?: SendOperation;
-  /** It is so much the easier fix that the other advice is left out. */
-  isEnough?: true;
+  /** The gateway is the only fix that is suggested, since it is much the easiest. */
+  isOnlyAdvice?: true;
 }
 
 export interface GatewayAdvisor {
@@ -53,7 +53,7 @@ export class Findings {
     const findings = entries.map(({ advice, gateway, ...finding }) => {
       if (!gateway || !advisor?.helps(gateway)) return { ...finding, fix: advice };
       command = advisor.command;
-      return { ...finding, fix: gateway.isEnough ? `Run: ${command}` : `${advice} Or run: ${command}` };
+      return { ...finding, fix: gateway.isOnlyAdvice ? `Run: ${command}` : `${advice} Or run: ${command}` };
     });
     return { findings, gateway: command };
   }

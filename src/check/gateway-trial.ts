@@ -17,7 +17,7 @@ import type { ProtocolVersion } from '../wire/version.js';
 import { requireVersion } from '../wire/versions.js';
 import type { GatewayUse } from './findings.js';
 import type { Prober } from './prober.js';
-import { lacksGetTask, meaningOf, takesOnlyStreams, wantsOtherMessage } from './probes.js';
+import { classifyProbe, lacksGetTask, rejectsPlainText, takesOnlyStreams } from './probes.js';
 import { faultFor } from './reading/faults.js';
 import { type Outcome, outcomeOf } from './reading/outcome.js';
 import { probeRequest } from './recording/recorder.js';
@@ -26,7 +26,9 @@ import type { Run, SendOperation } from './recording/run.js';
 import { REPAIR_TEXTS } from './repairs.js';
 import type { GatewayRepair } from './report.js';
 
-/** Runs the gateway's own stages on the recorded answers, to learn what it would mend and whom that would help. */
+/**
+ * Runs the gateway's own stages on the recorded answers, to learn what it would repair and which SDKs that would help.
+ */
 export class GatewayTrial {
   readonly #repairs = new Map<string, GatewayRepair>();
   /** Who gets the whole answer through it, by each operation that was tried. */
@@ -49,7 +51,7 @@ export class GatewayTrial {
   };
 
   /** The answer that the agent meant by its recording on `wire`, or nothing if even the repair stage cannot tell. */
-  async meaningOf(wire: Wire, operation: SendOperation): Promise<Outcome | undefined> {
+  async intendedOutcome(wire: Wire, operation: SendOperation): Promise<Outcome | undefined> {
     const options = { ...this.prober.options, platform: this.#platform };
     const events = await this.#send(new WireSet([wire], [wire.version], options, () => {}), operation, {});
     return events instanceof Error ? undefined : outcomeOf(events);
@@ -62,19 +64,19 @@ export class GatewayTrial {
     sdks: readonly StockClient[],
     operations: readonly SendOperation[],
   ): Promise<void> {
-    const mended: string[] = [];
+    const cardRepairs: string[] = [];
     const wires = await openWires(
       url,
       this.discovery,
-      { ...options, onWarning: (warning) => mended.push(warning) },
+      { ...options, onWarning: (warning) => cardRepairs.push(warning) },
       this.#platform,
     ).catch(() => undefined);
     if (!wires) return;
     await wires.verify({});
-    const probe = await this.prober.askForNoTask(wires.pick());
+    const probe = await this.prober.getMissingTask(wires.pick());
     const isStreamOnly = takesOnlyStreams(wires.pick(), probe);
-    const isLocked = meaningOf(probe) === 'locked';
-    this.#reachesAgent = isLocked || isStreamOnly || meaningOf(probe) === 'understood' || lacksGetTask(probe);
+    const isLocked = classifyProbe(probe) === 'locked';
+    this.#reachesAgent = isLocked || isStreamOnly || classifyProbe(probe) === 'understood' || lacksGetTask(probe);
     if (isStreamOnly) this.#note('endpoint');
 
     const versions = [...new Set(sdks.map(({ version }) => requireVersion(version)))];
@@ -82,7 +84,7 @@ export class GatewayTrial {
       const served = versions.map((version) => this.#serve(wires, version, operation, sdks));
       this.#served.set(operation, (await Promise.all(served)).flat());
     }
-    if (this.helps({})) for (const message of mended) this.#repairs.set(message, { code: 'card', message });
+    if (this.helps({})) for (const message of cardRepairs) this.#repairs.set(message, { code: 'card', message });
   }
 
   /** Those of `sdks` that speak `version`, and read the whole answer from what the gateway would send them. */
@@ -92,7 +94,7 @@ export class GatewayTrial {
     const events = await this.#send(wires, operation, context);
     const own = sdks.filter((sdk) => sdk.version === version.id);
     // Callers who have what the agent asks for would get further.
-    if (events instanceof Error) return isAuthError(events) || wantsOtherMessage(events) ? own : [];
+    if (events instanceof Error) return isAuthError(events) || rejectsPlainText(events) ? own : [];
     for (const repair of repairs) this.#note(repair);
     const run = asServed(events, version, operation, isOwnVersion(wires.pick(version.id), { ...context, headers: {} }));
     return own.filter((sdk) => !faultFor(sdk, run, outcomeOf(events)));

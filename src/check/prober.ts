@@ -31,7 +31,7 @@ export interface ProbeOptions {
 /** Not 1, which an agent that ignores the id is likely to answer with. */
 const NUMERIC_ID = 7;
 
-/** Makes requests as a stock client would, and keeps the answers as they are, where the library's client would mend them. */
+/** Makes requests as a stock client would. Unlike the library's client, it does not repair the answers. */
 export class Prober {
   readonly recorder: Recorder;
   /** Set once the server has refused a request for its rate limit. */
@@ -55,7 +55,7 @@ export class Prober {
   }
 
   /** Asks for a task that cannot exist, which runs nothing. It never rejects. */
-  askForNoTask(wire: Wire, options: ProbeOptions = {}): Promise<Probe> {
+  getMissingTask(wire: Wire, options: ProbeOptions = {}): Promise<Probe> {
     return this.#call(wire, 'getTask', crypto.randomUUID(), options).then(this.#noteRateLimit);
   }
 

@@ -10,7 +10,7 @@ export interface Probe {
   /** Absent on gRPC, and if nothing answered. */
   status?: number;
   wasRedirected?: boolean;
-  /** On JSON-RPC, whether the answer was. */
+  /** On the JSON-RPC binding, whether the response was valid JSON-RPC. */
   isJsonRpc?: boolean;
 }
 
@@ -20,12 +20,12 @@ export interface Probe {
  * - `broken`: the agent fails, or something that stands before it does.
  * - `absent`: nothing answers, or nothing that speaks the binding.
  */
-export type ProbeMeaning = 'understood' | 'locked' | 'refused' | 'broken' | 'absent';
+export type ProbeResult = 'understood' | 'locked' | 'refused' | 'broken' | 'absent';
 
 /** Some agents have no code for an unknown task, and say it in words. */
 const NO_SUCH_TASK = /not.?found|no such|no task|unknown task|not exist|could not find/i;
 
-export function meaningOf({ error, status, isJsonRpc }: Probe): ProbeMeaning {
+export function classifyProbe({ error, status, isJsonRpc }: Probe): ProbeResult {
   if (!error) return 'understood';
   if (isAuthError(error)) return 'locked';
   if (hasCode(error, 'METHOD_NOT_FOUND', 'VERSION_NOT_SUPPORTED', 'INVALID_REQUEST')) return 'refused';
@@ -53,7 +53,7 @@ export function takesOnlyStreams({ binding, url }: Wire, { status }: Probe): boo
 }
 
 /** The agent wants more than a greeting in plain text, which is no fault of its own. */
-export function wantsOtherMessage(error: unknown): boolean {
+export function rejectsPlainText(error: unknown): boolean {
   return hasCode(error, 'CONTENT_TYPE_NOT_SUPPORTED', 'EXTENSION_SUPPORT_REQUIRED');
 }
 
@@ -62,7 +62,7 @@ export function nameOfWire({ version, binding }: Wire): string {
 }
 
 /** An error's text as part of a sentence, on one line and short. */
-export function lowerFirst(error: A2aError | undefined): string {
+export function errorClause(error: A2aError | undefined): string {
   const text = (error?.message ?? '')
     .replace(/^[A-Z](?=[a-z]+\b)/, (letter) => letter.toLowerCase())
     .replace(/\s+/g, ' ');

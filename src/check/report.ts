@@ -2,7 +2,7 @@ import type { Binding } from '../model/operations.js';
 
 export interface Verdict {
   ok: boolean;
-  /** Why not or, with `ok`, what is left unproven. */
+  /** Why it fails or, if `ok`, what could not be checked. */
   problem: string | null;
 }
 
@@ -37,7 +37,7 @@ export interface Report {
   sent: boolean;
   clients: ClientVerdict[];
   findings: Finding[];
-  /** What the gateway would mend, of what was seen. */
+  /** What the gateway would repair in the answers that were seen. */
   repairs: GatewayRepair[];
   /** The command that starts the gateway, if that is the fix for any finding. */
   gateway: string | null;

@@ -3,7 +3,7 @@ import { hasCode } from '../model/errors.js';
 import { stringifyJson } from '../model/json/stringify.js';
 import { VERSIONS } from '../wire/versions.js';
 import type { Prober } from './prober.js';
-import { meaningOf } from './probes.js';
+import { classifyProbe } from './probes.js';
 
 /** What later versions call `message/send`. */
 const SEND_0_1 = 'tasks/send';
@@ -17,7 +17,7 @@ export async function speaksOnly01(wire: Wire, prober: Prober): Promise<boolean>
   if (
     hasCode(old.error, 'METHOD_NOT_FOUND', 'VERSION_NOT_SUPPORTED') ||
     old.status === undefined ||
-    meaningOf(old) === 'locked'
+    classifyProbe(old) === 'locked'
   )
     return false;
   for (const { jsonRpc } of VERSIONS) {

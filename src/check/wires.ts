@@ -2,11 +2,11 @@ import type { Wire } from '../bindings/transport.js';
 import { isAuthError } from '../model/errors.js';
 import { isTerminal } from '../model/task.js';
 import type { StockClient } from '../peers/stock/client.js';
-import { type Endpoint, type EndpointFault, examineEndpoint } from './endpoints.js';
+import { type EndpointFault, type ExaminedEndpoint, examineEndpoint } from './endpoints.js';
 import type { Findings } from './findings.js';
 import type { GatewayTrial } from './gateway-trial.js';
 import type { Prober } from './prober.js';
-import { lowerFirst, meaningOf, nameOfWire, wantsOtherMessage } from './probes.js';
+import { classifyProbe, errorClause, nameOfWire, rejectsPlainText } from './probes.js';
 import { type Fault, faultFor, REDIRECTED } from './reading/faults.js';
 import { nameOfState, type Outcome } from './reading/outcome.js';
 import { quote } from './reading/refusal.js';
@@ -27,7 +27,7 @@ export class WireExaminer {
 
   async examine(wire: Wire, sdks: readonly StockClient[]): Promise<Verdicts> {
     // Some agents take only one type of JSON-RPC id.
-    const endpoints = new Map<string | undefined, Endpoint>();
+    const endpoints = new Map<string | undefined, ExaminedEndpoint>();
     const verdicts: Verdicts = new Map();
     const senders: StockClient[] = [];
     const idOf = (sdk: StockClient) => (wire.binding === 'JSONRPC' ? sdk.answers.jsonRpc.id : undefined);
@@ -36,7 +36,7 @@ export class WireExaminer {
     const best = [...endpoints.values()].find(({ fault }) => !fault);
 
     for (const sdk of sdks) {
-      const endpoint = endpoints.get(idOf(sdk)) as Endpoint;
+      const endpoint = endpoints.get(idOf(sdk)) as ExaminedEndpoint;
       if (this.operations.length > 0 && !(best && endpoint.fault)) senders.push(sdk);
       else verdicts.set(sdk, this.#judgeEndpoint(wire, sdk, endpoint));
     }
@@ -48,39 +48,39 @@ export class WireExaminer {
         verdicts.set(sdk, verdict);
     }
     for (const [sdk, verdict] of verdicts) {
-      const problem = await this.#examineAccept(wire, sdk, endpoints.get(idOf(sdk)) as Endpoint);
+      const problem = await this.#examineAccept(wire, sdk, endpoints.get(idOf(sdk)) as ExaminedEndpoint);
       if (problem) verdicts.set(sdk, { ...verdict, ok: false, problem, ...(verdict.send && { send: false }) });
     }
     return verdicts;
   }
 
   /** An agent that refuses an SDK's `Accept` header does so for every plain call, so asking for a task shows it. */
-  async #examineAccept(wire: Wire, sdk: StockClient, { probe }: Endpoint): Promise<string | undefined> {
+  async #examineAccept(wire: Wire, sdk: StockClient, { probe }: ExaminedEndpoint): Promise<string | undefined> {
     const { id, accept } = sdk.answers.jsonRpc;
-    if (wire.binding !== 'JSONRPC' || accept === undefined || meaningOf(probe) !== 'understood') return undefined;
-    const { error, status } = await this.prober.askForNoTask(wire, { id, accept });
+    if (wire.binding !== 'JSONRPC' || accept === undefined || classifyProbe(probe) !== 'understood') return undefined;
+    const { error, status } = await this.prober.getMissingTask(wire, { id, accept });
     if (status === undefined || (status === probe.status && error?.code === probe.error?.code)) return undefined;
     const sends = accept ? `Accept: ${accept}` : 'no Accept header';
-    const message = `${sdk.name} sends ${sends}, which ${nameOfWire(wire)} refuses: ${lowerFirst(error)}`;
+    const message = `${sdk.name} sends ${sends}, which ${nameOfWire(wire)} refuses: ${errorClause(error)}`;
     return this.findings.add('error', 'accept-refused', message, 'Answer such a request with JSON.', { sdks: [sdk] });
   }
 
   /** Cancels each task that was left open. */
-  async tidy(): Promise<void> {
+  async cancelOpenTasks(): Promise<void> {
     for (const { wire, arrivals } of await this.prober.recorder.all()) {
       const [id] = arrivals.flatMap(({ event }) => event.task?.id ?? event.statusUpdate?.taskId ?? []);
       if (id && !isTerminal(lastStatus(arrivals)?.state ?? 'TASK_STATE_WORKING')) await this.prober.cancel(wire, id);
     }
   }
 
-  #judgeEndpoint(wire: Wire, sdk: StockClient, { probe, fault }: Endpoint): SdkVerdict {
+  #judgeEndpoint(wire: Wire, sdk: StockClient, { probe, fault }: ExaminedEndpoint): SdkVerdict {
     if (probe.wasRedirected && !sdk.answers.http.followsRedirects) {
       const { code, reason, advice } = REDIRECTED;
       const message = `${sdk.name} cannot call ${nameOfWire(wire)}: ${reason}`;
       return { ok: false, problem: this.findings.add('error', code, message, advice, { sdks: [sdk] }) };
     }
     if (!fault)
-      return { ok: true, problem: meaningOf(probe) === 'locked' ? this.findings.addCredentialsNeeded() : null };
+      return { ok: true, problem: classifyProbe(probe) === 'locked' ? this.findings.addCredentialsNeeded() : null };
     const ok = fault.messages === 'likely';
     return { ok, problem: this.#report(ok ? 'warning' : 'error', fault) };
   }
@@ -93,8 +93,8 @@ export class WireExaminer {
     const forAll = (verdict: SdkVerdict) => new Map(sdks.map((sdk) => [sdk, { ...verdict }]));
     const { error } = runs[0] ?? {};
     if (isAuthError(error)) return forAll({ ok: true, problem: this.findings.addCredentialsNeeded() });
-    if (!endpointFault && wantsOtherMessage(error))
-      return forAll({ ok: true, problem: `it does not take a plain text message: ${lowerFirst(error)}` });
+    if (!endpointFault && rejectsPlainText(error))
+      return forAll({ ok: true, problem: `it does not take a plain text message: ${errorClause(error)}` });
     // One finding is enough for an endpoint that takes no call at all.
     const isAllRefused = runs.every((run) => run.error);
     if (endpointFault && isAllRefused && !endpointFault.messages)
@@ -115,13 +115,13 @@ export class WireExaminer {
     const verdicts = forAll({ ok: true, problem: null });
     for (const run of runs) {
       const operation = run.isStream ? 'sendStreamingMessage' : 'sendMessage';
-      const meant = run.error ? undefined : await this.trial.meaningOf(run.wire, operation);
+      const intended = run.error ? undefined : await this.trial.intendedOutcome(run.wire, operation);
       const problems =
         refusedSend && !run.isStream
           ? new Map(sdks.map((sdk) => [sdk, refusedSend]))
-          : this.#reportFaults(run, operation, sdks, meant);
+          : this.#reportFaults(run, operation, sdks, intended);
       if (run.isStream) examineStream(run, this.prober.options.timeoutMs, this.findings);
-      if (meant) this.#examineOutcome(meant);
+      if (intended) this.#examineOutcome(intended);
       for (const [sdk, verdict] of verdicts) {
         const problem = problems.get(sdk);
         if (problem || run.end !== 'unfinished') verdict[run.isStream ? 'stream' : 'send'] = !problem;
@@ -137,27 +137,27 @@ export class WireExaminer {
     run: Run,
     operation: SendOperation,
     sdks: StockClient[],
-    meant: Outcome | undefined,
+    intended: Outcome | undefined,
   ): Map<StockClient, string> {
     const byReason = new Map<string, Fault & { failing: StockClient[] }>();
     for (const sdk of sdks) {
-      const fault = faultFor(sdk, run, meant);
+      const fault = faultFor(sdk, run, intended);
       if (fault)
         byReason.set(fault.reason, { ...fault, failing: [...(byReason.get(fault.reason)?.failing ?? []), sdk] });
     }
     const problems = new Map<StockClient, string>();
-    for (const { code, reason, advice, isSdksOwn, isSlowness, failing } of byReason.values()) {
+    for (const { code, reason, advice, isSdkLimitation, isTimeout, failing } of byReason.values()) {
       const who =
         failing.length === sdks.length && sdks.length > 1
           ? ''
           : ` for ${failing.map(({ name }) => name).join(' and ')}`;
       const message = `A ${run.isStream ? 'stream' : 'message'} over ${nameOfWire(run.wire)} fails${who}: ${reason}`;
       this.findings.add(
-        isSdksOwn ? 'warning' : 'error',
+        isSdkLimitation ? 'warning' : 'error',
         code,
         message,
         advice,
-        isSlowness ? undefined : { sdks: failing, operation },
+        isTimeout ? undefined : { sdks: failing, operation },
       );
       for (const sdk of failing) problems.set(sdk, message);
     }

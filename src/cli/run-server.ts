@@ -7,7 +7,7 @@ import { boundedStderr, flushStderr } from '../node/stderr.js';
 import type { ServerOptions } from '../server/settings.js';
 import type { ServingFlags } from './flags/serving.js';
 import { reloadOnHangUp } from './reload.js';
-import { blameTask } from './serve/containment.js';
+import { failOwningTask } from './serve/containment.js';
 import { printException } from './terminal.js';
 import { flushSpans, startTracing } from './tracing/start.js';
 import { UsageError } from './usage-error.js';
@@ -31,8 +31,8 @@ export async function runServer(
   start: (options: ServerOptions & { log: Logger }, where: ListenOptions) => Promise<StartedServer>,
   supervised?: Supervised,
 ): Promise<void> {
-  // A first burst of calls can teach V8 that per-call objects live long. It then allocates them as old, where each
-  // keeps its whole call from being collected young. That costs a sixth of the CPU, and the process is ours to tune.
+  // A first burst of calls can make V8 treat per-call objects as long-lived (pretenuring). It allocates them in the old
+  // generation, where they keep each call from being collected early. That costs a sixth of the CPU.
   setFlagsFromString('--no-allocation-site-pretenuring');
   const { pino } = await import('pino');
   const log = pino(
@@ -73,7 +73,7 @@ export async function runServer(
   );
   process.on(
     'uncaughtException',
-    (error) => blameTask(error) || logException(log, error, {}, 'nothing caught an exception'),
+    (error) => failOwningTask(error) || logException(log, error, {}, 'nothing caught an exception'),
   );
   // With nobody left to read the log, reporting that would fail again, without end.
   process.stderr.on('error', () => {});

@@ -4,7 +4,7 @@ export const EXIT_USAGE = 2;
 export class UsageError extends Error {}
 
 /** Runs `work`, and rethrows any failure as a `UsageError`. */
-export function asUsage<T>(work: () => T): T {
+export function withUsageErrors<T>(work: () => T): T {
   try {
     return work();
   } catch (error) {

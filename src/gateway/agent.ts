@@ -13,9 +13,9 @@ import type { GatewayAgent } from './agent-options.js';
 import { holdsCredentials, ownHeaderNames } from './agent-options.js';
 import { gatewayCard } from './card.js';
 import { checkForwardedName } from './header-rules.js';
-import { noteOutcomes, probeThrough } from './health.js';
+import { createProbe, recordOutcomes } from './health.js';
 import { messageChecks } from './message-checks.js';
-import { blameGateway, nameCaller, restrictMethods } from './own-credentials.js';
+import { addCallerHeader, reportAsGatewayFault, restrictMethods } from './own-credentials.js';
 import { relayHandler } from './relay.js';
 import { indexing, withoutIndex } from './task-index/interceptor.js';
 import type { TaskIndex } from './task-index/task-index.js';
@@ -33,35 +33,35 @@ export interface GatewayAgentOptions {
   platform: ClientPlatform;
   relay: WebhookRelayOptions;
   log: Logger;
-  memory: AgentMemory;
+  retained: RetainedAgentState;
 }
 
 /** What has been learnt of an agent. It outlives a reload that leaves the agent's options as they were. */
-export interface AgentMemory {
+export interface RetainedAgentState {
   upstreams?: Upstreams;
   failedTasks?: FailedTasks;
 }
 
 /** A remote agent as an agent that a server can serve. */
 export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOptions): ServedAgent {
-  const { authenticate, index, log, memory } = options;
+  const { authenticate, index, log, retained } = options;
   const platform = withKeyCache(options.platform);
   const { source, callerHeader, allowMethods = [] } = agent;
-  // A caller's credentials are either the agent's business or the gateway's, never both.
+  // Either the agent or the gateway authenticates callers, never both.
   const passesCredentials = !authenticate && !holdsCredentials(agent);
   const knowsCallers = passesCredentials || authenticate !== undefined;
   const named = [agent.forwardHeaders ?? []].flat().map(checkForwardedName);
   const rules = { passesCredentials, named, held: ownHeaderNames(agent) };
   const open = (authorization?: string) => new Upstream(source, agent, platform, rules, log, authorization);
-  memory.upstreams ??= new Upstreams(open, passesCredentials);
-  const { upstreams } = memory;
+  retained.upstreams ??= new Upstreams(open, passesCredentials);
+  const { upstreams } = retained;
   const webhooks = new WebhookRelay(upstreams, index?.isolates ? index : undefined, options.relay);
   const relay = relayHandler(upstreams);
   const ownSecurity = describeSecurity(authenticate);
   const stateFor = (call: Call) => upstreams.of(call.incoming?.headers).current;
   upstreams.shared.readIfDue();
-  memory.failedTasks ??= new FailedTasks();
-  const { failedTasks } = memory;
+  retained.failedTasks ??= new FailedTasks();
+  const { failedTasks } = retained;
 
   /** Where the agent checks credentials, the gateway knows a caller only by those. */
   function callerOf(call: Call) {
@@ -70,7 +70,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
     return id === undefined ? undefined : { id };
   }
   const scopeOf = (call: OperationCall) => index?.scopeOf(callerOf(call), call.request.tenant) ?? '';
-  const { ownership, interceptor: keepIndex } = index ? indexing(index, scopeOf, passesCredentials) : withoutIndex;
+  const { ownership, interceptor: updateIndex } = index ? indexing(index, scopeOf, passesCredentials) : withoutIndex;
 
   function servedCard(card: AgentCard, state: UpstreamState | undefined): AgentCard {
     return gatewayCard(card, {
@@ -80,7 +80,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
     });
   }
 
-  /** Leaves the call with only what may go on to the agent. */
+  /** Strips the headers, query and tenant that must not reach the agent. */
   const prepare: Interceptor = (call, next) => {
     const forward = (state: UpstreamState) => {
       const { incoming } = call;
@@ -108,11 +108,11 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       [
         serveExtendedCard,
         messageChecks(upstreams, fixedHeaders(agent.headers)),
-        keepIndex,
-        webhooks.noteDeletions,
+        updateIndex,
+        webhooks.trackDeletions,
         passesCredentials ? undefined : restrictMethods(allowMethods),
-        noteOutcomes(failedTasks),
-        passesCredentials ? undefined : blameGateway(callerHeader !== undefined),
+        recordOutcomes(failedTasks),
+        passesCredentials ? undefined : reportAsGatewayFault(callerHeader !== undefined),
       ],
       relay,
     ),
@@ -121,7 +121,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
     securityRequirements: () => ownSecurity.securityRequirements,
     prepare,
     interceptors: userInterceptors(agent.interceptors),
-    admit: callerHeader === undefined ? undefined : nameCaller(callerHeader.toLowerCase()),
+    admit: callerHeader === undefined ? undefined : addCallerHeader(callerHeader.toLowerCase()),
     ownership,
     tellsCallerApart: (call) => (index ? callerOf(call) !== undefined : passesCredentials),
     webhooks,
@@ -137,7 +137,7 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
     },
     hasPrivateCard: () => passesCredentials && upstreams.shared.isLocked,
     isReady: index && (() => index.isReady()),
-    probe: probeThrough(relay, passesCredentials),
+    probe: createProbe(relay, passesCredentials),
     describe: () => ({ ...upstreams.shared.describe(), failedTasks }),
   };
 }

@@ -1,5 +1,5 @@
 import { isObject } from '../model/json.js';
-import { mayCardName } from './header-rules.js';
+import { isAllowedFromCard } from './header-rules.js';
 
 const NAME = /^[a-z][\w-]{0,127}$/i;
 /** A field whose value is one or more names of headers, such as `header` or `requiredHeaders`. */
@@ -32,7 +32,7 @@ export function headersNamedIn(card: unknown): string[] {
   }
 
   visit(card, false);
-  return [...names].filter(mayCardName);
+  return [...names].filter(isAllowedFromCard);
 }
 
 /** Words that are spelled as headers are and, in a text that speaks of headers, those that are quoted or hyphenated. */

@@ -1,15 +1,20 @@
 import type { AgentCard } from '../model/card.js';
 import { withoutMutualTls } from '../server/index.js';
 
-export interface GatewayAbilities {
+export interface GatewayCapabilities {
   canPush: boolean;
   canGiveExtendedCard: boolean;
   /** What takes the place of the agent's security, where callers' credentials stop at the gateway. */
   security: Pick<AgentCard, 'securitySchemes' | 'securityRequirements'> | undefined;
 }
 
-/** The card with what the gateway makes up for, and less what it cannot honour, such as a caller's TLS certificate. */
-export function gatewayCard(card: AgentCard, { canPush, canGiveExtendedCard, security }: GatewayAbilities): AgentCard {
+/**
+ * The agent's card as the gateway serves it: with streaming, and without what it cannot pass on, such as mutual TLS.
+ */
+export function gatewayCard(
+  card: AgentCard,
+  { canPush, canGiveExtendedCard, security }: GatewayCapabilities,
+): AgentCard {
   const capabilities = {
     ...card.capabilities,
     streaming: true,

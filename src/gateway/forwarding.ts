@@ -63,7 +63,7 @@ export function forwardingFor(card: AgentCard, published: unknown, rules: Forwar
     },
     passBack(agentHeaders, answerHeaders) {
       for (const name in agentHeaders)
-        if (bothWays.has(name) && !isForOneHop(name, agentHeaders)) answerHeaders[name] = agentHeaders[name];
+        if (bothWays.has(name) && !isHopByHop(name, agentHeaders)) answerHeaders[name] = agentHeaders[name];
     },
   };
 }
@@ -100,7 +100,7 @@ function forwardWith(
     const headers: HeaderMap = {};
     for (const name in given) {
       if (!headerNames.has(name) && !name.startsWith('a2a-')) continue;
-      if (!isNeverForwarded(name) && !held.includes(name) && !isForOneHop(name, given)) headers[name] = given[name];
+      if (!isNeverForwarded(name) && !held.includes(name) && !isHopByHop(name, given)) headers[name] = given[name];
     }
     if (sendsRequestId && incoming?.record) headers[REQUEST_ID_HEADER] ??= incoming.record.requestId;
     if (cookieNames.length > 0) {
@@ -118,7 +118,7 @@ function forwardWith(
 }
 
 /** https://www.rfc-editor.org/rfc/rfc9110#section-7.6.1 */
-function isForOneHop(name: string, headers: HeaderMap): boolean {
+function isHopByHop(name: string, headers: HeaderMap): boolean {
   const connection = getHeader(headers, 'connection');
   return connection !== undefined && connection !== 'keep-alive' && splitList(connection.toLowerCase()).includes(name);
 }

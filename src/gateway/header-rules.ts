@@ -1,7 +1,7 @@
 import { EXTENSION_HEADERS } from '../bindings/headers.js';
 import { VERSION_HEADER } from '../model/headers.js';
 
-// Which headers may cross a gateway, and on whose word. Names are lower case.
+// Which headers may cross a gateway, and whether the operator or a card may name them. Names are lower case.
 
 /** These belong to one connection, frame a body, describe the way that a request came, or are written anew. */
 const NEVER_FORWARDED = new Set([
@@ -32,7 +32,7 @@ export function isNeverForwarded(name: string): boolean {
   return NEVER_FORWARDED.has(name) || name.startsWith('proxy-') || name.startsWith('grpc-');
 }
 
-const NOT_FOR_CARDS = [
+const NEVER_FROM_CARD = [
   // Credentials, which pass as the card's security schemes say.
   /^(authorization|dpop|www-authenticate|(set-)?cookie2?)$/,
   // What a proxy before the gateway says of the caller, or is told to do.
@@ -45,9 +45,9 @@ const NOT_FOR_CARDS = [
   /^((cdn-)?cache-control|surrogate-control|expires|age|etag|last-modified|pragma|vary)$/,
 ];
 
-/** A card's word is not enough for a header that speaks to, or for, something other than the caller. */
-export function mayCardName(name: string): boolean {
-  return !isNeverForwarded(name) && !NOT_FOR_CARDS.some((pattern) => pattern.test(name));
+/** Whether a card may have this header forwarded. It may not name one that proxies, browsers or caches act on. */
+export function isAllowedFromCard(name: string): boolean {
+  return !isNeverForwarded(name) && !NEVER_FROM_CARD.some((pattern) => pattern.test(name));
 }
 
 /** A name that the gateway's operator wants forwarded, in lower case. It throws if that cannot be. */

@@ -9,7 +9,7 @@ import { isFault } from '../server/index.js';
 import { credentialsRefused } from './own-credentials.js';
 
 /** Notes in each call's record how the agent did. What the gateway answers or refuses by itself never gets here. */
-export function noteOutcomes(failedTasks: FailedTasks): Interceptor {
+export function recordOutcomes(failedTasks: FailedTasks): Interceptor {
   const noteState = ({ task, statusUpdate, message }: StreamResponse) =>
     failedTasks.note(message ? 'TASK_STATE_COMPLETED' : (task ?? statusUpdate)?.status.state);
 
@@ -37,8 +37,10 @@ export function noteOutcomes(failedTasks: FailedTasks): Interceptor {
   };
 }
 
-/** Asks for a task that cannot exist, by the way that calls go. A working agent refuses that, and changes nothing. */
-export function probeThrough(relay: Handler, passesCredentials: boolean): ServedAgent['probe'] {
+/**
+ * A health probe. It asks the relay for a task that cannot exist, which a working agent refuses with no side effect.
+ */
+export function createProbe(relay: Handler, passesCredentials: boolean): ServedAgent['probe'] {
   return (signal) => {
     const context = { signal, headers: { 'user-agent': PROBE_USER_AGENT } };
     return relay(createCall('getTask', { id: crypto.randomUUID() }, context)).then(

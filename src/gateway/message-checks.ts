@@ -42,7 +42,7 @@ async function sendCheckingContext(call: SendCall, next: Next): Promise<unknown>
   return undefined;
 }
 
-/** Only a Task is believed: some agents label their updates with whatever context the message had. */
+/** Only a Task is checked: some agents label their updates with whatever context the message had. */
 function mismatchIn({ task }: StreamResponse, message: Message): A2aError | undefined {
   if (!task?.contextId || task.id !== message.taskId) return undefined;
   return contextMismatch(

@@ -34,7 +34,7 @@ function toPattern(route: string): RegExp {
 }
 
 /** Tells the agent who is calling, in a header that no caller can set. `name` is in lower case. */
-export function nameCaller(name: string): Interceptor {
+export function addCallerHeader(name: string): Interceptor {
   return (call: Call, next) => {
     // Servers that follow CGI read `_` and `-` alike.
     const others = Object.entries(call.headers).filter(([given]) => foldKey(given) !== foldKey(name));
@@ -47,7 +47,7 @@ export function nameCaller(name: string): Interceptor {
  * A 401 or 403 from the agent is no fault of the caller, who must not be told to get new credentials. An agent that
  * `knowsCaller` may well mean its 403 for that caller.
  */
-export function blameGateway(knowsCaller: boolean): Interceptor {
+export function reportAsGatewayFault(knowsCaller: boolean): Interceptor {
   return (call, next) =>
     next(call).catch((error) => {
       if (!hasCode(error, 'UNAUTHENTICATED') && (knowsCaller || !hasCode(error, 'PERMISSION_DENIED'))) throw error;

@@ -7,8 +7,8 @@ const MAX_WAIT_MS = 30_000;
 
 /** An agent's post that the relay has taken, and not yet passed on. */
 export interface PendingPost {
-  /** The key in its relay address. */
-  sealed: string;
+  /** The encrypted registration in its relay address. */
+  ciphertext: string;
   /** Aborts when it has waited too long, or the agent has left. */
   signal: AbortSignal;
   /** Its webhook has since been deleted through this gateway. */
@@ -23,7 +23,7 @@ export class PendingPosts {
 
   /** Runs `work` in the post's turn. `work` tells when the wait is over, by `onSending`. */
   async inTurn<Result>(
-    { url, sealed, signal: agentLeft }: { url: string; sealed: string; signal: AbortSignal },
+    { url, ciphertext, signal: agentLeft }: { url: string; ciphertext: string; signal: AbortSignal },
     work: (turn: PostTurn, post: PendingPost, onSending: () => void) => Promise<Result>,
   ): Promise<Result> {
     if (this.queue.waitingFor(url) >= MAX_WAITING_PER_HOST) throw busy("too many posts wait for the webhook's host");
@@ -33,7 +33,7 @@ export class PendingPosts {
       () => controller.abort(busy("the webhook's host takes its posts too slowly")),
       MAX_WAIT_MS,
     );
-    const post = { sealed, signal: controller.signal, isDeleted: false };
+    const post = { ciphertext, signal: controller.signal, isDeleted: false };
     const forget = () => void this.#posts.delete(post);
     agentLeft.addEventListener('abort', leave);
     this.#posts.add(post);
@@ -47,15 +47,15 @@ export class PendingPosts {
   }
 
   /** The agent names its configs, so only it can tell which relay address a caller is deleting. */
-  readonly noteDeletions: Interceptor = (call, next) => {
+  readonly trackDeletions: Interceptor = (call, next) => {
     if (call.operation !== 'deleteTaskPushNotificationConfig' || this.#posts.size === 0) return next(call);
-    const deleteAndNote = async () => {
+    const deleteAndMark = async () => {
       const held = await next({ ...call, operation: 'getTaskPushNotificationConfig' }).catch(() => undefined);
       const result = await next(call);
       if (held?.id === call.request.id)
-        for (const post of this.#posts) post.isDeleted ||= held.url.endsWith(post.sealed);
+        for (const post of this.#posts) post.isDeleted ||= held.url.endsWith(post.ciphertext);
       return result;
     };
-    return deleteAndNote();
+    return deleteAndMark();
   };
 }

@@ -21,7 +21,7 @@ import { extensionMethods } from './extension-methods.js';
 import { type Forwarding, type ForwardingRules, forwardingFor } from './forwarding.js';
 import { credentialsRefused } from './own-credentials.js';
 
-/** The agent as one reading of its card has it. */
+/** What the gateway knows of an agent from one fetch of its card. */
 export interface UpstreamState extends Forwarding {
   discovery: Discovery;
   wires: WireSet;
@@ -32,12 +32,12 @@ export interface UpstreamState extends Forwarding {
 
 /** A card is read anew for a caller that asks for it, or after a failure, but no more often than this. */
 const FRESH_MS = 1000;
-/** Calls keep it at most this old. */
+/** A call refreshes a card that is older than this, in the background. */
 const STALE_MS = 30_000;
-/** Where the last reading will do, a new one is waited for until it is this old. */
+/** If a cached card exists, a refresh is waited for only this long from its start. */
 const BRIEF_WAIT_MS = 500;
 
-/** Keeps up with an agent that may be down, come back, or change its card. */
+/** Caches and refreshes the card of an agent that may be down, come back, or change. */
 export class Upstream {
   #state: UpstreamState | undefined;
   #readAt = -Infinity;
@@ -45,7 +45,7 @@ export class Upstream {
   #readingSince = 0;
   #failure: unknown;
   #failingSince = 0;
-  /** The card has been refused for its credentials, and not been given since. */
+  /** The agent wants credentials for its card, and has not served it since it said so. */
   isLocked = false;
   /** What was last logged of the agent's health, so that only changes are. */
   #reported = '';
@@ -70,7 +70,7 @@ export class Upstream {
   async fresh(): Promise<UpstreamState> {
     try {
       const recent = this.#recent();
-      if (this.#state && !this.isLocked && !(await this.#endsSoon(recent))) return this.#state;
+      if (this.#state && !this.isLocked && !(await this.#settlesSoon(recent))) return this.#state;
       return await recent;
     } catch (error) {
       if (!isAuthError(error)) {
@@ -87,13 +87,13 @@ export class Upstream {
   /** Reads the card again now. Resolves with what it says, if that differs from `state`. */
   async changedFrom(state: UpstreamState): Promise<UpstreamState | undefined> {
     const reading = this.#read().catch(() => state);
-    const latest = (await this.#endsSoon(reading)) ? await reading : state;
+    const latest = (await this.#settlesSoon(reading)) ? await reading : state;
     return latest.wires === state.wires ? undefined : latest;
   }
 
   /** Reads the card unless it was just read, and waits briefly for that. It never rejects. */
   async readIfDue(): Promise<void> {
-    await this.#endsSoon(this.#recent().catch(() => {}));
+    await this.#settlesSoon(this.#recent().catch(() => {}));
   }
 
   /** What the status page says of the agent. It starts no reading. */
@@ -115,8 +115,8 @@ export class Upstream {
     };
   }
 
-  /** Whether `work`, which waits for the reading if there is one, ends before that is `BRIEF_WAIT_MS` old. */
-  async #endsSoon(work: Promise<unknown>): Promise<boolean> {
+  /** Whether `work` settles before the card fetch in progress, if any, is `BRIEF_WAIT_MS` old. */
+  async #settlesSoon(work: Promise<unknown>): Promise<boolean> {
     return !this.#reading || settlesWithin(work, this.#readingSince + BRIEF_WAIT_MS - performance.now());
   }
 

@@ -20,15 +20,18 @@ import { read } from '../wire/read/object.js';
 import { servingOf } from '../wire/serving.js';
 import { requireVersion } from '../wire/versions.js';
 import { postsWholeTask, toWebhookEvent } from '../wire/webhook.js';
-import { CountedFetcher, isRefusal } from './counted-fetcher.js';
+import { BudgetedFetcher, isOverloaded } from './budgeted-fetcher.js';
 import { PendingPosts } from './pending-posts.js';
 import { recordNotification } from './task-index/notifications.js';
 import { type SentMessage, subjectOf, type TaskIndex } from './task-index/task-index.js';
 import type { UpstreamState } from './upstream.js';
 import type { Upstreams } from './upstreams.js';
 
-/** All that a delivery needs. It travels sealed in the address that the agent holds, so the gateway keeps nothing. */
-interface SealedRegistration {
+/**
+ * All that a delivery needs. It is encrypted into the relay address that the agent holds, so the gateway stores
+ * nothing.
+ */
+interface RelayRegistration {
   version: string;
   /** The caller's config, as its version writes it. */
   config: unknown;
@@ -43,10 +46,10 @@ interface SealedRegistration {
 /** Encrypts text for one agent to hold. What was encrypted for another agent does not decrypt. */
 export interface RelayCipher {
   encrypt(text: string): string;
-  decrypt(sealed: string): string | undefined;
+  decrypt(ciphertext: string): string | undefined;
   /** Addresses end up in logs, so using one also takes this token, which only the agent is given. */
-  tokenFor(sealed: string): string;
-  isTokenFor(sealed: string, token: string): boolean;
+  tokenFor(ciphertext: string): string;
+  isTokenFor(ciphertext: string, token: string): boolean;
 }
 
 export interface WebhookRelayOptions {
@@ -54,7 +57,7 @@ export interface WebhookRelayOptions {
   sender: WebhookSender;
   /** Where everyone reaches this agent on the gateway, if that is known. */
   publicUrl: string | undefined;
-  /** Where this machine does. */
+  /** Where this machine reaches it. */
   localUrl: string | undefined;
   onLoss(loss: Loss): void;
   onDelivery(outcome: WebhookOutcome): void;
@@ -64,11 +67,11 @@ export interface WebhookRelayOptions {
 const MAX_ADDRESS_CHARS = 7500;
 const RELAY_ADDRESS = new RegExp(`${RELAY_PATH}([\\w-]{60,})$`);
 
-/** Stands between an agent and its callers' webhooks, so that each gets the dialect that it was registered in. */
+/** Relays an agent's notifications to its callers' webhooks, each in the protocol version that it was registered in. */
 export class WebhookRelay implements WebhookPolicy {
-  readonly noteDeletions: Interceptor;
+  readonly trackDeletions: Interceptor;
   readonly #pending: PendingPosts;
-  readonly #fetcher: CountedFetcher;
+  readonly #fetcher: BudgetedFetcher;
 
   constructor(
     private readonly upstreams: Upstreams,
@@ -77,8 +80,8 @@ export class WebhookRelay implements WebhookPolicy {
     private readonly options: WebhookRelayOptions,
   ) {
     this.#pending = new PendingPosts(options.sender.queue);
-    this.#fetcher = new CountedFetcher(options.sender.budget);
-    this.noteDeletions = this.#pending.noteDeletions;
+    this.#fetcher = new BudgetedFetcher(options.sender.budget);
+    this.trackDeletions = this.#pending.trackDeletions;
   }
 
   /** The address to give the agent, or nothing if it could reach none. A caller's `Host` must never decide this. */
@@ -106,7 +109,7 @@ export class WebhookRelay implements WebhookPolicy {
     const { id, taskId } = config;
     const { tenant } = call.request as TenantRequest;
     const { headers, query } = call;
-    const registration: SealedRegistration = {
+    const registration: RelayRegistration = {
       version: version.id,
       config: servingOf(version).jsonRpc.codec.writers.pushConfig({ ...config, tenant }, {}),
       taskId,
@@ -114,26 +117,26 @@ export class WebhookRelay implements WebhookPolicy {
       owner: this.#ownerOf(call),
     };
     const baseUrl = this.baseUrlFor(this.upstreams.of(call.incoming?.headers).current);
-    const addressOf = (sealed: string) => baseUrl + RELAY_PATH + sealed;
+    const addressOf = (ciphertext: string) => baseUrl + RELAY_PATH + ciphertext;
     const withCredentials = postsWholeTask(version)
       ? cipher.encrypt(stringifyJson({ ...registration, credentials: { headers, query } }))
       : undefined;
-    const sealed =
+    const ciphertext =
       withCredentials && addressOf(withCredentials).length <= MAX_ADDRESS_CHARS
         ? withCredentials
         : cipher.encrypt(stringifyJson(registration));
-    if (addressOf(sealed).length > MAX_ADDRESS_CHARS)
+    if (addressOf(ciphertext).length > MAX_ADDRESS_CHARS)
       throw invalidField(`${path}url`, 'is too long, with its token and credentials, to be relayed');
     // The relay keeps the whole list of schemes, so that is no loss.
     call.incoming?.untranslatable?.delete('push-auth-schemes');
-    return { tenant, taskId, id, url: addressOf(sealed), token: cipher.tokenFor(sealed) };
+    return { tenant, taskId, id, url: addressOf(ciphertext), token: cipher.tokenFor(ciphertext) };
   }
 
   /** The caller's own config in place of the relay's. One that this gateway cannot open is not shown. */
   unwrap(held: TaskPushNotificationConfig, call: Call): TaskPushNotificationConfig | undefined {
-    const sealed = RELAY_ADDRESS.exec(held.url)?.[1];
-    if (!sealed) return held;
-    const registration = this.#decrypt(sealed);
+    const ciphertext = RELAY_ADDRESS.exec(held.url)?.[1];
+    if (!ciphertext) return held;
+    const registration = this.#decrypt(ciphertext);
     // An agent may find a config by its id alone, whatever task is named.
     if (registration?.owner && this.index && registration.owner.scope !== this.#ownerOf(call)?.scope) return undefined;
     return (
@@ -147,17 +150,17 @@ export class WebhookRelay implements WebhookPolicy {
 
   /** Takes a notification from the agent. The status tells the agent how the delivery went. */
   readonly deliver = async (
-    sealed: string,
+    ciphertext: string,
     { headers, signal, expectedBytes, readJson, record }: RelayedPost,
   ): Promise<number> => {
     const token = getHeader(headers, 'x-a2a-notification-token') ?? getHeader(headers, 'a2a-notification-token') ?? '';
-    const registration = this.options.cipher.isTokenFor(sealed, token) ? this.#decrypt(sealed) : undefined;
-    if (!registration) throw this.#refusal(sealed, token);
+    const registration = this.options.cipher.isTokenFor(ciphertext, token) ? this.#decrypt(ciphertext) : undefined;
+    if (!registration) throw this.#refusal(ciphertext, token);
     record.taskId = registration.taskId;
 
     const version = requireVersion(registration.version);
     const config = configOf(registration, false);
-    const relaying = this.#pending.inTurn({ url: config.url, sealed, signal }, async (turn, post, onSending) => {
+    const relaying = this.#pending.inTurn({ url: config.url, ciphertext, signal }, async (turn, post, onSending) => {
       // Until now the body has waited unread, at the agent.
       await turn.reserve(expectedBytes);
       post.signal.throwIfAborted();
@@ -196,10 +199,10 @@ export class WebhookRelay implements WebhookPolicy {
     });
   };
 
-  /** Only the log is told which of the two is wrong. */
-  #refusal(sealed: string, token: string): A2aError {
+  /** The error does not say whether the address or the token is wrong. Only the log does. */
+  #refusal(ciphertext: string, token: string): A2aError {
     const reason =
-      this.options.cipher.decrypt(sealed) === undefined
+      this.options.cipher.decrypt(ciphertext) === undefined
         ? 'The relay address was not made with a secret that this gateway has'
         : `The relay address's token is ${token ? 'wrong' : 'missing'}`;
     return new A2aError('PERMISSION_DENIED', 'The relay address or its token is wrong', { diagnosis: { reason } });
@@ -222,7 +225,7 @@ export class WebhookRelay implements WebhookPolicy {
   async #wholeTask(
     id: string,
     event: StreamResponse,
-    registration: SealedRegistration,
+    registration: RelayRegistration,
     waiting: AbortSignal,
   ): Promise<Task> {
     const { statusUpdate, artifactUpdate, message } = event;
@@ -234,7 +237,7 @@ export class WebhookRelay implements WebhookPolicy {
         Date.parse(task.status.timestamp ?? '') >= Date.parse(statusUpdate?.status.timestamp ?? '');
       return statusUpdate && !isAhead ? { ...task, status: statusUpdate.status } : task;
     } catch (error) {
-      if (isRefusal(error) || error === waiting.reason) throw error;
+      if (isOverloaded(error) || error === waiting.reason) throw error;
       this.options.onLoss('webhook-task');
       const reducer = new TaskReducer({
         id,
@@ -246,7 +249,7 @@ export class WebhookRelay implements WebhookPolicy {
     }
   }
 
-  async #fetchTask(id: string, { credentials, tenant }: SealedRegistration, waiting: AbortSignal): Promise<Task> {
+  async #fetchTask(id: string, { credentials, tenant }: RelayRegistration, waiting: AbortSignal): Promise<Task> {
     const { remote } =
       this.upstreams.of(credentials?.headers).current ?? (await this.upstreams.fresh(credentials?.headers));
     return this.#fetcher.fetch(
@@ -255,14 +258,14 @@ export class WebhookRelay implements WebhookPolicy {
     );
   }
 
-  #ownerOf(call: Call): SealedRegistration['owner'] {
+  #ownerOf(call: Call): RelayRegistration['owner'] {
     const { messageId, contextId } = isSend(call) ? call.request.message : ({} as Partial<SentMessage>);
     return this.index && { scope: this.index.scopeOf(call.caller, undefined), messageId, contextId };
   }
 
-  #decrypt(sealed: string): SealedRegistration | undefined {
-    const text = this.options.cipher.decrypt(sealed);
-    return text === undefined ? undefined : (parseJson(text) as SealedRegistration);
+  #decrypt(ciphertext: string): RelayRegistration | undefined {
+    const text = this.options.cipher.decrypt(ciphertext);
+    return text === undefined ? undefined : (parseJson(text) as RelayRegistration);
   }
 }
 
@@ -271,6 +274,6 @@ function statusFor(delivery: Delivery): number {
   return ok ? 200 : isWorthRetrying(delivery) || status < 400 ? 502 : status;
 }
 
-function configOf({ version, config }: SealedRegistration, keepUnknown: boolean): TaskPushNotificationConfig {
+function configOf({ version, config }: RelayRegistration, keepUnknown: boolean): TaskPushNotificationConfig {
   return read(requireVersion(version).jsonRpc.codec.readers.pushConfig, config, { keepUnknown });
 }

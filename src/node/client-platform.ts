@@ -5,7 +5,7 @@ import type { Handler } from '../model/call.js';
 import type { CredentialOptions } from '../model/credentials.js';
 import { readCardFile } from './card-file.js';
 import { CredentialHeaders } from './credentials/headers.js';
-import { contextSource } from './credentials/tls.js';
+import { secureContextSource } from './credentials/tls.js';
 import { undiciClient } from './http/client.js';
 import { traceCalls } from './tracing/lazy.js';
 import '#bundle-support';
@@ -25,7 +25,7 @@ function grpcTransport(wire: Wire, options: TransportOptions, context?: () => Se
 
 function withCredentials(platform: ClientPlatform, options: CredentialOptions): ClientPlatform {
   const { tls, onWarning } = options;
-  const source = tls && contextSource(tls);
+  const source = tls && secureContextSource(tls);
   const context = source && (() => source(onWarning));
   const headers = new CredentialHeaders(options);
   const httpClient: HttpClient = context ? (request) => undiciClient(request, context()) : platform.httpClient;
@@ -35,7 +35,7 @@ function withCredentials(platform: ClientPlatform, options: CredentialOptions): 
     grpcTransport:
       platform.grpcTransport && ((wire, settings) => headers.aroundGrpc(grpcTransport(wire, settings, context))),
     keysClient: tls?.ca
-      ? (request) => undiciClient(request, contextSource({ ca: tls.ca }, true)(onWarning))
+      ? (request) => undiciClient(request, secureContextSource({ ca: tls.ca }, true)(onWarning))
       : undefined,
   };
 }

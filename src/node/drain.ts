@@ -6,7 +6,7 @@ import type { Router } from '../server/http/router.js';
 export interface DrainingListener {
   /** Whether any connection is still open. */
   readonly isBusy: boolean;
-  /** Takes no new connections, and asks each caller to use its present one no further. */
+  /** Stops accepting connections, and asks callers not to reuse the open ones. */
   stopListening(): Promise<void>;
   closeIdle(): void;
   /** Ends each open call with `reason`, and tells how many there were. */
@@ -16,14 +16,14 @@ export interface DrainingListener {
 
 export const DEFAULT_DRAIN_MS = 20_000;
 const POLL_MS = 20;
-/** Time for callers to hear how their calls ended. */
-const FAREWELL_MS = 1000;
+/** Time for the last responses and errors to reach their callers. */
+const FLUSH_MS = 1000;
 const SHUTTING_DOWN = ownError(
   'UNAVAILABLE',
   'The server is shutting down. Any task of this call goes on elsewhere. Connect again and ask for it, rather than send the message again',
 );
 
-/** Closes a server so that no call is lost that can be saved, and each that cannot is told what became of it. */
+/** Shuts a server down gracefully. Calls in flight get `drainMs` to finish, and the rest end with an error. */
 export async function drain(
   listeners: DrainingListener[],
   router: Router,
@@ -35,7 +35,8 @@ export async function drain(
   if (noticeMs > 0) await sleep(Math.min(noticeMs, drainMs));
   await Promise.all(listeners.map((listener) => listener.stopListening()));
 
-  // A proxy may be sending on a connection that looks idle. A busy one soon has used each for the last time.
+  // A proxy may be sending on a connection that looks idle, so idle ones stay open for `noticeMs`. By then a busy proxy
+  // has seen `Connection: close` on each.
   const idleUntil = Date.now() + noticeMs;
   async function waitForCallers(until: number): Promise<void> {
     for (; listeners.some(({ isBusy }) => isBusy) && Date.now() < until; await sleep(POLL_MS))
@@ -44,10 +45,10 @@ export async function drain(
 
   await waitForCallers(deadline);
   const stopped = await Promise.all(agents.map((agent) => agent.finishTasks?.(deadline)));
-  if (stopped.some(Boolean)) await waitForCallers(Date.now() + FAREWELL_MS / 4);
+  if (stopped.some(Boolean)) await waitForCallers(Date.now() + FLUSH_MS / 4);
   const calls = listeners.reduce((count, listener) => count + listener.abort(SHUTTING_DOWN), 0);
   if (calls > 0) router.settings.log.warn({ calls }, 'calls outlasted the drain, and were told to connect again');
-  await waitForCallers(Date.now() + FAREWELL_MS);
+  await waitForCallers(Date.now() + FLUSH_MS);
   for (const listener of listeners) listener.destroy();
   // Closing an agent may close its store.
   await afterCalls();

@@ -10,12 +10,15 @@ export class Monitor {
   readonly health = new Health();
   readonly usage: UsageCounter;
 
-  /** `files` is for a server with a status page, which needs counts even where there is no store to share them by. */
+  /** `files` keeps the counts of a server that has a status page but no SQL store. */
   constructor(private readonly files: UsageStore | undefined) {
     this.usage = new UsageCounter(files);
   }
 
-  /** Only those that these agents need. A copy with no status page still counts, for the pages of the others. */
+  /**
+   * The observers that these agents need. A replica with no status page still counts calls, for the pages of the
+   * others.
+   */
   observersFor(agents: AgentsByPath): CallObserver[] {
     const all = [...agents.values()];
     return [

@@ -79,7 +79,7 @@ async function send(
     signal,
     headersTimeout: timeoutMs,
   });
-  // The post's turn lasts as long as it has the socket.
+  // Reading the body frees the socket, and the post keeps its place in the host's queue until then.
   await response.body.dump({ limit: 4096, signal: AbortSignal.timeout(BODY_WAIT_MS) }).catch(() => {});
   return response;
 }

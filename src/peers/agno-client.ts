@@ -42,7 +42,7 @@ function withAnswerInHistory({ task: given, message }: SendMessageResponse): Sen
     metadata: message?.metadata,
   };
   const texts = (task.artifacts ?? []).map((artifact) => textOf(artifact, '')).filter(Boolean);
-  const closing = closingWords(task.status, texts.length > 0);
+  const closing = finalMessage(task.status, texts.length > 0);
   const text = [...texts, ...(closing ? [textOf(closing, '')] : [])].join('\n');
   const answer: Message = { messageId: crypto.randomUUID(), role: 'ROLE_AGENT', parts: [{ text }] };
   const asked = task.history?.filter(({ role }) => role === 'ROLE_USER') ?? [];
@@ -66,7 +66,7 @@ function asTextUpdates(emit: Listener<StreamResponse>): Listener<StreamResponse>
       hasSaid ||= hasText(artifactUpdate.artifact.parts);
       return emit({ artifactUpdate: { ...artifactUpdate, artifact: withOneText(artifactUpdate.artifact) } });
     }
-    const closing = statusUpdate && closingWords(statusUpdate.status, hasSaid);
+    const closing = statusUpdate && finalMessage(statusUpdate.status, hasSaid);
     if (closing) {
       emit({ message: withOneText({ ...closing, parts: [{ text: hasSaid ? '\n' : '' }, ...closing.parts] }) });
       hasSaid = true;
@@ -75,8 +75,11 @@ function asTextUpdates(emit: Listener<StreamResponse>): Listener<StreamResponse>
   };
 }
 
-/** A question or a reason for failing is always part of the answer. A last word on success is so only by itself. */
-function closingWords({ state, message }: TaskStatus, hasOtherText: boolean): Message | undefined {
+/**
+ * A question or a reason for failing is always part of the answer. A message on success is so only if there is no other
+ * text.
+ */
+function finalMessage({ state, message }: TaskStatus, hasOtherText: boolean): Message | undefined {
   const isAnswer = state === 'TASK_STATE_COMPLETED' ? !hasOtherText : isSettled(state);
   return isAnswer && hasText(message?.parts) ? message : undefined;
 }

@@ -34,7 +34,7 @@ export const javaClient: PeerClient = {
   sdk: javaSdk,
 };
 
-// Two more of its ways are met for everybody, so it need not be recognised for them.
+// Two more of its quirks are handled for every peer, so they need no detection.
 // - 1.x asks for the card with no version, and sends no credentials unless that has `securityRequirements`.
 //   https://github.com/a2aproject/a2a-java/blob/v1.2.0.Final/client/transport/spi/src/main/java/org/a2aproject/sdk/client/transport/spi/interceptors/auth/AuthInterceptor.java#L41
 // - 0.3 posts webhooks with no `Content-Type`.

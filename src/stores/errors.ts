@@ -9,7 +9,9 @@ export function throwCannotOpen(error: Error & { code?: string }): never {
   throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
 }
 
-/** The store with its failures logged, now and then, and turned into an error that is fit for callers. */
+/**
+ * The store with its failures logged at most every `QUIET_MS`, and turned into an error that is safe to show callers.
+ */
 export function withStoreErrors(store: TaskStore, log: Logger): TaskStore {
   let loggedAt = -Infinity;
   const unavailable = (cause: unknown): never => {

@@ -8,7 +8,9 @@ export function toStoreKey(text: string): string {
 
 export type ScopeOf = (caller: Caller | undefined, tenant: string | undefined) => string;
 
-/** Names whose a task is in a store: the agent's, the caller's and the tenant's. `hash` gives what `sha256` gives. */
+/**
+ * Derives a task's owner key (its scope) from the agent, the caller and the tenant. `hash` must agree with `sha256`.
+ */
 export function scopesOf(agent: string, hash: (text: string) => string): ScopeOf {
   const scopeOf: ScopeOf = (caller, tenant) =>
     hash(JSON.stringify([agent, caller?.issuer, caller?.id, tenant])).slice(0, 22);

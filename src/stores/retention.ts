@@ -30,7 +30,7 @@ export class Retention {
     const before = Math.max(0, Math.floor(Date.now() - this.retainMs));
     try {
       while (!this.#isStopped) {
-        // Not for good: where work ends with its request, this loop may never finish.
+        // Not `Infinity`: on a runtime that stops work when its request ends, this loop may never finish.
         this.#dueAt = Date.now() + MAX_INTERVAL_MS;
         const ids = await this.store.findExpired(this.agent, before);
         if (ids.length === 0) break;

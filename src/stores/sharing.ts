@@ -2,7 +2,9 @@ import type { TaskStore } from './store.js';
 
 const storeUsers = new WeakMap<TaskStore, number>();
 
-/** Gives the means to let go of the store, which closes it if no other agent has it. */
+/**
+ * Counts a reference to the store. The function that it returns releases that, and closes the store after the last one.
+ */
 export function retainStore(store: TaskStore): () => Promise<void> {
   storeUsers.set(store, (storeUsers.get(store) ?? 0) + 1);
   return async () => {

@@ -6,7 +6,10 @@ export const TERMINAL = TASK_STATES.flatMap((state, number) => (isTerminal(state
 /** In a statement on `a2a_webhooks`, how many events the webhook's task has had. */
 const TASK_COUNT = 'coalesce((SELECT event_count FROM a2a_tasks WHERE a2a_tasks.id = task_id), 0)';
 export const IS_BEHIND = `delivered < ${TASK_COUNT}`;
-/** A webhook is open while it is behind. The count is copied into its row, so that the row's lock settles any race. */
+/**
+ * A webhook is open while it has undelivered events. The count is copied into its row, so that the row's lock settles
+ * any race.
+ */
 export const UPDATE_DUE = `UPDATE a2a_webhooks SET due = ${TASK_COUNT}, is_open = CASE WHEN ${IS_BEHIND} THEN 1 ELSE 0 END`;
 
 /** Each brings the schema up one version. None rewrites a task. `text` is the type for keys, which must sort by their bytes. */

@@ -11,7 +11,7 @@ const EXPIRY_BYTES = 16 * 2 ** 20;
 
 const IN_WINDOW = 'saved_at > $1 AND saved_at <= $2';
 const SNAPSHOT_COUNT = '(SELECT snapshot_count FROM a2a_tasks WHERE id = a2a_events.task_id)';
-const IS_SPENT = `${IN_WINDOW} AND last_event <= ${SNAPSHOT_COUNT}
+const IS_PRUNABLE = `${IN_WINDOW} AND last_event <= ${SNAPSHOT_COUNT}
   AND NOT EXISTS (SELECT 1 FROM a2a_webhooks WHERE task_id = a2a_events.task_id AND delivered < last_event)`;
 
 /** Walks the log by age. An entry that must stay is passed, and not looked at again until the walk starts over. */
@@ -45,8 +45,8 @@ export class LogPruner {
       );
       for (const { id, event_count: count } of unfolded) await fold(id, count);
       // Looking first keeps an idle store from writing.
-      if ((await database.read(`SELECT 1 FROM a2a_events WHERE ${IS_SPENT} LIMIT 1`, ...values)).length > 0)
-        await database.write([{ sql: `DELETE FROM a2a_events WHERE ${IS_SPENT}`, values }]);
+      if ((await database.read(`SELECT 1 FROM a2a_events WHERE ${IS_PRUNABLE} LIMIT 1`, ...values)).length > 0)
+        await database.write([{ sql: `DELETE FROM a2a_events WHERE ${IS_PRUNABLE}`, values }]);
       this.#reached = Number(window.last);
     }
     this.#startedAt ||= now;
@@ -59,14 +59,14 @@ export class LogPruner {
 
 /** A row of schema 1 has only the time of its status. */
 const SAVED_MICROS = 'coalesce(saved_micros, updated_at * 1000)';
-const IS_OVER = `(state IN (${TERMINAL}) OR is_reply = 1)`;
-const IS_EXPIRED = `${IS_OVER} AND ${SAVED_MICROS} < $1
+const IS_FINISHED = `(state IN (${TERMINAL}) OR is_reply = 1)`;
+const IS_EXPIRED = `${IS_FINISHED} AND ${SAVED_MICROS} < $1
   AND NOT EXISTS (SELECT 1 FROM a2a_webhooks WHERE task_id = a2a_tasks.id AND is_open = 1)`;
 const BATCH = Array.from({ length: EXPIRY_BATCH }, (_, index) => `$${index + 1}`).join(', ');
 
 /** Made only where tasks expire, since each slows every send a little. */
 const EXPIRY_INDEXES = [
-  `CREATE INDEX IF NOT EXISTS a2a_tasks_over ON a2a_tasks (agent, (${SAVED_MICROS})) WHERE ${IS_OVER}`,
+  `CREATE INDEX IF NOT EXISTS a2a_tasks_over ON a2a_tasks (agent, (${SAVED_MICROS})) WHERE ${IS_FINISHED}`,
   'CREATE INDEX IF NOT EXISTS a2a_messages_by_task ON a2a_messages (task_id)',
 ];
 const indexed = new WeakSet<Database>();

@@ -11,7 +11,7 @@ import { toForwarded } from '../../node/proxy/connect.js';
 import { proxyFor } from '../../node/proxy/environment.js';
 import { checkForwardedAnswer } from '../../node/proxy/refusals.js';
 
-/** An answer as it came, where the library's own client would mend it. */
+/** An answer exactly as it came, with no repairs. */
 export interface HttpAnswer {
   status: number;
   headers: HeaderMap;

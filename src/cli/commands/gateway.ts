@@ -12,11 +12,11 @@ import {
   requireProtection,
 } from '../flags/authentication.js';
 import { allowOriginFlag, checkEndpoint, trustKeysFlag } from '../flags/calling.js';
-import { checkedBy, flag, repeatable, seconds, yesOrNo } from '../flags/parsers.js';
+import { flag, parseBoolean, repeatable, seconds, validatedBy } from '../flags/parsers.js';
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
 import { retainFlag, storeFlag, storeFrom } from '../flags/store.js';
 import { runServer } from '../run-server.js';
-import { asUsage, UsageError } from '../usage-error.js';
+import { UsageError, withUsageErrors } from '../usage-error.js';
 
 interface GatewayFlags extends ServingFlags, AuthenticationFlags {
   config?: string;
@@ -49,7 +49,7 @@ export function addGatewayCommand(program: Command): void {
     .addOption(flag('--agent-id <name>', "names the agent in the store (default: the agent's URL)"))
     .addOption(
       flag('--caller-header <name>', "tell the agent each caller's id in this header").argParser(
-        checkedBy(checkForwardedName),
+        validatedBy(checkForwardedName),
       ),
     )
     .addOption(
@@ -64,19 +64,19 @@ export function addGatewayCommand(program: Command): void {
     .addOption(flag('--agent-binding <binding>', 'use only this binding to the agent').choices(BINDING_NAMES))
     .addOption(
       flag('--agent-endpoint <url>', "call the agent here, in place of its card's address").argParser(
-        checkedBy(checkEndpoint),
+        validatedBy(checkEndpoint),
       ),
     )
     .addOption(
       flag('--forward-header <name>', 'pass this header to the agent and back; may be repeated').argParser(
-        repeatable(checkedBy(checkForwardedName)),
+        repeatable(validatedBy(checkForwardedName)),
       ),
     )
     .addOption(
       flag(
         '--agent-base64-twice <true|false>',
         'whether a 0.3 agent encodes files twice (default: by its SDK)',
-      ).argParser(yesOrNo),
+      ).argParser(parseBoolean),
     )
     .addOption(
       flag(
@@ -136,7 +136,7 @@ async function readSetup(agent: string | undefined, command: Command) {
 
   const { callerHeader } = flags;
   for (const each of agents.values())
-    asUsage(() => checkAgentOptions({ callerHeader, ...each }, authenticate !== undefined));
+    withUsageErrors(() => checkAgentOptions({ callerHeader, ...each }, authenticate !== undefined));
 
   const options = {
     authenticate,

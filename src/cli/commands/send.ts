@@ -53,7 +53,7 @@ Examples:
   a2a-interop send http://localhost:8080 "Translate this" --file letter.pdf --save out/`,
     )
     .action(async (url: string, text: string | undefined, flags: SendFlags) =>
-      (await import('../send/conversation.js')).converse(url, text, flags),
+      (await import('../send/conversation.js')).runConversation(url, text, flags),
     );
 }
 

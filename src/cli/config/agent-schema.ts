@@ -73,7 +73,7 @@ export function parseAgent(given: unknown, config: ConfigFile, name: string): Ag
   // A misspelt key also makes a required one go missing, so it is reported first.
   const unknown = issues.find((issue) => issue.code === 'unrecognized_keys');
   const { path, message } = unknown ?? (issues[0] as z.core.$ZodIssue);
-  throw config.mistake(['agents', name, ...path, ...(unknown?.keys.slice(0, 1) ?? [])], message);
+  throw config.errorAt(['agents', name, ...path, ...(unknown?.keys.slice(0, 1) ?? [])], message);
 }
 
 function describeIssue(issue: z.core.$ZodRawIssue): string {

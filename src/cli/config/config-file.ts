@@ -7,8 +7,8 @@ import { readTextFile } from '../text-file.js';
 import { UsageError } from '../usage-error.js';
 
 const MAX_DEPTH = 8;
-/** An agent's keys that guard it, or the way to it. */
-const GUARDS: unknown[] = ['allow', 'oauth', 'tls', 'ca', 'cert', 'key'];
+/** An agent's security settings. An empty one is an error, since ignoring it would leave the agent unprotected. */
+const SECURITY_KEYS: unknown[] = ['allow', 'oauth', 'tls', 'ca', 'cert', 'key'];
 
 type KeyPath = readonly PropertyKey[];
 
@@ -27,7 +27,7 @@ export class ConfigFile {
     });
     const [error] = this.#document.errors;
     if (!error) return;
-    // What comes along when a file is copied from a page, and which YAML would blame on something else.
+    // Copying from a web page can add these, and the YAML parser would report some other error.
     const pasted = /^```|\u00a0/m.exec(source);
     const cause = pasted ? `remove the ${pasted[0] === '```' ? 'Markdown fence' : 'no-break space'}` : error.message;
     throw new UsageError(`${file}, line ${this.#lines.linePos(pasted?.index ?? error.pos[0]).line}: ${cause}`);
@@ -36,7 +36,7 @@ export class ConfigFile {
   /** The file's content, with each `${NAME}` replaced from the environment and each empty value left out. */
   read(): Record<string, unknown> {
     const expand = (value: unknown, path: KeyPath): unknown => {
-      if (path.length > MAX_DEPTH) throw this.mistake(path.slice(0, 2), 'is nested too deep, or is an alias of itself');
+      if (path.length > MAX_DEPTH) throw this.errorAt(path.slice(0, 2), 'is nested too deep, or is an alias of itself');
       if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
       if (isObject(value))
         return Object.fromEntries(
@@ -45,7 +45,7 @@ export class ConfigFile {
             .map(([key, item]) => [key, expand(item, [...path, key])]),
         );
       return String(value).replace(/\$\{(\w+)\}/g, (_, name: string) => {
-        if (!process.env[name]) throw this.mistake(path, `needs the environment variable ${name}, which is not set`);
+        if (!process.env[name]) throw this.errorAt(path, `needs the environment variable ${name}, which is not set`);
         return process.env[name];
       });
     };
@@ -72,12 +72,12 @@ export class ConfigFile {
       if (mustExist) readFileSync(file);
       return file;
     } catch {
-      throw this.mistake(path, 'is neither a valid http(s) URL with no credentials in it, nor a file that can be read');
+      throw this.errorAt(path, 'is neither a valid http(s) URL with no credentials in it, nor a file that can be read');
     }
   }
 
   /** It never quotes a value, which may be a secret. */
-  mistake(path: KeyPath, problem: string): UsageError {
+  errorAt(path: KeyPath, problem: string): UsageError {
     let node: unknown = this.#document.contents;
     let offset = 0;
     for (const key of path) {
@@ -94,8 +94,8 @@ export class ConfigFile {
     const node = this.#document.getIn(path, true);
     const isNull =
       value === null || (isScalar(node) && node.type === 'PLAIN' && /^(|~|null)$/.test(String(node.value)));
-    if (isNull && (path.at(-2) === 'headers' || (path.length > 2 && GUARDS.includes(path.at(-1)))))
-      throw this.mistake(path, 'has no value');
+    if (isNull && (path.at(-2) === 'headers' || (path.length > 2 && SECURITY_KEYS.includes(path.at(-1)))))
+      throw this.errorAt(path, 'has no value');
     return isNull && path.length !== 2;
   }
 }

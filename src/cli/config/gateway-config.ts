@@ -15,7 +15,7 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
   const { agents, ...settings } = config.read();
   applySettings(command, config, settings);
   if (!isObject(agents) || Object.keys(agents).length === 0)
-    throw config.mistake(['agents'], 'must hold at least one agent, each under its name');
+    throw config.errorAt(['agents'], 'must hold at least one agent, each under its name');
 
   const byPath = new Map<string, GatewayAgent>();
   for (const [name, given] of Object.entries(agents)) {
@@ -31,7 +31,7 @@ export function readConfig(file: string, command: Command): Map<string, GatewayA
       ...rest
     } = parseAgent(given, config, name);
     const ownPath = path.replace(/\/$/, '');
-    if (byPath.has(ownPath)) throw config.mistake(['agents', name, 'path'], "is another agent's too");
+    if (byPath.has(ownPath)) throw config.errorAt(['agents', name, 'path'], "is another agent's too");
     const source = config.urlOrFile(url, ['agents', name, 'url']);
     const agent = {
       ...rest,
@@ -73,7 +73,7 @@ function readCredentials(
     try {
       agentPlatform(NODE_CLIENT_PLATFORM, Object.assign(tried, { [key]: value }));
     } catch (error) {
-      throw config.mistake(['agents', name, key], `is not valid. ${(error as Error).message}`);
+      throw config.errorAt(['agents', name, key], `is not valid. ${(error as Error).message}`);
     }
   }
   return credentials;

@@ -28,7 +28,7 @@ function applySetting(command: Command, config: ConfigFile, key: string, value: 
     (candidate) => candidate.name() !== 'config' && (candidate.attributeName() === key || candidate.name() === key),
   );
   if (!option)
-    throw config.mistake(
+    throw config.errorAt(
       [key],
       'is not a setting. The top-level keys are agents and the names of the flags, such as port and publicUrl',
     );
@@ -44,7 +44,7 @@ function applySetting(command: Command, config: ConfigFile, key: string, value: 
       parsed = option.isBoolean() ? booleanSchema.parse(item) : (option.parseArg?.(item, parsed) ?? item);
     }
   } catch (error) {
-    throw config.mistake([key], `is not valid. ${(error as Error).message}`);
+    throw config.errorAt([key], `is not valid. ${(error as Error).message}`);
   }
   if (name === 'store')
     parsed = String(parsed).replace(/(?<=^sqlite:).+/, (file) => config.urlOrFile(file, [key], false));

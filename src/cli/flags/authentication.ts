@@ -5,7 +5,7 @@ import { requireAuthenticationOrConsent } from '../../node/exposure.js';
 import { jwtAuth } from '../../node/jwt-auth.js';
 import { anyAuth, apiKeyAuth, type JwtOptions } from '../../server/authenticators.js';
 import { readTextFile } from '../text-file.js';
-import { asUsage, UsageError } from '../usage-error.js';
+import { UsageError, withUsageErrors } from '../usage-error.js';
 import { flag } from './parsers.js';
 
 export interface AuthenticationFlags {
@@ -48,7 +48,7 @@ export function authenticationFrom({
   );
   if ((jwksUrl || issuer || audience) && !(jwksUrl && issuer && audience))
     throw new UsageError('--jwks-url, --issuer and --audience go together');
-  return asUsage(() => {
+  return withUsageErrors(() => {
     const byKey = lists.length === 0 ? undefined : apiKeyAuth(parseKeys(lists.join('\n')));
     const byToken = jwksUrl && issuer && audience ? sharedJwtAuth({ jwksUrl, issuer, audience }) : undefined;
     return byKey && byToken ? anyAuth(byKey, byToken) : (byKey ?? byToken);
@@ -59,7 +59,7 @@ export function requireProtection(
   { host, allowAnonymous }: AuthenticationFlags & { host?: string },
   isAuthenticated: boolean,
 ): void {
-  asUsage(() => requireAuthenticationOrConsent(host, isAuthenticated || allowAnonymous === true));
+  withUsageErrors(() => requireAuthenticationOrConsent(host, isAuthenticated || allowAnonymous === true));
 }
 
 /** Each line must name its caller, so that a heading or a stray word cannot become a key. No error quotes a line. */

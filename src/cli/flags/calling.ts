@@ -1,12 +1,12 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseOrigin } from '../../client/origins.js';
-import { checkedBy, flag, repeatable } from './parsers.js';
+import { flag, repeatable, validatedBy } from './parsers.js';
 
 // The flags of the commands that reach out to an agent.
 
 export function allowOriginFlag(): Option {
   return flag('--allow-origin <origin>', "another origin that the agent's card or a redirect may lead to").argParser(
-    repeatable(checkedBy(parseOrigin)),
+    repeatable(validatedBy(parseOrigin)),
   );
 }
 

@@ -47,13 +47,13 @@ export function duration(text: string): number {
   throw new InvalidArgumentError('It must be at least 1s, with a unit of s, m, h or d, such as 30d or 12h.');
 }
 
-export function yesOrNo(text: string): boolean {
+export function parseBoolean(text: string): boolean {
   if (text !== 'true' && text !== 'false') throw new InvalidArgumentError('It must be true or false.');
   return text === 'true';
 }
 
 /** Makes a usage error of what `check` throws. */
-export function checkedBy(check: (text: string) => unknown) {
+export function validatedBy(check: (text: string) => unknown) {
   return (text: string): string => {
     try {
       check(text);
@@ -78,6 +78,6 @@ export function repeatable(parse: (text: string) => string = (text) => text) {
 
 export function versionsFlag(description: string): Option {
   return flag('--versions <list>', `${description} (default: ${VERSION_IDS.join(',')})`).argParser(
-    repeatable((stated) => requireVersion(checkedBy(requireVersion)(stated)).id),
+    repeatable((stated) => requireVersion(validatedBy(requireVersion)(stated)).id),
   );
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { parseRate } from '../../pipeline/rate-limit/rate.js';
 import { parseCorsOrigin } from '../../server/http/cors.js';
 import { checkPublicUrl } from '../../server/settings.js';
-import { checkedBy, flag, repeatable, seconds, versionsFlag, wholeNumber, yesOrNo } from './parsers.js';
+import { flag, parseBoolean, repeatable, seconds, validatedBy, versionsFlag, wholeNumber } from './parsers.js';
 
 export interface ServingFlags {
   host: string;
@@ -53,14 +53,14 @@ export function addServingFlags(command: Command): Command {
     flag('--tls-key <file>', 'and this PEM key'),
     flag('--sign-key <file>', 'sign the card with this private key, a JWK or PEM'),
     flag('--public-url <url>', 'address at which callers reach this server, for its card').argParser(
-      checkedBy(checkPublicUrl),
+      validatedBy(checkPublicUrl),
     ),
     flag('--trust-proxy', "take that address, and the caller's, from Forwarded and X-Forwarded-* headers"),
     flag('--rate-limit <n>/<s|m|h>', 'calls that each caller may make, such as 100/m (default: no limit)').argParser(
-      checkedBy(parseRate),
+      validatedBy(parseRate),
     ),
     flag('--cors-origin <origin>', 'let web pages of this origin call; may be repeated').argParser(
-      repeatable(checkedBy(parseCorsOrigin)),
+      repeatable(validatedBy(parseCorsOrigin)),
     ),
     flag('--allow-webhook-host <host>', 'a loopback or private host that webhooks may be on').argParser(repeatable()),
     flag('--max-body-bytes <number>', 'limit on a request (default: 32 MiB)').argParser(wholeNumber(1, 500 * 2 ** 20)),
@@ -89,7 +89,7 @@ export function addServingFlags(command: Command): Command {
     flag(
       '--callers-base64-twice <true|false>',
       'whether 0.3 callers encode files twice (default: by their SDK)',
-    ).argParser(yesOrNo),
+    ).argParser(parseBoolean),
     flag('--access-log', 'log every call, and not only those that fail'),
     flag('--log-level <level>', "debug also logs each call, and exceptions' text")
       .choices(['debug', 'info', 'warn', 'error', 'silent'])

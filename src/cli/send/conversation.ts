@@ -23,7 +23,7 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
 };
 
 /** The `send` command: one task, over as many turns as it asks for. */
-export async function converse(url: string, text: string | undefined, flags: SendFlags): Promise<void> {
+export async function runConversation(url: string, text: string | undefined, flags: SendFlags): Promise<void> {
   const agent = new RemoteA2aAgent(url, {
     version: flags.version,
     binding: flags.binding,
@@ -37,7 +37,7 @@ export async function converse(url: string, text: string | undefined, flags: Sen
       : undefined,
   });
   const transcript = new Transcript(flags.save);
-  const lines = new Lines();
+  const lines = new LineReader();
   let input: Input | undefined = {
     parts: await firstParts(text, flags, lines),
     ...(flags.task && { taskId: flags.task }),
@@ -70,7 +70,11 @@ export async function converse(url: string, text: string | undefined, flags: Sen
   if (task && task.status.state !== 'TASK_STATE_COMPLETED') process.exitCode = 1;
 }
 
-async function firstParts(given: string | undefined, { file = [], data }: SendFlags, lines: Lines): Promise<Part[]> {
+async function firstParts(
+  given: string | undefined,
+  { file = [], data }: SendFlags,
+  lines: LineReader,
+): Promise<Part[]> {
   const others = [...(data === undefined ? [] : [{ data }]), ...file.map(attach)];
   const readsStdin = given === '-' || (given === undefined && others.length === 0);
   const text = !readsStdin
@@ -98,7 +102,7 @@ async function cancel(agent: RemoteA2aAgent, transcript: Transcript): Promise<vo
 }
 
 /** The user's answers, a line each. Stdin is left alone until one is needed. */
-class Lines {
+class LineReader {
   #reader: Interface | undefined;
   #lines: AsyncIterator<string> | undefined;
 

@@ -9,7 +9,7 @@ const running = new AsyncLocalStorage<OnCrash | undefined>();
 export const contain: ServerPlatform['contain'] = (work, onCrash) => running.run(onCrash, work);
 
 /** Gives an uncaught exception to the task whose code threw it. False if it is no task's. */
-export function blameTask(error: unknown): boolean {
+export function failOwningTask(error: unknown): boolean {
   const onCrash = running.getStore();
   onCrash?.(error);
   return onCrash !== undefined;

@@ -17,7 +17,7 @@ export function toUuid(hash: string): string {
 }
 
 /** Whether the history shows that callers have spoken in this task, and none of them under these aliases. */
-export function isOthersTask({ history = [] }: Task, ids: CallerIds): boolean {
+export function belongsToAnotherCaller({ history = [] }: Task, ids: CallerIds): boolean {
   const aliased = history.filter(({ messageId }) => messageId.includes(ALIAS_MARK));
   return aliased.length > 0 && !aliased.some(({ messageId }) => ids.has(messageId));
 }

@@ -5,7 +5,7 @@ import { toStoreKey } from '../../stores/keys.js';
 import type { TaskStore } from '../../stores/store.js';
 
 /** All that the index holds of a task. It has no content and no credentials. */
-export interface TaskFacts {
+export interface TaskRecord {
   taskId: string;
   /** As the caller knows it. */
   contextId: string | undefined;
@@ -18,10 +18,10 @@ export interface TaskFacts {
   updatedAt: number;
 }
 
-export interface IndexEntry extends TaskFacts {
+export interface IndexEntry extends TaskRecord {
   key: string;
   scope: string;
-  /** Rises with each change, so that two copies of the gateway cannot overwrite each other. */
+  /** Rises with each change, so that two replicas of the gateway cannot overwrite each other's writes. */
   version: number;
   /** It is left out of lists. */
   isHidden: boolean;
@@ -31,7 +31,7 @@ export interface IndexEntry extends TaskFacts {
 const USE_INTERVAL_MS = 3_600_000;
 
 /**
- * Says who owns which task and context of one agent. Each entry is a task of the store, whose snapshot is the facts.
+ * Records who owns each task and context of one agent. Each entry is a store task, whose snapshot is a `TaskRecord`.
  * If `isExclusive`, an id has one owner. Otherwise the agent knows its callers, and may give each the same ids.
  */
 export class IndexEntries {
@@ -57,32 +57,39 @@ export class IndexEntries {
     const summary = await this.store.peek(key);
     const stored = summary && summary.snapshot === undefined ? await this.store.load(key) : summary;
     if (!stored?.snapshot) return undefined;
-    const facts: TaskFacts = JSON.parse(stored.snapshot);
-    return { ...facts, key, scope: stored.scope, version: stored.count, isHidden: stored.isReply };
+    const record: TaskRecord = JSON.parse(stored.snapshot);
+    return { ...record, key, scope: stored.scope, version: stored.count, isHidden: stored.isReply };
   }
 
   /**
    * Records a task that the agent has just begun. An agent that numbers its tasks begins again at 1 when it restarts,
-   * so the entry replaces any with its id, unless `isOthers` says that this is still that task.
+   * so the entry replaces any with its id, unless `isAnotherCallers` says that this is still that task.
    */
-  add(scope: string, facts: TaskFacts, isOthers: () => boolean): Promise<IndexEntry> {
-    const key = this.#keyOf('task', facts.taskId, scope);
-    return this.#put({ ...facts, key, scope, version: 1, isHidden: false }, (earlier) => {
-      if (earlier.scope !== scope && isOthers())
+  add(scope: string, record: TaskRecord, isAnotherCallers: () => boolean): Promise<IndexEntry> {
+    const key = this.#keyOf('task', record.taskId, scope);
+    return this.#put({ ...record, key, scope, version: 1, isHidden: false }, (earlier) => {
+      if (earlier.scope !== scope && isAnotherCallers())
         throw ownError('INVALID_AGENT_RESPONSE', "The agent answered with another caller's task");
-      if (earlier.scope !== scope || earlier.agentContextId !== facts.agentContextId) return undefined;
-      // The same task is seen twice when a message is retried, or its webhook is told first.
-      const isSameTurn = facts.messageIds.every((id) => earlier.messageIds.includes(id));
-      if (isSameTurn && isTerminal(earlier.state) && facts.messageIds.length > 0) return earlier;
-      const { state, updatedAt } = facts;
-      return { ...earlier, state, updatedAt, messageIds: union(earlier.messageIds, facts.messageIds), isHidden: false };
+      if (earlier.scope !== scope || earlier.agentContextId !== record.agentContextId) return undefined;
+      // The same task is seen twice when a message is retried, or its notification arrives first.
+      const isSameTurn = record.messageIds.every((id) => earlier.messageIds.includes(id));
+      if (isSameTurn && isTerminal(earlier.state) && record.messageIds.length > 0) return earlier;
+      const { state, updatedAt } = record;
+      return {
+        ...earlier,
+        state,
+        updatedAt,
+        messageIds: union(earlier.messageIds, record.messageIds),
+        isHidden: false,
+      };
     });
   }
 
-  /** Notes what has been seen of a task since. It writes only if that is news. */
+  /** Updates an entry with a task's latest status and messages. It writes only if something has changed. */
   async update(known: IndexEntry, status: TaskStatus | undefined, messageIds: string[] = []): Promise<IndexEntry> {
     for (let entry: IndexEntry | undefined = known; entry?.scope === known.scope; entry = await this.load(known.key)) {
-      // Answers can cross, so a finished task stays finished, unless the agent has taken another message for it.
+      // Responses can arrive out of order, so a finished task stays finished unless the agent has taken another message
+      // for it.
       const before = messageIds.every((id) => entry?.messageIds.includes(id)) ? entry : undefined;
       const isStale = !status || (before && isTerminal(before.state) && !isTerminal(status.state));
       const latest = isStale ? entry : stateOf(status, before);
@@ -161,17 +168,17 @@ export class IndexEntries {
     return entry;
   }
 
-  #save({ key, scope, version, isHidden, ...facts }: IndexEntry, after: number): Promise<boolean> {
+  #save({ key, scope, version, isHidden, ...record }: IndexEntry, after: number): Promise<boolean> {
     return this.store.save({
       id: key,
       agent: this.agent,
       scope,
-      context: facts.contextId ? toStoreKey(facts.contextId) : '-',
+      context: record.contextId ? toStoreKey(record.contextId) : '-',
       after,
       count: version - after,
-      snapshot: JSON.stringify(facts),
-      state: facts.state,
-      updatedAt: facts.updatedAt,
+      snapshot: JSON.stringify(record),
+      state: record.state,
+      updatedAt: record.updatedAt,
       isRunning: false,
       isReply: isHidden,
     });
@@ -183,7 +190,10 @@ export class IndexEntries {
 }
 
 /** A status with no time of its own is dated when its state is first seen. */
-export function stateOf({ state, timestamp }: TaskStatus, before?: TaskFacts): Pick<TaskFacts, 'state' | 'updatedAt'> {
+export function stateOf(
+  { state, timestamp }: TaskStatus,
+  before?: TaskRecord,
+): Pick<TaskRecord, 'state' | 'updatedAt'> {
   // Some agents stamp each answer with the time, and reading a finished task must not move it in a list.
   const given = before?.state === state && isTerminal(state) ? before.updatedAt : Date.parse(timestamp ?? '');
   return { state, updatedAt: given >= 0 ? given : before?.state === state ? before.updatedAt : Date.now() };

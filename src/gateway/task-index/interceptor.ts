@@ -17,7 +17,7 @@ export interface Indexing {
   interceptor: Interceptor;
 }
 
-/** For a gateway with no store, which can only say what it would take to list tasks. */
+/** For a gateway with no store. It only adds advice to the error of an agent that cannot list tasks. */
 export const withoutIndex: Indexing = {
   ownership: undefined,
   interceptor: (call, next) =>
@@ -62,7 +62,7 @@ export function indexing(
   async function requireSameTasks(entry: IndexEntry | undefined, call: OperationCall, next: Next): Promise<void> {
     const references = (isSend(call) && call.request.message.referenceTaskIds) || [];
     for (const id of new Set(entry ? [entry.taskId, ...references] : references)) {
-      if (!index.mayChangeHands(id)) continue;
+      if (!index.mayBeReused(id)) continue;
       const known = id === entry?.taskId ? entry : await entryOf(id, call);
       const asked = createCall('getTask', { id, historyLength: WHOLE_HISTORY }, { ...call, onReply: undefined });
       const task = await next(asked).catch((error) => {
@@ -75,7 +75,7 @@ export function indexing(
 
   async function indexCall(call: OperationCall, next: Next): Promise<unknown> {
     const entry = await entryOf(taskIdOf(call), call);
-    // The answer to a GetTask is its own proof.
+    // A GetTask needs no such check, since `recordTask` checks its response.
     if (ownership && call.operation !== 'getTask') await requireSameTasks(entry, call, next);
     if (isSend(call)) {
       const sending = sendIndexed(index, scopeOf(call), entry, call, next);

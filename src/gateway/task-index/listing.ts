@@ -9,7 +9,7 @@ import { isSettled, trimHistory } from '../../model/task.js';
 import { listPage, queryOf, READS_AT_ONCE } from '../../stores/listing.js';
 import type { TaskQuery } from '../../stores/store.js';
 import { restoreTask } from './aliases.js';
-import type { TaskFacts } from './entries.js';
+import type { TaskRecord } from './entries.js';
 import type { TaskIndex } from './task-index.js';
 
 /** In these states a task moves on with no call through the gateway. */
@@ -87,12 +87,12 @@ function bytesHeldBy(task: Task): number {
 }
 
 /** An agent with no GetTask may label a direct reply with a task, which would then be listed as working for good. */
-function isGone({ state }: TaskFacts, error: unknown): boolean {
+function isGone({ state }: TaskRecord, error: unknown): boolean {
   const lacksGetTask = hasCode(error, 'METHOD_NOT_FOUND', 'UNSUPPORTED_OPERATION');
   return hasCode(error, 'TASK_NOT_FOUND') || (lacksGetTask && !isSettled(state));
 }
 
 /** One task that the agent will not give must not cost its caller the whole list. */
-function asLastSeen({ taskId, contextId, state, updatedAt }: TaskFacts): Task {
+function asLastSeen({ taskId, contextId, state, updatedAt }: TaskRecord): Task {
   return { id: taskId, contextId, status: { state, timestamp: new Date(updatedAt).toISOString() } };
 }

@@ -6,7 +6,10 @@ import { isSettled } from '../../model/task.js';
 import { restoreEvent } from './aliases.js';
 import type { Recorded, TaskIndex } from './task-index.js';
 
-/** Holds a stream back until its first event is recorded, gives it the caller's ids, and notes where it comes to rest. */
+/**
+ * Holds a stream back until its first event is recorded, restores the caller's ids, and records the state it settles
+ * in.
+ */
 export async function streamIndexed(
   index: TaskIndex,
   call: OperationCall<StreamOperation>,
@@ -18,7 +21,7 @@ export async function streamIndexed(
   let recorded: Recorded | undefined;
   let releasing: Promise<void> | undefined;
   let failure: unknown;
-  let noting: Promise<unknown> | undefined;
+  let updating: Promise<unknown> | undefined;
   let isStopped = false;
   let stopSource: Reply['stop'];
   const controller = new AbortController();
@@ -29,7 +32,7 @@ export async function streamIndexed(
     const status = event.statusUpdate?.status;
     // The state is only a hint for lists, so a store that fails must not fail the call.
     if (entry && status && isSettled(status.state))
-      noting = Promise.resolve(noting).then(() => index.entries.update(entry, status).catch(() => {}));
+      updating = Promise.resolve(updating).then(() => index.entries.update(entry, status).catch(() => {}));
     const flow = call.onEvent(restoreEvent(event, ids));
     isStopped = flow === 'stop';
     return flow;
@@ -47,7 +50,8 @@ export async function streamIndexed(
       [isStopped, failure] = [true, error];
     }
     if (!isStopped) return;
-    // It is too late to answer the source with "stop". Its own way to end keeps its connection; polling has none.
+    // It is too late to return "stop" to the source. `stopSource` keeps the connection, but polling can only be
+    // aborted.
     stopSource?.();
     abort();
   }
@@ -75,6 +79,6 @@ export async function streamIndexed(
   }
   call.signal?.removeEventListener('abort', abort);
   await releasing;
-  await noting;
+  await updating;
   if (failure) throw failure;
 }

@@ -6,12 +6,12 @@ import { scopesOf } from '../../stores/keys.js';
 import { withRetry } from '../../stores/retry.js';
 import type { TaskStore } from '../../stores/store.js';
 import type { CallerIds } from './aliases.js';
-import { isOthersTask, toUuid } from './aliases.js';
+import { belongsToAnotherCaller, toUuid } from './aliases.js';
 import type { IndexEntry } from './entries.js';
 import { IndexEntries, stateOf } from './entries.js';
 import { expireEntries } from './retention.js';
 
-const MAX_COUNTED_ID_CHARS = 15;
+const MAX_SEQUENTIAL_ID_CHARS = 15;
 
 /** A message as its caller sent it, which is all that is needed to record the agent's answer to it. */
 export interface SentMessage {
@@ -91,9 +91,9 @@ export class TaskIndex {
     const chosen = sent.contextId ?? known?.contextId;
     const isAlias = this.isolates && chosen !== undefined && agentContextId === this.aliasOf('context', chosen, scope);
     const contextId = isAlias ? chosen : (agentContextId ?? chosen);
-    const facts = { contextId, agentContextId, messageIds, ...stateOf(status ?? { state: 'TASK_STATE_WORKING' }) };
+    const record = { contextId, agentContextId, messageIds, ...stateOf(status ?? { state: 'TASK_STATE_WORKING' }) };
     // An answer is taken to be a new task under an old id unless its history says otherwise. A notification needs proof.
-    const isOthers = () => {
+    const isAnotherCallers = () => {
       const asked = event.task?.history?.filter(({ role }) => role === 'ROLE_USER') ?? [];
       const alias = this.aliasOf('message', sent.messageId, scope);
       return (
@@ -105,9 +105,9 @@ export class TaskIndex {
     const isNewContext = this.isolates && agentContextId !== undefined && !isAlias && agentContextId !== chosen;
     const addContext = () => isNewContext && this.#save(() => this.entries.addContext(scope, agentContextId));
     if (taskId === undefined) return void (await addContext());
-    const add = () => this.#save(() => this.entries.add(scope, { taskId, ...facts }, isOthers));
+    const add = () => this.#save(() => this.entries.add(scope, { taskId, ...record }, isAnotherCallers));
     // Two writes at once share a commit, but a task that may be refused must not bring its context along.
-    if (isNewContext && !isOthers()) return (await Promise.all([add(), addContext()]))[0];
+    if (isNewContext && !isAnotherCallers()) return (await Promise.all([add(), addContext()]))[0];
     const entry = await add();
     await addContext();
     return entry;
@@ -116,7 +116,7 @@ export class TaskIndex {
   /** Notes the state of a task that the agent has given. It throws if the id has become another task's. */
   async recordTask(entry: IndexEntry, task: Task): Promise<IndexEntry> {
     this.requireSameTask(entry, { task });
-    // An entry that was made of an error has yet to learn its context.
+    // An entry that was recorded from an error has no context yet.
     if (entry.agentContextId === undefined && task.contextId) {
       const {
         scope,
@@ -129,23 +129,23 @@ export class TaskIndex {
     return this.entries.update(entry, task.status).catch(() => entry);
   }
 
-  /** An id this short is likely a counter's, which an agent that restarts gives to another caller's task. */
-  mayChangeHands(taskId: string): boolean {
-    return this.isolates && taskId.length <= MAX_COUNTED_ID_CHARS;
+  /** An id this short is probably sequential, so an agent that restarts may reuse it for another caller's task. */
+  mayBeReused(taskId: string): boolean {
+    return this.isolates && taskId.length <= MAX_SEQUENTIAL_ID_CHARS;
   }
 
   /** How much history to ask the agent for. It shows whose a task is, and is cut to `wanted` on its way out. */
   historyLengthFor(taskId: string, wanted: number | undefined): number | undefined {
-    return this.mayChangeHands(taskId) ? WHOLE_HISTORY : wanted;
+    return this.mayBeReused(taskId) ? WHOLE_HISTORY : wanted;
   }
 
   requireSameTask(entry: IndexEntry, event: StreamResponse): void {
     const { taskId = entry.taskId, contextId } = subjectOf(event);
-    // Only a Task is believed: some agents label their updates with a context of the moment.
+    // Only a Task is checked: some agents label their updates with whatever context the message had.
     const isElsewhere = event.task && contextId && entry.agentContextId && contextId !== entry.agentContextId;
     if (this.isolates && (taskId !== entry.taskId || isElsewhere)) throw taskNotFound();
     // The agent may count its contexts too, and the new owner is not recorded until its answer comes.
-    if (event.task && this.mayChangeHands(taskId) && isOthersTask(event.task, this.callerIdsOf(entry)))
+    if (event.task && this.mayBeReused(taskId) && belongsToAnotherCaller(event.task, this.callerIdsOf(entry)))
       throw taskNotFound();
   }
 

@@ -7,9 +7,9 @@ export const RECENT_MINUTES = 15;
 const MINUTE_MS = 60_000;
 const KEPT_ERRORS = 10;
 /** Each bucket of latency reaches 10% further than the last, from 0.1 ms up to a day. */
-const [LEAST_MS, LOG_GROWTH, BUCKETS] = [0.1, Math.log(1.1), 216];
+const [MIN_LATENCY_MS, LOG_GROWTH, BUCKET_COUNT] = [0.1, Math.log(1.1), 216];
 
-/** Calls that ended alike, for one caller. */
+/** One caller's calls that failed with the same operation and reason. */
 export interface ErrorEntry {
   agent: string;
   operation: CallRecord['operation'];
@@ -25,11 +25,11 @@ export interface RecentCalls {
   calls: number;
   /** Calls that the agent or this server could not answer. */
   failed: number;
-  /** The minute of the first of those. */
+  /** When the minute of the first failed call began. */
   failingSince: number;
   /** Callers' mistakes, refused credentials and limits. */
   refused: number;
-  /** Of the messages that did not fail, until the answer ended or the caller left. */
+  /** Latency of the messages that succeeded, until the response ended or the caller disconnected. */
   latency: { medianMs: number; p95Ms: number } | undefined;
   open: number;
   /** The latest of each kind, however old. They are kept apart, so that a scanner cannot push out a failure. */
@@ -71,7 +71,10 @@ export class Activity implements CallObserver {
       const entry = { agent, operation, caller, code: error.code, reason: reasonFor(error), count: 1, lastAt: now };
       remember(hasFailed ? activity.failures : activity.refusals, entry);
     } else if (operation === 'sendMessage' || operation === 'sendStreamingMessage') {
-      const bucket = Math.min(Math.max(Math.round(Math.log(durationMs / LEAST_MS) / LOG_GROWTH), 0), BUCKETS - 1);
+      const bucket = Math.min(
+        Math.max(Math.round(Math.log(durationMs / MIN_LATENCY_MS) / LOG_GROWTH), 0),
+        BUCKET_COUNT - 1,
+      );
       minute.latencies[bucket] = (minute.latencies[bucket] ?? 0) + 1;
     }
   }
@@ -81,9 +84,12 @@ export class Activity implements CallObserver {
     const minutes = all.filter(({ number }) => now / MINUTE_MS - number < RECENT_MINUTES);
     const sum = (count: (minute: Minute) => number) => minutes.reduce((total, minute) => total + count(minute), 0);
     let messages = 0;
-    const upTo = Array.from({ length: BUCKETS }, (_, bucket) => (messages += sum((one) => one.latencies[bucket] ?? 0)));
+    const upTo = Array.from(
+      { length: BUCKET_COUNT },
+      (_, bucket) => (messages += sum((one) => one.latencies[bucket] ?? 0)),
+    );
     const quantile = (share: number) =>
-      LEAST_MS * Math.exp(LOG_GROWTH * upTo.findIndex((count) => count >= share * messages));
+      MIN_LATENCY_MS * Math.exp(LOG_GROWTH * upTo.findIndex((count) => count >= share * messages));
     return {
       calls: sum(({ calls }) => calls),
       failed: sum(({ failed }) => failed),
@@ -109,7 +115,7 @@ export class Activity implements CallObserver {
 /** `minutes` has the latest first. */
 function minuteOf(minutes: Minute[], number: number): Minute {
   if (minutes[0]?.number === number) return minutes[0];
-  const minute = { number, calls: 0, failed: 0, refused: 0, latencies: new Uint32Array(BUCKETS) };
+  const minute = { number, calls: 0, failed: 0, refused: 0, latencies: new Uint32Array(BUCKET_COUNT) };
   if (minutes.unshift(minute) > RECENT_MINUTES) minutes.pop();
   return minute;
 }

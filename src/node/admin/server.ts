@@ -15,7 +15,7 @@ import { gatherStatus } from './status/status.js';
 interface WatchedServer {
   router: Router;
   monitor: Monitor;
-  /** Where it can be reached from this machine. */
+  /** The server's URL, as reached from this machine. */
   url: string;
 }
 

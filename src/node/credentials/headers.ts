@@ -37,7 +37,9 @@ export class CredentialHeaders {
     this.#sources.push({ name: 'authorization', get });
   }
 
-  /** Only the one request that got a 401 is repeated, and that status says that it has not run. */
+  /**
+   * Retries a request once after a 401, with renewed credentials. That is safe, since a 401 means that it did not run.
+   */
   aroundHttp(client: HttpClient): HttpClient {
     if (this.#sources.length === 0) return client;
     return async (request) => {
@@ -48,7 +50,10 @@ export class CredentialHeaders {
     };
   }
 
-  /** A gRPC call can be refused after it was accepted. A message may have run by then, so only the next call gains. */
+  /**
+   * A gRPC call can fail as unauthenticated after it was accepted. A message may have run by then, so it is not
+   * retried, and the renewed credentials serve the next call.
+   */
   aroundGrpc(transport: Handler): Handler {
     if (this.#sources.length === 0) return transport;
     return async (given) => {

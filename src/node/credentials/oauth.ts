@@ -6,7 +6,7 @@ import { BoundedCache } from '../bounded-cache.js';
 import { undiciClient } from '../http/client.js';
 import { fetchWith } from '../http/fetch.js';
 import { ONE_LINE, secretFile, type Warn } from './files.js';
-import { contextSource } from './tls.js';
+import { secureContextSource } from './tls.js';
 import { type Token, TokenCache } from './token-cache.js';
 
 type AuthMethod = (typeof OAUTH_METHODS)[number];
@@ -44,8 +44,8 @@ function checkOptions(
 function tokenRequester(options: OAuthOptions, tls: TlsOptions | undefined): (warn: Warn) => Promise<Token> {
   const { tokenUrl, clientId, clientSecret, scopes = [], audience, resource, authMethod } = options;
   const file = isFileValue(clientSecret) ? secretFile('oauth.clientSecret', clientSecret.file, ONE_LINE) : undefined;
-  // An agent with a private authority often has a public token server.
-  const context = tls && /^https:/i.test(tokenUrl) ? contextSource(tls, true) : undefined;
+  // An agent with a private certificate authority often has a public token server.
+  const context = tls && /^https:/i.test(tokenUrl) ? secureContextSource(tls, true) : undefined;
   const server = { issuer: tokenUrl, token_endpoint: tokenUrl };
   const client = { client_id: clientId };
   const fields = Object.entries({ scope: [scopes].flat().join(' '), audience, resource });
@@ -61,7 +61,7 @@ function tokenRequester(options: OAuthOptions, tls: TlsOptions | undefined): (wa
         ? oauth.TlsClientAuth()
         : method === 'client_secret_post'
           ? oauth.ClientSecretPost(secret)
-          : basic(secret);
+          : basicAuth(secret);
 
     let failure: A2aError | undefined;
     for (const method of methods) {
@@ -75,7 +75,7 @@ function tokenRequester(options: OAuthOptions, tls: TlsOptions | undefined): (wa
       const json = isObject(body) ? body : {};
       if (status !== 200) {
         if (![400, 401, 403].includes(status)) throw refusal(status, json.error);
-        // A server that has got as far as the scope has taken the secret, so its complaint says more.
+        // `invalid_scope` shows that the server accepted the secret, so it is the more useful error to report.
         if (!failure || json.error === 'invalid_scope') failure = refusal(status, json.error);
         continue;
       }
@@ -93,11 +93,14 @@ function tokenRequester(options: OAuthOptions, tls: TlsOptions | undefined): (wa
     throw failure;
   }
 
-  return (warn) => request(warn).catch((error) => Promise.reject(explain(error)));
+  return (warn) => request(warn).catch((error) => Promise.reject(toTokenError(error)));
 }
 
-/** The library's own also escapes `-`, `_` and `.`, which fails with servers that decode nothing. */
-function basic(secret: string): ClientAuth {
+/**
+ * oauth4webapi's Basic authentication also percent-encodes `-`, `_` and `.`, which fails with servers that do not
+ * decode.
+ */
+function basicAuth(secret: string): ClientAuth {
   return (_server, { client_id }, _body, headers) =>
     headers.set('authorization', `Basic ${btoa(`${encodeURIComponent(client_id)}:${encodeURIComponent(secret)}`)}`);
 }
@@ -109,8 +112,8 @@ function refusal(status: number, code: unknown): A2aError {
   });
 }
 
-/** The HTTP client's messages take whatever it calls for the agent. */
-function explain(error: unknown): A2aError {
+/** The HTTP client's errors say "the agent". This rewords them to name the token server. */
+function toTokenError(error: unknown): A2aError {
   const isTimeout = (error as Error).name === 'TimeoutError';
   const reason =
     error instanceof A2aError

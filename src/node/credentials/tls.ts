@@ -9,12 +9,12 @@ const PEM: FileFormat = { pattern: /-----BEGIN [\s\S]+-----END .+-----/, name: '
 const NAMES = ['ca', 'cert', 'key'] as const;
 
 /** Gives the same context until a file changes. Connections are pooled by it, so no two identities share one. */
-export type ContextSource = (warn: Warn) => SecureContext;
+export type SecureContextSource = (warn: Warn) => SecureContext;
 
-const sources = new BoundedCache<ContextSource>();
+const sources = new BoundedCache<SecureContextSource>();
 
 /** Throws for settings that cannot be used. With `keepsSystemCas`, `ca` is trusted as well as those. */
-export function contextSource(tls: TlsOptions, keepsSystemCas = false): ContextSource {
+export function secureContextSource(tls: TlsOptions, keepsSystemCas = false): SecureContextSource {
   const given = NAMES.map((name) => {
     const value = tls[name];
     if (!(value instanceof Uint8Array) && value !== undefined && (typeof value !== 'string' || !value))
@@ -25,7 +25,7 @@ export function contextSource(tls: TlsOptions, keepsSystemCas = false): ContextS
   return sources.get(JSON.stringify([given, keepsSystemCas]), () => watch(given, keepsSystemCas));
 }
 
-function watch(given: (string | undefined)[], keepsSystemCas: boolean): ContextSource {
+function watch(given: (string | undefined)[], keepsSystemCas: boolean): SecureContextSource {
   const files = given.map((value, index) =>
     value === undefined || PEM.pattern.test(value) ? undefined : secretFile(`tls.${NAMES[index]}`, value, PEM),
   );

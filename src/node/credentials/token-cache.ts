@@ -22,8 +22,8 @@ export class TokenCache {
   #token: { value: string; renewAt: number; expiresAt: number } | undefined;
   #pending: Promise<string> | undefined;
   #failure: { error: A2aError; waitMs: number; retryAt: number } | undefined;
-  /** Each renewal for a 401 moves this on by an interval. */
-  #renewalsPaidAt = 0;
+  /** A token bucket for renewals after a 401: each one moves this time on by `RENEWAL_INTERVAL_MS`. */
+  #renewalBucketFullAt = 0;
 
   /** `request` rejects only with an `A2aError`. */
   constructor(private readonly request: (warn: Warn) => Promise<Token>) {}
@@ -43,8 +43,8 @@ export class TokenCache {
     if (this.#token?.value !== refused) return this.get(warn);
     if (!this.#pending && !this.#recentFailure) {
       const now = Date.now();
-      if (this.#renewalsPaidAt - now > (RENEWAL_BURST - 1) * RENEWAL_INTERVAL_MS) return refused;
-      this.#renewalsPaidAt = Math.max(this.#renewalsPaidAt, now) + RENEWAL_INTERVAL_MS;
+      if (this.#renewalBucketFullAt - now > (RENEWAL_BURST - 1) * RENEWAL_INTERVAL_MS) return refused;
+      this.#renewalBucketFullAt = Math.max(this.#renewalBucketFullAt, now) + RENEWAL_INTERVAL_MS;
     }
     return this.#renew(warn);
   }

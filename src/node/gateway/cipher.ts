@@ -4,15 +4,16 @@ import type { Secrets } from './secret.js';
 
 const [NONCE_BYTES, TAG_BYTES] = [12, 16];
 
-/** It seals with the current secret, and opens what any of them has sealed. */
+/** Encrypts with the current secret, and decrypts with that or any previous one. */
 export function relayCipher({ current, previous }: Secrets, agentPath: string): RelayCipher {
-  const sealing = new AesRelayCipher(current, agentPath);
-  const all = [sealing, ...previous.map((secret) => new AesRelayCipher(() => secret, agentPath))];
+  const encrypter = new AesRelayCipher(current, agentPath);
+  const all = [encrypter, ...previous.map((secret) => new AesRelayCipher(() => secret, agentPath))];
   return {
-    encrypt: (text) => sealing.encrypt(text),
-    tokenFor: (sealed) => sealing.tokenFor(sealed),
-    decrypt: (sealed) => all.reduce<string | undefined>((text, cipher) => text ?? cipher.decrypt(sealed), undefined),
-    isTokenFor: (sealed, token) => all.some((cipher) => cipher.isTokenFor(sealed, token)),
+    encrypt: (text) => encrypter.encrypt(text),
+    tokenFor: (ciphertext) => encrypter.tokenFor(ciphertext),
+    decrypt: (ciphertext) =>
+      all.reduce<string | undefined>((text, cipher) => text ?? cipher.decrypt(ciphertext), undefined),
+    isTokenFor: (ciphertext, token) => all.some((cipher) => cipher.isTokenFor(ciphertext, token)),
   };
 }
 
@@ -29,10 +30,10 @@ class AesRelayCipher implements RelayCipher {
     return Buffer.concat([nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()]).toString('base64url');
   }
 
-  decrypt(sealed: string): string | undefined {
+  decrypt(ciphertext: string): string | undefined {
     const key = this.#derive('key');
     try {
-      const bytes = Buffer.from(sealed, 'base64url');
+      const bytes = Buffer.from(ciphertext, 'base64url');
       const decipher = createDecipheriv('aes-256-gcm', key, bytes.subarray(0, NONCE_BYTES), {
         authTagLength: TAG_BYTES,
       }).setAuthTag(bytes.subarray(-TAG_BYTES));
@@ -42,12 +43,12 @@ class AesRelayCipher implements RelayCipher {
     }
   }
 
-  tokenFor(sealed: string): string {
-    return this.#derive(`token ${sealed}`).toString('base64url');
+  tokenFor(ciphertext: string): string {
+    return this.#derive(`token ${ciphertext}`).toString('base64url');
   }
 
-  isTokenFor(sealed: string, token: string): boolean {
-    const [expected, given] = [Buffer.from(this.tokenFor(sealed)), Buffer.from(token)];
+  isTokenFor(ciphertext: string, token: string): boolean {
+    const [expected, given] = [Buffer.from(this.tokenFor(ciphertext)), Buffer.from(token)];
     return expected.length === given.length && timingSafeEqual(expected, given);
   }
 

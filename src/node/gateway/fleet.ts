@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { agentPlatform, asWebUrl, type CardSource } from '../../client/discovery.js';
-import { type AgentMemory, createGatewayAgent } from '../../gateway/agent.js';
+import { createGatewayAgent, type RetainedAgentState } from '../../gateway/agent.js';
 import type { GatewayAgent } from '../../gateway/agent-options.js';
 import { TaskIndex } from '../../gateway/task-index/task-index.js';
 import type { WebhookRelayOptions } from '../../gateway/webhooks.js';
@@ -32,9 +32,9 @@ export interface FleetConfig {
 
 /** Makes a gateway's agents, and keeps what they have learnt from one configuration to the next. */
 export class Fleet {
-  /** By the agent's id. That of an agent that was removed stays, since its calls may still be running. */
+  /** By the agent's id. A removed agent's index stays, since its calls may still be running. */
   readonly #indexes = new Map<string, TaskIndex>();
-  #known = new Map<string, { agent: GatewayAgent; memory: AgentMemory }>();
+  #known = new Map<string, { agent: GatewayAgent; retained: RetainedAgentState }>();
 
   constructor(
     private readonly store: TaskStore | undefined,
@@ -44,10 +44,10 @@ export class Fleet {
   /** `ownUrl` is where this machine reaches the gateway. */
   createAgents(config: FleetConfig, ownUrl: string): AgentsByPath {
     const known = new Map(
-      [...config.agents].map(([path, agent]) => [path, { agent, memory: this.#memoryOf(path, agent) }]),
+      [...config.agents].map(([path, agent]) => [path, { agent, retained: this.#retainedStateOf(path, agent) }]),
     );
     const served = new Map(
-      [...known].map(([path, { agent, memory }]) => [path, this.#serve(path, agent, memory, config, ownUrl)]),
+      [...known].map(([path, { agent, retained }]) => [path, this.#serve(path, agent, retained, config, ownUrl)]),
     );
     this.#known = known;
     return served;
@@ -57,14 +57,22 @@ export class Fleet {
     for (const index of this.#indexes.values()) index.closing.abort(CALLER_LEFT);
   }
 
-  #memoryOf(path: string, agent: GatewayAgent): AgentMemory {
+  #retainedStateOf(path: string, agent: GatewayAgent): RetainedAgentState {
     const earlier = this.#known.get(path);
-    const reaching = (options: GatewayAgent) => omit(options, 'allow', 'allowMethods', 'interceptors');
+    const connectionOptions = (options: GatewayAgent) => omit(options, 'allow', 'allowMethods', 'interceptors');
     const readsFile = [agent.source, agent.trustedKeys].some((given) => typeof given === 'string' && !asWebUrl(given));
-    return earlier && !readsFile && isDeepStrictEqual(reaching(earlier.agent), reaching(agent)) ? earlier.memory : {};
+    return earlier && !readsFile && isDeepStrictEqual(connectionOptions(earlier.agent), connectionOptions(agent))
+      ? earlier.retained
+      : {};
   }
 
-  #serve(path: string, agent: GatewayAgent, memory: AgentMemory, config: FleetConfig, ownUrl: string): ServedAgent {
+  #serve(
+    path: string,
+    agent: GatewayAgent,
+    retained: RetainedAgentState,
+    config: FleetConfig,
+    ownUrl: string,
+  ): ServedAgent {
     const { settings, authenticate } = config;
     const { publicUrl } = settings;
     // Credentials that cannot be used throw now, and not at the first call.
@@ -81,7 +89,7 @@ export class Fleet {
     };
     const id = agent.id ?? (path || idOf(agent.source));
     const index = this.#indexOf(id, authenticate !== undefined, log);
-    const served = createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log, memory });
+    const served = createGatewayAgent(agent, { authenticate, index, platform: RELAY_PLATFORM, relay, log, retained });
     return { ...served, usage: { id: `gateway ${id}`, store: this.store?.usage } };
   }
 

@@ -74,7 +74,7 @@ export async function gateway(
       ...server,
       close: (drainMs) => (closing ??= server.close(drainMs).then(release)),
       reload(nextSource, nextOptions = options) {
-        // Every task would change hands, and a file cut short could open the gateway to all.
+        // That would change every task's owner, and a truncated configuration file could open the gateway to all.
         if (!nextOptions.authenticate !== !authenticate)
           throw new TypeError('Authentication cannot be turned on or off without a restart');
         const next = toFleetConfig(nextSource, { ...nextOptions, host, store }, config);

@@ -16,7 +16,7 @@ export interface SecretOptions {
 }
 
 export interface Secrets {
-  /** One that has to be made is not made until it is needed. */
+  /** If no secret exists yet, the first call creates the file. */
   current(): string;
   previous: string[];
 }
@@ -48,7 +48,7 @@ function readOrCreate(file: string): string {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(draft, randomBytes(32).toString('base64url'), { mode: 0o600, flush: true });
     try {
-      // A link is made whole or not at all, so copies that start together end up with the same secret.
+      // Creating a hard link is atomic, so replicas that start together end up with the same secret.
       linkSync(draft, file);
     } catch (error) {
       if (!existsSync(file)) throw error;

@@ -55,7 +55,7 @@ export async function serveGrpcCall(
     dropUnsetPageSize(params);
     const endpoint = findEndpoint(router, params, headers);
     agentPath = endpoint.path;
-    // The service fixes the dialect. Metadata matters only if it names a version that nobody here speaks.
+    // The gRPC service decides the version. The metadata matters only if it names a version that is not supported.
     requireVersion(version.id, settings.versions);
     requireVersion(readStatedVersion(headers, '') ?? version.id);
     const publicUrl = () =>
@@ -114,7 +114,7 @@ export async function serveGrpcCall(
 async function readParams({ proto, request }: Method, stream: GrpcStream, settings: ServerSettings): Promise<Fields> {
   const { limits, budget, maxRequestBytes } = settings;
   const { reservation } = stream;
-  // Unlike JSON's payloads, these are not kept raw, so they are there twice once an agent has its copy.
+  // Protobuf's values are all built, where JSON's payloads stay raw. They count twice, since the agent gets a copy.
   const values = new ValueCounter(limits.maxValues, budget, (bytes) => reservation.hold(reservation.held + 2 * bytes));
   const params = proto.decode(request, await stream.read(maxRequestBytes), limits.maxDepth, values);
   values.chargeRest();

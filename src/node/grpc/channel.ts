@@ -28,7 +28,7 @@ export function channelTo(url: URL, secureContext?: SecureContext): Channel {
 
 /** As many connections to one address as its calls need, so that no call waits for another to end. */
 export class Channel {
-  /** Oldest first, so that those of a burst fall idle. */
+  /** Oldest first, so that the connections that a burst added become idle and close. */
   readonly #connections = new Set<Connection>();
   #maxStreams = MAX_STREAMS;
   /** The next connection, while its socket is being made. */
@@ -39,15 +39,15 @@ export class Channel {
     private readonly openSocket: () => Promise<Socket>,
   ) {}
 
-  /** Takes a place on a connection that is open, if one has room. */
-  enterOpen(): Connection | undefined {
-    return this.#enter(false);
+  /** Reserves a stream on an open connection, if one has room. */
+  acquireIfOpen(): Connection | undefined {
+    return this.#acquire(false);
   }
 
-  /** Takes a place on a connection, once that is open. If it rejects, nothing has been sent. */
-  async enter(signal: AbortSignal): Promise<Connection> {
+  /** Reserves a stream, and opens a connection if need be. If it rejects, nothing has been sent. */
+  async acquire(signal: AbortSignal): Promise<Connection> {
     for (let closed = 0; ; ) {
-      const connection = this.#enter(true);
+      const connection = this.#acquire(true);
       if (!connection) {
         this.#adding ??= this.#add().finally(() => {
           this.#adding = undefined;
@@ -58,21 +58,26 @@ export class Channel {
       try {
         if (connection.opening) await raceSignal(connection.opening, signal);
       } catch (error) {
-        connection.leave();
+        connection.release();
         throw error;
       }
       this.#maxStreams = connection.maxStreams;
-      // A server that closes each connection at once is left to fail the call.
-      if (connection.takesCalls ? connection.places <= connection.maxStreams : ++closed > 1) return connection;
-      connection.leave();
+      // If the server closes a second connection at once too, the call goes ahead and fails, so that this loop ends.
+      if (connection.acceptsCalls ? connection.reservedStreams <= connection.maxStreams : ++closed > 1)
+        return connection;
+      connection.release();
     }
   }
 
-  #enter(mayWait: boolean): Connection | undefined {
+  #acquire(mayWait: boolean): Connection | undefined {
     for (const connection of this.#connections) {
-      if (connection.places >= connection.maxStreams || (connection.opening && !mayWait) || !connection.takesCalls)
+      if (
+        connection.reservedStreams >= connection.maxStreams ||
+        (connection.opening && !mayWait) ||
+        !connection.acceptsCalls
+      )
         continue;
-      connection.enter();
+      connection.acquire();
       return connection;
     }
     return undefined;

@@ -12,7 +12,7 @@ import type { Flow } from '../../model/event-stream.js';
 import type { HeaderMap } from '../../model/headers.js';
 import { isStreaming, type Operation, runsTask } from '../../model/operations.js';
 import type { Channel } from './channel.js';
-import { type Connection, type ConnectionUser, networkFailure } from './connection.js';
+import { type Connection, type ConnectionListener, networkFailure } from './connection.js';
 import { decompress, type GrpcMessage, MessageReader } from './messages.js';
 import type { GrpcStatus } from './status.js';
 import { HEAD_BYTES, taskIdOfBytes } from './task-id.js';
@@ -37,7 +37,7 @@ export interface GrpcRequest {
   onMessage(bytes: Buffer): Flow;
 }
 
-/** Those that change nothing, and so may be repeated though they may have run. */
+/** Read-only operations, which are safe to retry even if they may have run. */
 const READS: ReadonlySet<Operation> = new Set([
   'getTask',
   'listTasks',
@@ -54,8 +54,8 @@ export function sendGrpcRequest(channel: Channel, request: GrpcRequest): Promise
   return new Promise((resolve, reject) => new ClientStream(channel, request, resolve, reject).start());
 }
 
-/** One call from a client, which goes on another connection if it is safe to repeat. */
-class ClientStream implements ConnectionUser {
+/** One call from a client. It is retried on another connection if that is safe. */
+class ClientStream implements ConnectionListener {
   readonly #reader = new MessageReader();
   #connection: Connection | undefined;
   #stream: ClientHttp2Stream | undefined;
@@ -88,8 +88,8 @@ class ClientStream implements ConnectionUser {
     this.#attempt();
   }
 
-  onSuspect(): void {
-    if (!this.#mayRepeat(false)) return;
+  onUnresponsive(): void {
+    if (!this.#mayRetry(false)) return;
     this.#dropStream();
     this.#attempt();
   }
@@ -100,14 +100,14 @@ class ClientStream implements ConnectionUser {
     this.#attempts++;
     this.#stream = this.#headers = this.#trailers = this.#end = undefined;
     this.#reader.clear();
-    const open = this.channel.enterOpen();
+    const open = this.channel.acquireIfOpen();
     if (open) {
       this.#send(open);
       return;
     }
     this.#connecting = new AbortController();
-    this.channel.enter(this.#connecting.signal).then(
-      (connection) => (this.#isSettled ? connection.leave() : this.#send(connection)),
+    this.channel.acquire(this.#connecting.signal).then(
+      (connection) => (this.#isSettled ? connection.release() : this.#send(connection)),
       (error) => this.#fail(unreachable(error)),
     );
   }
@@ -117,7 +117,7 @@ class ClientStream implements ConnectionUser {
     try {
       stream = connection.request(this.request.headers, this);
     } catch (error) {
-      connection.leave();
+      connection.release();
       this.#fail(error instanceof TypeError ? unsendableRequest(error) : unreachable(error as Error));
       return;
     }
@@ -126,7 +126,7 @@ class ClientStream implements ConnectionUser {
     const onEnd = (end: 'whole' | 'cut') => {
       if (stream !== this.#stream || this.#end) return;
       this.#end = end;
-      this.#readOn();
+      this.#readMessages();
     };
     stream
       .on('response', (headers) => stream === this.#stream && this.#onHeaders(headers))
@@ -134,7 +134,7 @@ class ClientStream implements ConnectionUser {
         connection.onData();
         if (stream !== this.#stream || this.#isSettled || !this.#isGrpc) return;
         this.#reader.push(chunk);
-        this.#readOn();
+        this.#readMessages();
       })
       .on('trailers', (trailers) => {
         if (stream !== this.#stream) return;
@@ -149,7 +149,7 @@ class ClientStream implements ConnectionUser {
       .end(this.request.frame);
   }
 
-  /** A proxy's own page of error is not messages. */
+  /** False for a proxy's error page, which holds no gRPC messages. */
   get #isGrpc(): boolean {
     const { ':status': status, 'content-type': type = 'application/grpc' } = this.#headers ?? {};
     return Number(status) === 200 && String(type).startsWith('application/grpc');
@@ -162,11 +162,11 @@ class ClientStream implements ConnectionUser {
       this.#trailers = headers;
       this.#end = 'whole';
     }
-    this.#readOn(!this.#end);
+    this.#readMessages(!this.#end);
   }
 
   /** Hands over the messages that have come, and then the call's end. */
-  #readOn(hasNewHeaders = false): void {
+  #readMessages(hasNewHeaders = false): void {
     const { operation, onMetadata, maxBytes } = this.request;
     const reader = this.#reader;
     if (this.#isSettled) return;
@@ -183,11 +183,11 @@ class ClientStream implements ConnectionUser {
         // A whole message is counted by whoever writes it out.
         this.#reserve(0);
         if (message.isCompressed) this.#waitFor(this.#decompress(message));
-        else this.#obey(this.#deliver(message));
+        else this.#applyFlow(this.#deliver(message));
       }
       if (this.#isWaiting || this.#isSettled) return;
       if (reader.nextLength > maxBytes && (reader.heldBytes > HEAD_BYTES || this.#end)) throw answerTooLarge(maxBytes);
-      if (this.#end) this.#conclude();
+      if (this.#end) this.#finish();
       else this.#reserve(reader.heldBytes);
     } catch (error) {
       this.#fail(error);
@@ -225,7 +225,7 @@ class ClientStream implements ConnectionUser {
     else await flow;
   }
 
-  #obey(flow: Flow): void {
+  #applyFlow(flow: Flow): void {
     if (flow === 'stop') this.#stop();
     else if (flow) this.#waitFor(flow);
   }
@@ -237,13 +237,13 @@ class ClientStream implements ConnectionUser {
       () => {
         this.#isWaiting = false;
         this.#stream?.resume();
-        this.#readOn();
+        this.#readMessages();
       },
       (error) => this.#fail(error),
     );
   }
 
-  #conclude(): void {
+  #finish(): void {
     const stream = this.#stream as ClientHttp2Stream;
     const trailers = this.#end === 'whole' ? this.#trailers : undefined;
     if (!trailers) {
@@ -261,7 +261,7 @@ class ClientStream implements ConnectionUser {
   }
 
   #onLost(wasRefused: boolean): void {
-    if (this.#mayRepeat(wasRefused)) {
+    if (this.#mayRetry(wasRefused)) {
       this.#dropStream();
       this.#attempt();
     } else if (this.#hasMessage && isStreaming(this.request.operation)) {
@@ -275,7 +275,7 @@ class ClientStream implements ConnectionUser {
     }
   }
 
-  #mayRepeat(wasRefused: boolean): boolean {
+  #mayRetry(wasRefused: boolean): boolean {
     const { operation } = this.request;
     if (this.#isSettled || this.#attempts >= MAX_ATTEMPTS || this.#isWaiting) return false;
     return wasRefused || (READS.has(operation) && !(isStreaming(operation) && this.#isAccepted));

@@ -66,7 +66,10 @@ export class GrpcTransport {
     return answer?.value;
   };
 
-  /** gRPC names no server. How an agent words "task not found" does, and files must be encoded to suit it. */
+  /**
+   * Finds out which SDK the agent uses, since SDKs encode files differently. gRPC has no `Server` header, so this goes
+   * by the wording of "task not found".
+   */
   async #identify({ signal, headers }: CallContext): Promise<PeerTraits> {
     const probe = this.#write('getTask', { id: crypto.randomUUID() }, {}, undefined);
     const failure = await this.#send('getTask', probe, { signal, headers }, () => undefined);

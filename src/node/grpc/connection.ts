@@ -12,7 +12,7 @@ const MAX_RESETS = 100;
 /** Stream ids end at 2^31. */
 const LAST_STREAM_ID = 2 ** 30;
 
-// Times are in ticks of a second. A process that is itself held up counts none, and so does not blame the agent.
+// Times are in ticks of one second. A blocked event loop counts no ticks, so its delay is not blamed on the agent.
 const TICK_MS = 1000;
 const CONNECT_TICKS = 20;
 /** Well under the time after which a NAT or a load balancer forgets a connection. */
@@ -24,22 +24,22 @@ const IDLE_TICKS = 30;
 const QUICK_PING_TICKS = [3, 30];
 const SLOW_PING_TICKS = 310;
 /** After an unanswered ping: when reads move to another connection, and when all its calls fail. An agent may be only busy. */
-const SUSPECT_TICKS = 3;
+const UNRESPONSIVE_TICKS = 3;
 const DEAD_TICKS = 60;
 
-/** What a connection tells each of its calls. */
-export interface ConnectionUser {
-  onSuspect(): void;
+/** What a connection reports to each of its calls. */
+export interface ConnectionListener {
+  onUnresponsive(): void;
 }
 
 /** One HTTP/2 connection to an agent. It knows whether it should take another call, and notices when it goes silent. */
 export class Connection {
   /** Until the agent's settings have come. It rejects if they never do, and then nothing has been sent. */
   opening: Promise<void> | undefined;
-  /** Calls that have a place on it, begun or not. */
-  places = 0;
+  /** How many calls have reserved a stream, whether or not they have opened it. */
+  reservedStreams = 0;
   readonly #session: ClientHttp2Session;
-  readonly #users = new Set<ConnectionUser>();
+  readonly #listeners = new Set<ConnectionListener>();
   #isRetired = false;
   #resets = 0;
   /** The last stream that the agent may have acted on, once it has said so. */
@@ -84,8 +84,8 @@ export class Connection {
     });
   }
 
-  /** A call is taken only if a silence after it would be noticed soon. A process may also have been frozen for a while. */
-  get takesCalls(): boolean {
+  /** False once no quick ping is left to detect a dead connection with, or after the process was suspended. */
+  get acceptsCalls(): boolean {
     const canPing = this.#pings < QUICK_PING_TICKS.length;
     return (
       canPing &&
@@ -96,26 +96,26 @@ export class Connection {
     );
   }
 
-  /** Keeps the process alive, until `leave`. */
-  enter(): void {
-    if (this.places++ === 0) this.socket.ref();
+  /** Reserves a stream. The socket keeps the process alive until `release`. */
+  acquire(): void {
+    if (this.reservedStreams++ === 0) this.socket.ref();
   }
 
-  leave(): void {
-    if (--this.places > 0) return;
+  release(): void {
+    if (--this.reservedStreams > 0) return;
     if (this.#isRetired) this.#destroy();
     else this.socket.unref();
   }
 
-  /** Begins a call that has a place. The place is given up when its stream closes. */
-  request(headers: HeaderMap, user: ConnectionUser): ClientHttp2Stream {
+  /** Opens a stream that `acquire` has reserved. It is released when it closes. */
+  request(headers: HeaderMap, listener: ConnectionListener): ClientHttp2Stream {
     const stream = this.#session.request(headers);
-    this.#users.add(user);
+    this.#listeners.add(listener);
     this.#awaitedTicks ??= 0;
     if ((stream.id ?? 0) > LAST_STREAM_ID) this.retire();
     return stream.on('close', () => {
-      this.#users.delete(user);
-      this.leave();
+      this.#listeners.delete(listener);
+      this.release();
     });
   }
 
@@ -143,7 +143,7 @@ export class Connection {
   retire(): void {
     if (!this.#isRetired) this.onRetired();
     this.#isRetired = true;
-    if (this.places === 0) this.#destroy();
+    if (this.reservedStreams === 0) this.#destroy();
   }
 
   #onAlive(): void {
@@ -158,8 +158,8 @@ export class Connection {
     if (this.#awaitedTicks !== undefined) this.#awaitedTicks++;
     if (this.opening) {
       if (quiet >= CONNECT_TICKS) this.#destroy(networkFailure('ETIMEDOUT'));
-    } else if (this.places === 0) {
-      // A call that was given up with no word from the agent may have met a dead connection.
+    } else if (this.reservedStreams === 0) {
+      // A call that was cancelled before any response came may have met a dead connection.
       if (quiet >= IDLE_TICKS || this.#awaitedTicks !== undefined) this.retire();
     } else if (this.#isPinging) {
       this.#awaitPing();
@@ -176,7 +176,7 @@ export class Connection {
     this.#pings++;
     this.#quietTicks = 0;
     this.#bytesRead = this.socket.bytesRead;
-    // Node sends no ping once the agent has said to go away. TCP's keep-alive is then what is left.
+    // Node sends no ping after a GOAWAY frame. Only TCP's keep-alive is left then.
     if (this.#session.closed || this.#session.destroyed) return;
     this.#isPinging = true;
     this.#session.ping(() => {
@@ -186,13 +186,13 @@ export class Connection {
   }
 
   #awaitPing(): void {
-    // A ping may wait behind an upload, of which the agent shows its progress.
+    // A ping may be queued behind an upload. Any bytes from the agent, such as window updates, show that it is alive.
     if (this.socket.bytesRead !== this.#bytesRead) this.#onAlive();
     this.#bytesRead = this.socket.bytesRead;
     if (this.#quietTicks >= DEAD_TICKS) this.#destroy(networkFailure('ETIMEDOUT'));
-    if (this.#quietTicks !== SUSPECT_TICKS) return;
+    if (this.#quietTicks !== UNRESPONSIVE_TICKS) return;
     this.retire();
-    for (const user of this.#users) user.onSuspect();
+    for (const listener of this.#listeners) listener.onUnresponsive();
   }
 
   #destroy(error?: Error): void {

@@ -50,7 +50,7 @@ export class HealthService {
     if (await this.#namesKnownService(stream)) {
       this.#watchers.add(stream);
       if (!this.#isPolling) this.#poll();
-      else if (this.#latest !== undefined) this.#tell(stream, this.#latest);
+      else if (this.#latest !== undefined) this.#sendStatus(stream, this.#latest);
     } else {
       stream.write(encode('SERVICE_UNKNOWN'));
     }
@@ -59,14 +59,14 @@ export class HealthService {
     throw signal.reason;
   }
 
-  /** Tells the watchers, if it is news. */
+  /** Sends the status to the watchers, if it has changed. */
   announce(isReady: boolean): void {
     if (isReady === this.#latest) return;
     this.#latest = isReady;
-    for (const stream of this.#watchers) this.#tell(stream, isReady);
+    for (const stream of this.#watchers) this.#sendStatus(stream, isReady);
   }
 
-  #tell(stream: GrpcStream, isReady: boolean): void {
+  #sendStatus(stream: GrpcStream, isReady: boolean): void {
     stream.write(encode(statusOf(isReady)));
   }
 

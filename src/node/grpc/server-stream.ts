@@ -9,7 +9,7 @@ import { STALL_MS, UPLOAD_STALLED } from '../http/exchange.js';
 import { decompress, type GrpcMessage, MessageReader, PREFIX_BYTES, toFrame } from './messages.js';
 import type { TrailerWriter } from './trailers.js';
 
-// The serving side of a call, straight on node:http2. Through @grpc/grpc-js it costs half as much again.
+// The serving side of a call, directly on node:http2. With @grpc/grpc-js a call costs 50% more.
 
 const UNIT_MS: Record<string, number> = { H: 3_600_000, M: 60_000, S: 1000, m: 1, u: 1e-3, n: 1e-6 };
 /** gRPC has no use for a date. Node spreads these and then sets `endStream`, which is slow unless it is there. */
@@ -29,7 +29,7 @@ export function readGrpcTimeout(headers: HeaderMap): number | undefined {
 export class GrpcStream {
   /** What to send with the first message. */
   readonly replyHeaders: HeaderMap = { ':status': '200', 'content-type': 'application/grpc' };
-  #room: Deferred | undefined;
+  #drain: Deferred | undefined;
   #stall: NodeJS.Timeout | undefined;
   /** Set while a large message, or any that waits behind one, is being sent. */
   #sending: Promise<void> | undefined;
@@ -110,7 +110,7 @@ export class GrpcStream {
     });
   }
 
-  /** A promise means that the caller is behind. It throws if there is no memory for the message. */
+  /** Returns a promise if the caller reads too slowly (backpressure). Throws if there is no memory for the message. */
   write(message: Buffer): Promise<void> | undefined {
     const { reservation } = this;
     const frame = toFrame(message);
@@ -118,7 +118,8 @@ export class GrpcStream {
     if (length <= BUFFERED_BYTES && !this.#sending) return this.#send(frame);
     // The answer to a message that has run is never refused here.
     reservation.addAnswer(length, !reservation.isOwed);
-    const sent = length <= SLICE_BYTES && !this.#sending ? this.#watch(this.#send(frame)) : this.#enqueue(frame);
+    const sent =
+      length <= SLICE_BYTES && !this.#sending ? this.#resetIfStalled(this.#send(frame)) : this.#enqueue(frame);
     const release = () => reservation.addAnswer(-length, false);
     if (sent) sent.then(release);
     else release();
@@ -136,7 +137,7 @@ export class GrpcStream {
     return stream.write(frame) ? undefined : this.#drained();
   }
 
-  /** Ends the call well, after a last message if there is one. */
+  /** Ends the call with the status OK, after a last message if there is one. */
   end(message?: Buffer): void {
     if (message && message.length > BUFFERED_BYTES) {
       this.write(message);
@@ -153,7 +154,7 @@ export class GrpcStream {
       this.#finish(writeTrailers({}));
       return;
     }
-    // gRPC clients repeat only a call whose status came with no headers before it.
+    // gRPC clients retry only a "Trailers-Only" response, which has its status in the first headers.
     stream.respond(writeTrailers(this.replyHeaders), { endStream: true });
     this.#stopRequest();
   }
@@ -189,34 +190,34 @@ export class GrpcStream {
   async #sendInSlices(frame: Buffer): Promise<void> {
     // Copies, since a socket that is not read keeps its last write, and with a view it would keep the whole message.
     for (let at = 0; at < frame.length && !this.#isClosed; at += SLICE_BYTES)
-      await this.#watch(this.#send(Buffer.from(frame.subarray(at, at + SLICE_BYTES))));
+      await this.#resetIfStalled(this.#send(Buffer.from(frame.subarray(at, at + SLICE_BYTES))));
   }
 
   /** Resets the call if its caller does not read while memory is short. */
-  #watch(room: Promise<void> | undefined): Promise<void> | undefined {
-    if (!room || this.#stall) return room;
+  #resetIfStalled(drain: Promise<void> | undefined): Promise<void> | undefined {
+    if (!drain || this.#stall) return drain;
     this.#stall = setInterval(() => {
       if (!this.reservation.budget.isShort) return;
       this.stream.close(constants.NGHTTP2_CANCEL);
       this.stream.destroy();
     }, STALL_MS).unref();
-    return room;
+    return drain;
   }
 
   #drained(): Promise<void> {
     const { stream } = this;
-    if (!this.#room) {
-      const room = deferred();
+    if (!this.#drain) {
+      const drain = deferred();
       const done = () => {
         stream.off('drain', done).off('close', done).off('aborted', done);
         clearInterval(this.#stall);
-        this.#room = this.#stall = undefined;
-        room.resolve();
+        this.#drain = this.#stall = undefined;
+        drain.resolve();
       };
       stream.on('drain', done).on('close', done).on('aborted', done);
-      this.#room = room;
+      this.#drain = drain;
     }
-    return this.#room.promise;
+    return this.#drain.promise;
   }
 
   get #isClosed(): boolean {

@@ -99,13 +99,13 @@ export async function listenGrpc(host: string, port: number, tls: ListenOptions[
   server.on('session', (session) => {
     sessions.add(session);
     session.once('close', () => sessions.delete(session));
-    // A signal is costly to make. As on HTTP/1.1, one that was not aborted serves the connection's next call.
+    // An AbortController is costly to create, so one that was not aborted is reused for the next call.
     const spares: AbortController[] = [];
     const onReset = resetWatcher(session);
     session.on('stream', (stream: ServerHttp2Stream, headers: HeaderMap) => {
       // A stream that fails also closes, which is what ends its call.
       stream.on('error', () => {}).on('aborted', onReset);
-      // A web page cannot send this type across origins without asking.
+      // A web page cannot send this content type to another origin without a CORS preflight.
       if (getHeader(headers, 'content-type')?.startsWith('application/grpc'))
         accept(stream, headers, spares).catch(() => stream.destroy());
       else if (!stream.destroyed) stream.respond({ ':status': 415 }, { endStream: true });
@@ -159,7 +159,7 @@ function resetWatcher(session: Http2Session): () => void {
 
 function newController(): AbortController {
   const controller = new AbortController();
-  // If its listeners came and went to none, the signal would rebuild its table of them on each call.
+  // Keeps one listener. Otherwise the signal would rebuild its listener table on each call.
   controller.signal.addEventListener('abort', () => {});
   return controller;
 }

@@ -13,7 +13,7 @@ export class StandardServices {
   readonly #health: HealthService;
   #reflection: Promise<ReflectionService> | undefined;
   /** Streams that would stay open for as long as their callers liked. */
-  readonly #endless = new Set<GrpcStream>();
+  readonly #openStreams = new Set<GrpcStream>();
 
   /** `stopping` aborts when the port closes. */
   constructor(
@@ -47,18 +47,18 @@ export class StandardServices {
   }
 
   async #untilStopping(stream: GrpcStream, serve: () => Promise<void>): Promise<void> {
-    this.#endless.add(stream);
+    this.#openStreams.add(stream);
     try {
       if (this.stopping.aborted) this.#endStreams();
       else await serve();
     } finally {
-      this.#endless.delete(stream);
+      this.#openStreams.delete(stream);
     }
   }
 
   #endStreams(): void {
     this.#health.announce(false);
     const trailers = plainTrailers('UNAVAILABLE', 'The server is shutting down');
-    for (const stream of this.#endless) stream.fail(trailers);
+    for (const stream of this.#openStreams) stream.fail(trailers);
   }
 }

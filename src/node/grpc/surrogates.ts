@@ -38,7 +38,7 @@ export function joinSplitPairs(given: Part[]): Part[] {
   return parts;
 }
 
-/** Does the same across the chunks of one stream. It changes no event that it is given. */
+/** Joins surrogate pairs that are split across the chunks of one stream. It does not mutate the events. */
 export class ChunkJoiner {
   /** By artifact. */
   #halves: Map<string | undefined, string> | undefined;

@@ -24,7 +24,7 @@ const MAX_MESSAGE_CHARS = 600;
 export function errorTrailers(error: A2aError, version: ProtocolVersion, prefix = ''): TrailerWriter {
   return (headers) => {
     const code = grpcCodeOf(error, version);
-    const others = fittingHeaders({ ...headers, ...error.headers, ...pushbackOf(error) });
+    const others = headersWithinLimit({ ...headers, ...error.headers, ...pushbackOf(error) });
     const write = (chars: number, details: JsonObject[]) => {
       const message = error.message.slice(0, chars).toWellFormed();
       return {
@@ -64,7 +64,7 @@ function reasonsOf({ code, rpcCode, details }: A2aError): JsonObject[] {
 }
 
 /** Leaves out the longest headers, until the rest leave room for the status. */
-function fittingHeaders(headers: HeaderMap): HeaderMap {
+function headersWithinLimit(headers: HeaderMap): HeaderMap {
   const sizeOfOne = (name: string) => sizeOf({ [name]: headers[name] });
   const longestLast = Object.keys(headers).sort((one, other) => sizeOfOne(one) - sizeOfOne(other));
   let room = MAX_TRAILER_BYTES - STATUS_BYTES;

@@ -15,7 +15,7 @@ import { checkForwardedAnswer } from '../proxy/refusals.js';
 import { byteLengthOf } from './body.js';
 import { createPool, type DispatchOptions, loadUndici } from './pools.js';
 
-/** How long a stream that has said its last may take to close, which keeps the connection for the next call. */
+/** How long a stream may take to close after its last event. Waiting keeps the connection for the next call. */
 const CLOSE_WAIT_MS = 1000;
 
 /** A pool looks through its busy connections for a free one, so long streams are kept apart from short calls. */
@@ -102,9 +102,9 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
     if (this.#isForwarded) checkForwardedAnswer(status, headers);
     if (status < 200 || status > 299) return;
     const { onAccepted, onEvent, maxBytes } = this.request;
-    onAccepted?.(headers, () => this.#isSettled || this.#obey('stop'));
+    onAccepted?.(headers, () => this.#isSettled || this.#applyFlow('stop'));
     if (onEvent && isReadAsEvents(this.request, headers)) {
-      this.#events = new EventReader(maxBytes, (data, name) => this.#isSettled || this.#obey(onEvent(data, name)));
+      this.#events = new EventReader(maxBytes, (data, name) => this.#isSettled || this.#applyFlow(onEvent(data, name)));
     }
   }
 
@@ -171,7 +171,7 @@ class UndiciRequest implements Dispatcher.DispatchHandler {
     this.#reserved = bytes;
   }
 
-  #obey(flow: Flow): void {
+  #applyFlow(flow: Flow): void {
     const controller = this.#controller;
     if (flow === 'stop') {
       this.#succeed();

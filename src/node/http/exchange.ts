@@ -13,7 +13,7 @@ import { admitBody } from '../../server/http/body.js';
 import type { HttpExchange, RequestBody, TextSink } from '../../server/http/exchange.js';
 import { byteLengthOf } from './body.js';
 
-/** While memory is short, a transfer that has been still for this long gives way. */
+/** While memory is short, a transfer that stalls for this long is aborted. */
 export const STALL_MS = 10_000;
 export const UPLOAD_STALLED = ownError('TIMEOUT', "The request's body stopped coming", { httpStatus: 408 });
 
@@ -26,7 +26,7 @@ export function controllerOf(socket: Socket): AbortController {
     const created = new AbortController();
     if (socket.destroyed) created.abort(CALLER_LEFT);
     else socket.once('close', () => created.abort(CALLER_LEFT));
-    // If its listeners came and went to none, the signal would rebuild its table of them on each call.
+    // Keeps one listener. Otherwise the signal would rebuild its listener table on each call.
     created.signal.addEventListener('abort', () => {});
     controllers.set(socket, created);
     controller = created;

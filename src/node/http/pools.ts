@@ -61,7 +61,10 @@ function withProxy(direct: buildConnector.connector, pinAddress: PoolOptions['pi
 
 type ConnectionOptions = Client.Options & { connect: buildConnector.connector };
 
-/** undici ends idle connections by a timer, which is late whenever the event loop is. These go by the clock. */
+/**
+ * undici closes idle connections by a timer, which fires late when the event loop is blocked. This class checks the
+ * clock before each request instead.
+ */
 function connectionClass({ Client }: Undici) {
   return class Connection extends Client {
     #socket: Socket | undefined;

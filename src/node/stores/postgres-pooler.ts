@@ -14,10 +14,10 @@ export async function requireOwnSession(client: pg.Client, pool: pg.Pool): Promi
   const other = await pool.connect();
   try {
     for (let round = 0; round < ROUNDS; round++) {
-      if ((await backendOf(other)) === own) throw pooled();
+      if ((await backendOf(other)) === own) throw poolerError();
       // An open transaction keeps one of the pooler's sessions busy, so that it must find another for `client`.
       await other.query('BEGIN');
-      if ((await backendOf(other)) === own || (await backendOf(client)) !== own) throw pooled();
+      if ((await backendOf(other)) === own || (await backendOf(client)) !== own) throw poolerError();
       await other.query('ROLLBACK');
     }
   } finally {
@@ -29,7 +29,7 @@ async function backendOf(client: pg.ClientBase): Promise<number> {
   return (await client.query('SELECT pg_backend_pid() AS pid')).rows[0].pid;
 }
 
-function pooled(): Error {
+function poolerError(): Error {
   return new Error(
     'PostgreSQL is behind a pooler in transaction or statement mode, where locks and LISTEN do not work. Connect directly, or use session mode (in PgBouncer, pool_mode = session)',
   );

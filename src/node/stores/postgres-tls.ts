@@ -3,7 +3,8 @@ import { type ConnectionOptions, checkServerIdentity, type TLSSocket } from 'nod
 import type pg from 'pg';
 
 // `sslmode` follows libpq: https://www.postgresql.org/docs/current/libpq-ssl.html#LIBPQ-SSL-PROTECTION
-// But `pg` has always checked the certificate under `allow`, `prefer` and `require` too, so these go on checking it.
+// Unlike libpq, `pg` checks the certificate under `allow`, `prefer` and `require` too. So does this, to be no less
+// safe.
 
 const TLS_PARAMETERS = ['ssl', 'sslmode', 'sslrootcert', 'sslcert', 'sslkey', 'sslnegotiation', 'uselibpqcompat'];
 const MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full', 'no-verify'];
@@ -27,7 +28,7 @@ export async function connectWithSslMode(
     const client = new driver.Client(config).on('error', () => {});
     await client.connect().catch((error) => {
       client.end();
-      throw (client.connection.stream as TLSSocket).authorizationError ? untrusted(error) : error;
+      throw (client.connection.stream as TLSSocket).authorizationError ? untrustedCertificateError(error) : error;
     });
     return { client, config };
   }
@@ -64,7 +65,7 @@ function choicesOf(parameters: Record<string, string | undefined>): Tls[] {
   const identity = { cert: readIfNamed(parameters.sslcert), key: readIfNamed(parameters.sslkey) };
   const unchecked = { ...identity, rejectUnauthorized: false };
   if (mode === 'no-verify') return [unchecked];
-  // `pg` has never used TLS for these two, so there is no check to keep.
+  // `pg` uses no TLS in these two cases, so an unchecked certificate is no less safe.
   if (!mode || (mode === 'allow' && !inUrl)) return [false, unchecked];
 
   const root = parameters.sslrootcert || process.env.PGSSLROOTCERT;
@@ -107,7 +108,7 @@ function isWrongChoice(error: unknown): boolean {
   return message === NO_TLS || code === '28000' || code === '08P01';
 }
 
-function untrusted(cause: Error & { code?: string }): Error {
+function untrustedCertificateError(cause: Error & { code?: string }): Error {
   const remedy =
     cause.code === 'ERR_TLS_CERT_ALTNAME_INVALID'
       ? 'Connect by a name that it has, or use sslmode=verify-ca with sslrootcert=FILE'

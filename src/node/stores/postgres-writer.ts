@@ -3,7 +3,7 @@ import { sleep } from '../../model/async.js';
 import { STORE_PATIENCE_MS } from '../../stores/retry.js';
 import type { RowMatch, SqlValue, Statement } from '../../stores/sql.js';
 
-const REPEAT_MS = 200;
+const RETRY_MS = 200;
 const SETTLE_MS = 1000;
 /** No process has this name, so a sweep ends the tasks that it owns. */
 const NO_OWNER = 'nobody';
@@ -13,14 +13,14 @@ const BEGIN = `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s';
 
 export interface Write {
   statements: Statement[];
-  /** What to tell those who listen, once it is committed. */
+  /** The NOTIFY to send when it commits. */
   notice?: { channel: string; payload: string };
 }
 
 interface Attempts extends Write {
   /** Whether any of it has been sent. */
   hasBegun: boolean;
-  /** Whether a commit has. */
+  /** Whether a commit has been sent. */
   mayBeSaved: boolean;
   transactions: { xid: string; pid: number }[];
 }
@@ -43,11 +43,11 @@ export class PostgresWriter {
     try {
       return await this.#attempt(attempts);
     } catch (error) {
-      if (!attempts.hasBegun || isRefusal(error)) throw error;
+      if (!attempts.hasBegun || isRejectedByServer(error)) throw error;
     }
-    for (const deadline = Date.now() + STORE_PATIENCE_MS; ; await sleep(REPEAT_MS)) {
+    for (const deadline = Date.now() + STORE_PATIENCE_MS; ; await sleep(RETRY_MS)) {
       try {
-        await this.#endEarlier(attempts);
+        await this.#terminateEarlierAttempts(attempts);
         return (await this.#attempt(attempts)) || (await this.#wasSaved(attempts));
       } catch (error) {
         if (Date.now() < deadline && !this.pool.ending) continue;
@@ -61,8 +61,8 @@ export class PostgresWriter {
     const { statements, notice } = attempts;
     return withClient(this.pool, async (client) => {
       attempts.hasBegun = true;
-      attempts.mayBeSaved ||= isLone(attempts);
-      if (isLone(attempts)) return this.#run(client, statements);
+      attempts.mayBeSaved ||= isSingleStatement(attempts);
+      if (isSingleStatement(attempts)) return this.#run(client, statements);
       // A notice is held until the commit, so it need not have a round trip of its own.
       const notify = notice ? `, pg_notify('${notice.channel}', ${client.escapeLiteral(notice.payload)})` : '';
       const results = (await client.query(BEGIN + notify)) as unknown as pg.QueryResult[];
@@ -83,7 +83,7 @@ export class PostgresWriter {
   }
 
   /** The server may not know that a connection has broken, and then keeps its transaction open. */
-  async #endEarlier({ transactions }: Attempts): Promise<void> {
+  async #terminateEarlierAttempts({ transactions }: Attempts): Promise<void> {
     if (transactions.length === 0) return;
     await this.pool.query(
       `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
@@ -103,7 +103,7 @@ export class PostgresWriter {
     const row = writtenRow(attempts);
     while (row && !this.pool.ending) {
       try {
-        await this.#endEarlier(attempts);
+        await this.#terminateEarlierAttempts(attempts);
         // This changes nothing. It only waits for an attempt that is still being committed.
         await transaction(this.pool, (client) => this.#run(client, attempts.statements.slice(0, 1)).then(() => false));
         const sql = `UPDATE a2a_tasks SET owner = '${NO_OWNER}' WHERE owner IS NOT NULL AND ${row.where}`;
@@ -140,22 +140,25 @@ async function withClient<Result>(pool: pg.Pool, work: (client: pg.PoolClient) =
 }
 
 /** One statement commits by itself, in one round trip. */
-function isLone({ statements, notice }: Write): boolean {
+function isSingleStatement({ statements, notice }: Write): boolean {
   return statements.length === 1 && !notice;
 }
 
 /** Two claims of one task can write the same values. `xmin` names the transaction that wrote the row. */
 function writtenRow(attempts: Attempts): RowMatch | undefined {
   const row = attempts.statements[0]?.result;
-  if (!row || isLone(attempts)) return row;
+  if (!row || isSingleStatement(attempts)) return row;
   return {
     where: `${row.where} AND xmin::text = ANY(string_to_array($${row.values.length + 1}, ' '))`,
     values: [...row.values, attempts.transactions.map(({ xid }) => xid).join(' ')],
   };
 }
 
-/** The server itself said no, so nothing was saved. Class 08 is how a pooler reports a broken connection. */
-function isRefusal(error: unknown): boolean {
+/**
+ * The server rejected the statement, so nothing was saved. SQLSTATE class 08 is how a pooler reports a broken
+ * connection.
+ */
+function isRejectedByServer(error: unknown): boolean {
   const { severity, code } = error as pg.DatabaseError;
   return severity === 'ERROR' && !code?.startsWith('08');
 }

@@ -11,8 +11,8 @@ export function sqliteStore(file: string): TaskStore {
   const path = resolve(file);
   return new SqlStore(async (onChange) => {
     const Driver = (await import('libsql')).default;
-    const patience = { waitMs: LOCK_WAIT_MS };
-    return whenUnlocked(() => new Sqlite(Driver, path, onChange, patience), patience);
+    const timeout = { waitMs: LOCK_WAIT_MS };
+    return whenUnlocked(() => new Sqlite(Driver, path, onChange, timeout), timeout);
   });
 }
 
@@ -36,7 +36,7 @@ const COUNTS = `
   CREATE TRIGGER a2a_count_changed AFTER UPDATE OF state, is_reply ON a2a_tasks
   WHEN new.state <> old.state OR new.is_reply <> old.is_reply BEGIN ${updateCountsSql('old', -1)} ${updateCountsSql('new', 1)} END;`;
 
-interface Patience {
+interface LockTimeout {
   waitMs: number;
 }
 
@@ -62,7 +62,7 @@ class Sqlite implements Database {
     private readonly Driver: typeof Libsql,
     path: string,
     onChange: ChangeListener,
-    patience: Patience,
+    timeout: LockTimeout,
   ) {
     // Tasks hold users' messages and webhook credentials.
     mkdirSync(dirname(path), { recursive: true });
@@ -70,7 +70,7 @@ class Sqlite implements Database {
     this.#connection = new Driver(path);
     this.#ownersFolder = `${realpathSync(path)}-owners`;
     try {
-      this.#prepareFile(path, patience);
+      this.#prepareFile(path, timeout);
       this.#ownLock = this.#register();
     } catch (error) {
       this.#rollBack();
@@ -111,7 +111,7 @@ class Sqlite implements Database {
     rmSync(join(this.#ownersFolder, this.owner), { force: true });
   }
 
-  #prepareFile(path: string, patience: Patience): void {
+  #prepareFile(path: string, timeout: LockTimeout): void {
     const connection = this.#connection;
     connection.exec('PRAGMA busy_timeout = 0');
     const readVersion = () => {
@@ -128,7 +128,7 @@ class Sqlite implements Database {
     };
     // Whoever holds the lock on an older file may be migrating it.
     const found = readVersion();
-    if (found > 0 && found < SCHEMA_VERSION) patience.waitMs = MIGRATION_MS;
+    if (found > 0 && found < SCHEMA_VERSION) timeout.waitMs = MIGRATION_MS;
     connection.exec('PRAGMA journal_mode = WAL');
     connection.exec('PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000; BEGIN IMMEDIATE');
     const version = readVersion();
@@ -144,7 +144,7 @@ class Sqlite implements Database {
   #register(): Libsql.Database {
     mkdirSync(this.#ownersFolder, { recursive: true });
     this.#connection.exec('BEGIN IMMEDIATE');
-    // Under the database's write lock, so that no other process can take a file just made for a dead one's.
+    // Under the database's write lock, so that no other process mistakes the new file for a dead process's.
     for (const name of readdirSync(this.#ownersFolder)) this.#isDead(name);
     const lock = this.#lock(this.owner);
     this.#connection.exec('COMMIT');
@@ -245,13 +245,13 @@ class Sqlite implements Database {
   }
 }
 
-async function whenUnlocked<Result>(work: () => Result, patience?: Patience): Promise<Result> {
+async function whenUnlocked<Result>(work: () => Result, timeout?: LockTimeout): Promise<Result> {
   for (let since: number | undefined; ; await sleep(10 * LOCK_RETRY_MS)) {
     try {
       return work();
     } catch (error) {
       since ??= Date.now();
-      if (!isLocked(error) || Date.now() - since > (patience?.waitMs ?? LOCK_WAIT_MS)) throw error;
+      if (!isLocked(error) || Date.now() - since > (timeout?.waitMs ?? LOCK_WAIT_MS)) throw error;
     }
   }
 }

@@ -2,7 +2,7 @@ import type { CallRecord } from '../../model/call-record.js';
 import type { ErrorCode } from '../../model/errors.js';
 import { CHECK_USER_AGENT, getHeader, PROBE_USER_AGENT } from '../../model/headers.js';
 
-/** What a server says to a stranger, who loses nothing when a version goes. */
+/** A caller that is refused loses nothing when a version is retired. */
 const REFUSALS: readonly ErrorCode[] = ['UNAUTHENTICATED', 'PERMISSION_DENIED'];
 /** What agents say of a method that they do not have. */
 const NO_SUCH_METHOD: readonly ErrorCode[] = [

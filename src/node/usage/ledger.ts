@@ -2,9 +2,12 @@ import type { Logger } from '../../model/log.js';
 import type { UsageStore } from '../../stores/store.js';
 import { emptyUsage, mergeUsage, parseUsage, totalOf, type Usage } from './usage.js';
 
-/** How long calls of newer versions stay unsaved. One of the oldest is saved at the next chance: it decides the answer. */
+/**
+ * How long calls of newer versions stay unsaved. A call of the oldest version is saved at the next tick, since it
+ * decides whether that version can be retired.
+ */
 const BUSY_SAVE_MS = 60_000;
-/** How long a quiet period does. */
+/** How long a period with no calls stays unsaved. */
 const IDLE_SAVE_MS = 15 * 60_000;
 
 /** One agent's counts: those that are stored, and those that this process has yet to add to them. */
@@ -17,7 +20,7 @@ export class UsageLedger {
   /** In the order of counting. A save under way has the first. */
   #unsaved: Usage[] = [];
   #savedAt = Date.now();
-  #turn: Promise<void> = Promise.resolve();
+  #queue: Promise<void> = Promise.resolve();
   #reading: Promise<void> | undefined;
   #saving: Promise<void> | undefined;
   #hasSaveFailed = false;
@@ -40,7 +43,7 @@ export class UsageLedger {
   /** Takes in what other processes have saved. It never rejects. */
   refresh(): Promise<void> {
     this.isCurrent = false;
-    this.#reading ??= this.#inTurn(async () => {
+    this.#reading ??= this.#enqueue(async () => {
       this.#stored = parseUsage(await this.store.read(this.key));
       this.isCurrent = true;
       if (!this.#hasSaveFailed) this.failure = undefined;
@@ -63,7 +66,7 @@ export class UsageLedger {
     const added = mergeUsage(this.#unsaved);
     this.#unsaved = [added];
     this.#savedAt = Date.now();
-    this.#saving = this.#inTurn(async () => {
+    this.#saving = this.#enqueue(async () => {
       let merged = added;
       this.#hasSaveFailed = true;
       await this.store.update(this.key, (json) => {
@@ -81,13 +84,13 @@ export class UsageLedger {
   }
 
   /** One at a time, since a read beside a save could see its counts twice. */
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    this.#turn = this.#turn.then(work).catch((error) => {
+  #enqueue(work: () => Promise<void>): Promise<void> {
+    this.#queue = this.#queue.then(work).catch((error) => {
       // A driver's message may quote a password or data.
       const code = /^\w{1,40}$/.test(error?.code ?? '') ? String(error.code) : 'unknown';
       if (!this.failure) this.log.warn({ code }, 'the counts of versions cannot be read or saved; calls go on');
       this.failure = code;
     });
-    return this.#turn;
+    return this.#queue;
   }
 }

@@ -45,7 +45,10 @@ export function emptyUsage(): Usage {
   };
 }
 
-/** Damaged counts start afresh, which can only put off a "Yes". Those of a later release are left alone. */
+/**
+ * Corrupt counts are reset, which can only delay the advice to retire a version. It throws for those of a later
+ * release, so that they are not overwritten.
+ */
 export function parseUsage(json: string | undefined): Usage {
   let usage: unknown;
   try {

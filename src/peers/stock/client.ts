@@ -12,7 +12,7 @@ export interface CardFault {
   about: 'card' | 'security';
   reason: string;
   /** The card follows the spec, and the SDK does not. */
-  isSdksOwn?: true;
+  isSdkLimitation?: true;
 }
 
 export interface StockClient {

@@ -67,6 +67,6 @@ function findListedScopes(card: Fields): CardFault | undefined {
   const requirements = [card, ...objectsIn(card.skills)].flatMap((holder) => objectsIn(holder.securityRequirements));
   const hasLists = requirements.some(({ schemes }) => isObject(schemes) && Object.values(schemes).some(isObject));
   return hasLists
-    ? { about: 'security', reason: "it cannot read securityRequirements in the spec's own form", isSdksOwn: true }
+    ? { about: 'security', reason: "it cannot read securityRequirements in the spec's own form", isSdkLimitation: true }
     : undefined;
 }

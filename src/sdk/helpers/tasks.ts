@@ -181,7 +181,7 @@ export function taskHelpers(sdk: Sdk): TaskHelpers<SdkModules> {
 }
 
 /** Objects of 1.x do not say what they are, so a field that only one kind has must tell. */
-const TELLING_FIELDS: [field: string, sdkClass: string][] = [
+const DISTINGUISHING_FIELDS: [field: string, sdkClass: string][] = [
   ['payload', 'StreamResponse'],
   ['supportedInterfaces', 'AgentCard'],
   ['messageId', 'Message'],
@@ -196,7 +196,8 @@ const TELLING_FIELDS: [field: string, sdkClass: string][] = [
 
 function toSdkJson(sdk: Sdk, object: Fields): Metadata {
   const inner = isObject(object.data) && 'kind' in object ? object.data : object;
-  const name = 'status' in inner && 'id' in inner ? 'Task' : TELLING_FIELDS.find(([field]) => field in inner)?.[1];
+  const name =
+    'status' in inner && 'id' in inner ? 'Task' : DISTINGUISHING_FIELDS.find(([field]) => field in inner)?.[1];
   const codec = (sdk.modules.core as Record<string, { toJSON(object: unknown): Metadata }>)[name ?? ''];
   return copyJson(codec?.toJSON(inner) ?? inner);
 }

@@ -21,7 +21,7 @@ import type { SdkRequestHandler, ServerContext } from './handler.js';
 import { sdkHandler } from './handler.js';
 import { withOwners } from './user-stores.js';
 import { ownVersionOnly, versionInToken } from './webhook-versions.js';
-import { DialectSender } from './webhooks.js';
+import { VersionedPushSender } from './webhooks.js';
 
 /** As the SDK has it. */
 export interface SdkUser {
@@ -182,7 +182,7 @@ export class SdkAgent implements ServedAgent {
       executor,
       undefined,
       configs,
-      new DialectSender(sdk, configs, taskStore, settings.webhookSender, reporter, originIn),
+      new VersionedPushSender(sdk, configs, taskStore, settings.webhookSender, reporter, originIn),
       options.extendedAgentCard,
     );
   }

@@ -138,7 +138,7 @@ class ExecutorTurn {
         this.#publish(later);
       return;
     }
-    if (this.#state === undefined && !task && !message) this.#lead();
+    if (this.#state === undefined && !task && !message) this.#publishInitialTask();
     if (task) this.#ids = { taskId: task.id, contextId: task.contextId ?? this.#ids.contextId };
 
     this.#state = (task ?? update)?.status.state ?? this.#state;
@@ -149,7 +149,7 @@ class ExecutorTurn {
       this.#end(!update || !endsStream(update.status.state));
   }
 
-  #lead(): void {
+  #publishInitialTask(): void {
     const { task, userMessage } = this.context;
     const { taskId: id, contextId } = this.#ids;
     const earlier = task

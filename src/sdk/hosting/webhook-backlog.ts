@@ -16,7 +16,9 @@ export class BacklogMemory {
     this.#reservation = new Reservation(budget);
   }
 
-  /** A host that hangs leaves room for the others, and all of them for calls. */
+  /**
+   * One host may use an eighth of the budget and all hosts a quarter, so that a host that hangs starves nothing else.
+   */
   hasRoom(host: string, bytes: number): boolean {
     const { budget } = this.#reservation;
     const { maxBytes } = budget;

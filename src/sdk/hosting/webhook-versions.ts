@@ -8,7 +8,7 @@ import { VERSIONS } from '../../wire/versions.js';
 // How the shim remembers which protocol version each webhook was registered in.
 
 /**
- * The SDK's store has no field for the version that a webhook was registered in, so that leads its token. One of the
+ * The SDK's store has no field for a webhook's protocol version, so that is prefixed to its token. A webhook of the
  * SDK's `own` version is saved as it is, and so works without the shim too.
  */
 export function versionInToken(own: ProtocolVersion): Pick<WebhookPolicy, 'wrap' | 'unwrap'> {
@@ -32,7 +32,7 @@ export function readRegistration(held: TaskPushNotificationConfig, own: Protocol
   return { config: token ? { ...config, token } : config, version: version ?? own };
 }
 
-/** For a request handler with a push sender of its own, which knows one dialect. */
+/** For a request handler with a push sender of its own, which speaks only one protocol version. */
 export function ownVersionOnly({ id }: ProtocolVersion): WebhookPolicy {
   return {
     requireSupport({ version }) {

@@ -26,8 +26,10 @@ interface WebhookKey {
 
 const RETRIES_MS = [250, 1000, 4000];
 
-/** A push sender for either major that posts to each webhook in its own dialect, in order. */
-export class DialectSender {
+/**
+ * A push sender for either major. It posts to each webhook in order, in the protocol version that it was registered in.
+ */
+export class VersionedPushSender {
   readonly #backlogs = new Map<string, Backlog>();
   /** The latest event of each task whose webhooks are still being looked up. */
   readonly #lookups = new Map<string, Promise<unknown>>();

@@ -7,7 +7,7 @@ import { WatchedFiles } from './watched-files.js';
 import type { WorkerReport } from './worker.js';
 
 const POLL_MS = 150;
-/** What a server gets to close in, after its drain. */
+/** How long a server has to exit, after its drain. */
 const CLOSE_MS = 3000;
 
 export function isSupervised(): boolean {
@@ -69,10 +69,10 @@ export function superviseServer(target: string, drainMs: number): void {
     if (isStopping) {
       if (workers.size === 0) process.exit(0);
     } else if (worker === starting) {
-      // No edit mends a wrong flag.
+      // Editing a file cannot fix a wrong flag.
       if (status === EXIT_USAGE && !announced) process.exit(EXIT_USAGE);
       starting = undefined;
-      files.widen();
+      files.watchWholeProject();
       warn(`${serving ? 'The earlier code goes on serving' : 'Nothing is served'} until a file changes`);
     } else if (worker === serving) {
       serving = undefined;

@@ -9,7 +9,7 @@ import { agentFilesIn, nearestFile, sourcesUnder, tsconfigChain } from '../proje
 export class WatchedFiles {
   readonly #stamps = new Map<string, string>();
   readonly #startedAt = Date.now();
-  #isWide = false;
+  #watchesWholeProject = false;
 
   /** `target` is the absolute path of a module or a folder of them. */
   constructor(private readonly target: string) {
@@ -26,9 +26,9 @@ export class WatchedFiles {
     }
   }
 
-  /** After a failure, what mends it may be any file of the project: a missing one, or package.json after an install. */
-  widen(): void {
-    this.#isWide = true;
+  /** After a failure, the fix may be in any file of the project: a missing one, or package.json after an install. */
+  watchWholeProject(): void {
+    this.#watchesWholeProject = true;
     this.add(this.#search());
   }
 
@@ -48,7 +48,7 @@ export class WatchedFiles {
     try {
       const agents = isFolder ? agentFilesIn(target).map(({ file }) => file) : [target];
       found.push(...agents);
-      if (this.#isWide) {
+      if (this.#watchesWholeProject) {
         const inside = isFolder ? join(target, 'agent') : target;
         const marker = nearestFile('package.json', inside) ?? nearestFile('tsconfig.json', inside);
         found.push(...sourcesUnder(dirname(marker ?? inside)));

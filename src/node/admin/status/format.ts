@@ -28,12 +28,12 @@ export function ago(time: number, now: number): Html {
 }
 
 /** A path that may break only after a slash, unless a segment is too long for a line. */
-export function breakable(path: string): Html {
+export function wrappablePath(path: string): Html {
   return html`${(path || '/').split(/(?<=[^/]\/)(?!\/)/).map((segment) => html`<span class="segment">${segment}</span>`)}`;
 }
 
 /** A table that turns into a list of labelled blocks on a narrow screen. A row's first cell heads its block. */
-export function records(headings: string[], rows: HtmlContent[][]): Html {
+export function responsiveTable(headings: string[], rows: HtmlContent[][]): Html {
   const row = (cells: HtmlContent[]) =>
     html`<tr>${cells.map((cell, index) => html`<td data-label="${headings[index]}">${cell}</td>`)}</tr>`;
   return html`<table class="records"><thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>

@@ -3,13 +3,13 @@ import { totalOf } from '../../usage/usage.js';
 import { type ErrorEntry, RECENT_MINUTES } from '../activity.js';
 import {
   ago,
-  breakable,
   formatDuration,
   formatLatency,
   formatNumber,
   formatPercent,
   pluralize,
-  records,
+  responsiveTable,
+  wrappablePath,
 } from './format.js';
 import { retirement } from './retirement.js';
 import type { AgentStatus, ServerStatus } from './status.js';
@@ -27,14 +27,14 @@ export function statusPage(status: ServerStatus): string {
   const isFresh = agents.every(({ recent, ledger }) => recent.calls + totalOf(ledger?.usage.calls ?? {}) === 0);
   return page(
     `${isGateway ? 'Gateway' : 'Server'} for ${name}`,
-    html`${STYLE}<p class="quiet">${breakable(url)} · on ${machine} · <span class="nowrap">running for ${formatDuration(now - startedAt)}</span></p>
+    html`${STYLE}<p class="quiet">${wrappablePath(url)} · on ${machine} · <span class="nowrap">running for ${formatDuration(now - startedAt)}</span></p>
 ${banner(status)}
 ${agents.map((agent) => agent.troubles.length > 0 && troubleCard(agent, now))}
 ${isFresh && nextSteps(status)}
 ${errorList('Latest failures', status, 'failures', SHOWN_FAILURES)}
 <h2>Agents</h2>
 <p class="quiet">This process's calls in the last ${RECENT_MINUTES} minutes, and its repairs since it started.</p>
-${records(['Agent', 'Calls', 'Failed', 'Latency', 'Repairs'], agents.map(agentRow))}
+${responsiveTable(['Agent', 'Calls', 'Failed', 'Latency', 'Repairs'], agents.map(agentRow))}
 ${errorList('Latest refusals', status, 'refusals', SHOWN_REFUSALS)}
 ${retirement(status)}
 ${
@@ -75,7 +75,7 @@ function stateOf({ isUp, troubles }: AgentStatus): [tone: string, label: string]
 function heading(agent: AgentStatus): Html {
   const [tone, label] = stateOf(agent);
   const { name, path } = agent;
-  return html`<span class="badge is-${tone}">${label}</span> <b>${nameOf(agent)}</b> ${Boolean(name && path) && html`<span class="quiet segment">${breakable(path)}</span>`}`;
+  return html`<span class="badge is-${tone}">${label}</span> <b>${nameOf(agent)}</b> ${Boolean(name && path) && html`<span class="quiet segment">${wrappablePath(path)}</span>`}`;
 }
 
 function troubleCard(agent: AgentStatus, now: number): Html {
@@ -83,14 +83,14 @@ function troubleCard(agent: AgentStatus, now: number): Html {
   const { calls, failed, open } = recent;
   return html`<section class="card is-${stateOf(agent)[0]}"><h3>${heading(agent)}</h3>
 ${troubles.map(({ since, reason, evidence }) => html`<p><b>${reason}.</b> ${evidence}</p><p>Since <time>${utc(since)}</time>, ${ago(since, now)}.</p>`)}
-<p class="quiet">${failed > 0 && `${formatNumber(failed)} of ${pluralize(calls, 'call')} failed in the last ${RECENT_MINUTES} minutes. `}${open > 0 && `${pluralize(open, 'call')} still open. `}${address && html`The agent is at ${breakable(address)}`}</p></section>`;
+<p class="quiet">${failed > 0 && `${formatNumber(failed)} of ${pluralize(calls, 'call')} failed in the last ${RECENT_MINUTES} minutes. `}${open > 0 && `${pluralize(open, 'call')} still open. `}${address && html`The agent is at ${wrappablePath(address)}`}</p></section>`;
 }
 
 function nextSteps({ agents, url }: ServerStatus): Html {
   const agentUrl = url + ((agents.find(({ isUp }) => isUp) ?? agents[0])?.path ?? '');
   return html`<section class="card is-new"><h2>No calls yet. What to do next</h2><ol>
-<li>Send a message, and see it counted here:<code>npx a2a-interop send ${breakable(agentUrl)} "hello"</code></li>
-<li>Find out which clients can connect:<code>npx a2a-interop check ${breakable(agentUrl)}</code></li>
+<li>Send a message, and see it counted here:<code>npx a2a-interop send ${wrappablePath(agentUrl)} "hello"</code></li>
+<li>Find out which clients can connect:<code>npx a2a-interop check ${wrappablePath(agentUrl)}</code></li>
 <li>Give that address to your callers. After a week of calls, this page can say whether they still need the old version.</li>
 </ol></section>`;
 }
@@ -100,7 +100,7 @@ function agentRow(agent: AgentStatus) {
   const { calls, failed, refused, open, latency } = recent;
   const none = html`<span class="quiet">–</span>`;
   return [
-    html`${heading(agent)}${address && html`<small>${breakable(address)}${wires && ` · ${wires}`}</small>`}`,
+    html`${heading(agent)}${address && html`<small>${wrappablePath(address)}${wires && ` · ${wires}`}</small>`}`,
     html`${formatNumber(calls)}${refused > 0 && html`<small class="nowrap">${formatNumber(refused)} refused</small>`}${open > 0 && html`<small class="nowrap">${formatNumber(open)} open</small>`}`,
     failed > 0 ? html`<b class="bad">${formatNumber(failed)}</b><small>${formatPercent(failed, calls)}</small>` : '0',
     latency
@@ -123,10 +123,10 @@ function errorList(title: string, { agents, now }: ServerStatus, kind: 'failures
     .sort(latestFirst);
   if (entries.length === 0) return undefined;
   const rows = entries.map(({ agent, operation, caller, code, reason, count, lastAt }) => [
-    html`${agents.length > 1 && html`<b>${breakable(agent)}</b> `}${reason}<small>${code}${operation && ` · ${operation === 'extensionMethod' ? "the agent's own method" : operation}`}</small>`,
+    html`${agents.length > 1 && html`<b>${wrappablePath(agent)}</b> `}${reason}<small>${code}${operation && ` · ${operation === 'extensionMethod' ? "the agent's own method" : operation}`}</small>`,
     caller ?? 'Unknown',
     formatNumber(count),
     ago(lastAt, now),
   ]);
-  return html`<h2>${title}</h2>${records(['Error', 'Caller', 'Times', 'Last'], rows)}`;
+  return html`<h2>${title}</h2>${responsiveTable(['Error', 'Caller', 'Times', 'Last'], rows)}`;
 }

@@ -2,13 +2,22 @@ import { type Html, html, utc } from '../../../server/pages/html.js';
 import { OLDEST_VERSION, VERSION_IDS } from '../../../wire/versions.js';
 import type { CallCounts, Usage } from '../../usage/usage.js';
 import { HOUR_MS, KEPT_HOURS, mergeUsage, quietMsOf, sumCounts, totalOf } from '../../usage/usage.js';
-import { ago, breakable, DAY_MS, formatDuration, formatNumber, formatPercent, pluralize, records } from './format.js';
+import {
+  ago,
+  DAY_MS,
+  formatDuration,
+  formatNumber,
+  formatPercent,
+  pluralize,
+  responsiveTable,
+  wrappablePath,
+} from './format.js';
 import type { ServerStatus } from './status.js';
 
 const OLDEST = OLDEST_VERSION.id;
 const NEWER = VERSION_IDS.filter((id) => id !== OLDEST);
-/** A client that runs weekly has had its turn by then. */
-const QUIET_ENOUGH_MS = 7 * DAY_MS;
+/** A week, so that a client that runs weekly has called at least once. */
+const REQUIRED_QUIET_MS = 7 * DAY_MS;
 const BARS = 28;
 const SHOWN_CALLERS = 10;
 
@@ -51,11 +60,11 @@ function verdict({ isRetired, now }: ServerStatus, each: AgentUsage[], total: Us
   const quietMs = Math.min(...each.map(({ usage }) => quietMsOf(usage)));
   if (isRetired)
     return html`<b>${OLDEST} is retired.</b> ${lastOldCall > 0 ? html`It was last tried ${ago(lastOldCall, now)}.` : 'Nobody has tried it.'}`;
-  if (lastOldCall > 0 && now - lastOldCall < QUIET_ENOUGH_MS)
+  if (lastOldCall > 0 && now - lastOldCall < REQUIRED_QUIET_MS)
     return html`<b class="bad">Not yet.</b> ${formatShare(OLDEST, calls)} spoke ${OLDEST}, the last of them ${ago(lastOldCall, now)}.`;
   if (!isComplete) return html`<b class="warn">Cannot tell</b> until all the counts can be read and saved.`;
   if (totalOf(calls) === 0) return html`<b class="warn">Too early to tell.</b> There have been no calls.`;
-  if (quietMs < QUIET_ENOUGH_MS)
+  if (quietMs < REQUIRED_QUIET_MS)
     return html`<b class="warn">Too early to tell.</b> It takes a week of counting with no ${OLDEST} call, and ${each.length > 1 ? 'one agent has' : 'there has been'} only ${formatDuration(quietMs)}.`;
   return html`<b class="good">Yes.</b> No ${OLDEST} call in ${formatDuration(quietMs)} of counting. Restart with <code class="nowrap">--versions ${NEWER.join(',')}</code>.`;
 }
@@ -83,15 +92,15 @@ function callers(each: AgentUsage[], isFleet: boolean, now: number): Html | unde
     .sort((one, other) => other.lastSeen - one.lastSeen)
     .map(({ id, address, userAgent, calls, lastSeen, path }) => [
       html`<b>${id ?? address ?? 'Unknown'}</b>${id !== undefined && address && html` <span class="quiet">from ${address}</span>`}<small>${userAgent || 'No User-Agent'}</small>`,
-      ...(isFleet ? [breakable(path)] : []),
+      ...(isFleet ? [wrappablePath(path)] : []),
       formatNumber(calls),
       ago(lastSeen, now),
     ]);
   if (rows.length === 0) return undefined;
   const headings = ['Caller', ...(isFleet ? ['Agent'] : []), 'Calls', 'Last seen'];
   const rest = rows.slice(SHOWN_CALLERS);
-  return html`<h2>Who still speaks ${OLDEST}</h2>${records(headings, rows.slice(0, SHOWN_CALLERS))}
-${rest.length > 0 && html`<details><summary>${formatNumber(rest.length)} more</summary>${records(headings, rest)}</details>`}`;
+  return html`<h2>Who still speaks ${OLDEST}</h2>${responsiveTable(headings, rows.slice(0, SHOWN_CALLERS))}
+${rest.length > 0 && html`<details><summary>${formatNumber(rest.length)} more</summary>${responsiveTable(headings, rest)}</details>`}`;
 }
 
 function formatShare(version: string, counts: CallCounts): string {

@@ -12,8 +12,8 @@ import type { UsageLedger } from '../../usage/ledger.js';
 import type { Activity, RecentCalls } from '../activity.js';
 import { formatDuration, pluralize } from './format.js';
 
-/** A smaller share of failing calls is shown, but is not trouble. */
-const TROUBLING_SHARE = 0.05;
+/** An agent is shown as in trouble once this share of its calls fails. */
+const TROUBLE_THRESHOLD = 0.05;
 /** Trouble is over once no call has failed for this long. */
 const SETTLED_MS = 120_000;
 
@@ -92,7 +92,7 @@ function troublesOf(
 ): Trouble[] {
   const troubles = trouble ? [trouble] : [];
   if (!isUp) return troubles;
-  const oftenFails = failed >= FAILURES_IN_A_ROW && failed >= calls * TROUBLING_SHARE;
+  const oftenFails = failed >= FAILURES_IN_A_ROW && failed >= calls * TROUBLE_THRESHOLD;
   if (!trouble && oftenFails && latest && now - latest.lastAt < SETTLED_MS)
     troubles.push({
       since: failingSince,

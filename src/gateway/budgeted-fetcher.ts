@@ -6,17 +6,17 @@ import { Semaphore } from '../model/semaphore.js';
 
 const RETRY_MS = 500;
 
-/** Makes reads that no caller asked for. Their answers count against the budget as they come. */
-export class CountedFetcher {
+/** Fetches from the agent on the gateway's own behalf. The responses count against the memory budget. */
+export class BudgetedFetcher {
   /** While the budget is full, reads go one at a time, so that one of them can finish. */
-  readonly #line = new Semaphore(1);
+  readonly #queue = new Semaphore(1);
 
   constructor(private readonly budget: Budget) {}
 
   /** Repeats `read` until its answer finds room, or `signal` aborts. */
   async fetch<Result>(read: (incoming: Incoming) => Promise<Result>, signal: AbortSignal): Promise<Result> {
     const attempt = () =>
-      read(this.#incoming()).catch((error) => (isRefusal(error) ? undefined : Promise.reject(error)));
+      read(this.#incoming()).catch((error) => (isOverloaded(error) ? undefined : Promise.reject(error)));
     const untilDone = async () => {
       for (;;) {
         const result = await attempt();
@@ -24,7 +24,7 @@ export class CountedFetcher {
         await sleep(RETRY_MS, { signal });
       }
     };
-    return (this.#line.taken === 0 ? await attempt() : undefined) ?? this.#line.run(untilDone, signal);
+    return (this.#queue.taken === 0 ? await attempt() : undefined) ?? this.#queue.run(untilDone, signal);
   }
 
   #incoming(): Incoming {
@@ -41,7 +41,7 @@ export class CountedFetcher {
   }
 }
 
-/** Whether a server refused for want of room. */
-export function isRefusal(error: unknown): boolean {
+/** Whether the error says that the memory budget is full. */
+export function isOverloaded(error: unknown): boolean {
   return error instanceof A2aError && isBusy(error);
 }
