@@ -4,7 +4,14 @@ import type { TaskStore } from './store.js';
 
 const QUIET_MS = 10_000;
 
-/** The store with its failures logged, now and then, and turned into an error that is fit for callers. */
+/** For a server's start, where the operator needs the driver's own words. */
+export function throwCannotOpen(error: Error & { code?: string }): never {
+  throw new Error(`The task store cannot be opened: ${error.message || error.code}`);
+}
+
+/**
+ * The store with its failures logged at most every `QUIET_MS`, and turned into an error that is safe to show callers.
+ */
 export function withStoreErrors(store: TaskStore, log: Logger): TaskStore {
   let loggedAt = -Infinity;
   const unavailable = (cause: unknown): never => {

@@ -3,17 +3,17 @@ import { addPieces, loadTask, measureTask, peekTask, readLogPage } from './sql-c
 import { COMPLETED, IS_BEHIND, TERMINAL, UPDATE_DUE } from './sql-schema.js';
 import { deleteExpired, findExpired, LogPruner } from './sql-upkeep.js';
 import { sqlUsage } from './sql-usage.js';
-import {
-  type ChangeListener,
-  type Fold,
-  type Selection,
-  type TaskChange,
-  type TaskQuery,
-  type TaskStore,
-  Watchers,
-  type Webhook,
-  type WebhookKey,
+import type {
+  ChangeListener,
+  Fold,
+  Selection,
+  TaskChange,
+  TaskQuery,
+  TaskStore,
+  Webhook,
+  WebhookKey,
 } from './store.js';
+import { Watchers } from './watchers.js';
 import { WriteProbe } from './write-probe.js';
 
 export type SqlValue = string | number | null;
@@ -76,6 +76,7 @@ export class SqlStore implements TaskStore {
   readonly #watchers = new Watchers();
   readonly #probe = new WriteProbe(this);
   #opening: Promise<Database> | undefined;
+  #isClosed = false;
 
   constructor(private readonly open: (onChange: ChangeListener) => Promise<Database>) {}
 
@@ -274,14 +275,15 @@ export class SqlStore implements TaskStore {
 
   async close() {
     const opening = this.#opening;
+    this.#isClosed = true;
     this.#opening = Promise.reject(new Error('The task store is closed'));
     this.#opening.catch(() => {});
     await (await opening?.catch(() => undefined))?.close();
   }
 
   #database(): Promise<Database> {
-    this.#opening ??= this.open(this.#watchers.tell).catch((error) => {
-      this.#opening = undefined;
+    this.#opening ??= this.open(this.#watchers.notify).catch((error) => {
+      if (!this.#isClosed) this.#opening = undefined;
       throw error;
     });
     return this.#opening;

@@ -3,18 +3,20 @@ import type { Command } from 'commander';
 import type { GatewayAgent } from '../../gateway/agent-options.js';
 import { checkAgentOptions, holdsCredentials } from '../../gateway/agent-options.js';
 import { checkForwardedName } from '../../gateway/header-rules.js';
-import type { Binding } from '../../model/operations.js';
+import { BINDING_NAMES, type Binding } from '../../model/operations.js';
+import { VERSION_IDS } from '../../wire/versions.js';
 import {
   type AuthenticationFlags,
   addAuthenticationFlags,
   authenticationFrom,
   requireProtection,
 } from '../flags/authentication.js';
-import { allowOriginFlag, bindingFlag, checkEndpoint, trustKeysFlag, versionFlag } from '../flags/calling.js';
-import { asUsage, checkedBy, flag, repeatable, seconds, UsageError, yesOrNo } from '../flags/parsers.js';
+import { allowOriginFlag, checkEndpoint, trustKeysFlag } from '../flags/calling.js';
+import { flag, parseBoolean, repeatable, seconds, validatedBy } from '../flags/parsers.js';
 import { addServingFlags, type ServingFlags } from '../flags/serving.js';
 import { retainFlag, storeFlag, storeFrom } from '../flags/store.js';
 import { runServer } from '../run-server.js';
+import { UsageError, withUsageErrors } from '../usage-error.js';
 
 interface GatewayFlags extends ServingFlags, AuthenticationFlags {
   config?: string;
@@ -47,7 +49,7 @@ export function addGatewayCommand(program: Command): void {
     .addOption(flag('--agent-id <name>', "the agent's name in the store (default: its URL)"))
     .addOption(
       flag('--caller-header <name>', "send each caller's id to the agent in this header").argParser(
-        checkedBy(checkForwardedName),
+        validatedBy(checkForwardedName),
       ),
     )
     .addOption(
@@ -58,23 +60,23 @@ export function addGatewayCommand(program: Command): void {
     )
     .addOption(allowOriginFlag())
     .addOption(trustKeysFlag())
-    .addOption(versionFlag('agent-version'))
-    .addOption(bindingFlag('agent-binding'))
+    .addOption(flag('--agent-version <version>', 'use only this A2A version to call the agent').choices(VERSION_IDS))
+    .addOption(flag('--agent-binding <binding>', 'use only this binding to call the agent').choices(BINDING_NAMES))
     .addOption(
       flag('--agent-endpoint <url>', "call the agent at this address, instead of its card's").argParser(
-        checkedBy(checkEndpoint),
+        validatedBy(checkEndpoint),
       ),
     )
     .addOption(
       flag('--forward-header <name>', 'pass this header to the agent and back; may be repeated').argParser(
-        repeatable(checkedBy(checkForwardedName)),
+        repeatable(validatedBy(checkForwardedName)),
       ),
     )
     .addOption(
       flag(
         '--agent-base64-twice <true|false>',
         'whether a 0.3 agent encodes files in base64 twice (default: detected)',
-      ).argParser(yesOrNo),
+      ).argParser(parseBoolean),
     )
     .addOption(
       flag(
@@ -108,11 +110,11 @@ async function runGateway(agent: string | undefined, command: Command): Promise<
   const { gateway } = await import('../../node/gateway/gateway.js');
   const first = await readSetup(agent, command);
   const store = first.flags.store === undefined ? undefined : await storeFrom(first.flags.store);
+  let setup = first;
   const readFlags = async () => {
     setup = await readSetup(agent, command);
     return setup.flags;
   };
-  let setup = first;
 
   await runServer(first.flags, async (options, where) => {
     const server = await gateway(first.agents, { ...options, ...where, ...first.options, store });
@@ -137,7 +139,7 @@ async function readSetup(agent: string | undefined, command: Command) {
 
   const { callerHeader } = flags;
   for (const each of agents.values())
-    asUsage(() => checkAgentOptions({ callerHeader, ...each }, authenticate !== undefined));
+    withUsageErrors(() => checkAgentOptions({ callerHeader, ...each }, authenticate !== undefined));
 
   const options = {
     authenticate,

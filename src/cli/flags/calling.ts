@@ -1,8 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { parseOrigin } from '../../client/origins.js';
-import { BINDING_NAMES } from '../../model/operations.js';
-import { VERSION_IDS } from '../../wire/versions.js';
-import { checkedBy, flag, repeatable } from './parsers.js';
+import { flag, repeatable, validatedBy } from './parsers.js';
 
 // The flags of the commands that reach out to an agent.
 
@@ -10,15 +8,7 @@ export function allowOriginFlag(): Option {
   return flag(
     '--allow-origin <origin>',
     "allow the agent's card or a redirect to point to this other origin",
-  ).argParser(repeatable(checkedBy(parseOrigin)));
-}
-
-export function versionFlag(name: string): Option {
-  return flag(`--${name} <version>`, 'use only this A2A version to call the agent').choices(VERSION_IDS);
-}
-
-export function bindingFlag(name: string): Option {
-  return flag(`--${name} <binding>`, 'use only this binding to call the agent').choices(BINDING_NAMES);
+  ).argParser(repeatable(validatedBy(parseOrigin)));
 }
 
 /** An address at which an agent takes calls: a URL with no credentials in it, or `host:port`. */

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { parseRate } from '../../pipeline/rate-limit/rate.js';
 import { parseCorsOrigin } from '../../server/http/cors.js';
 import { checkPublicUrl } from '../../server/settings.js';
-import { checkedBy, flag, repeatable, seconds, versionsFlag, wholeNumber, yesOrNo } from './parsers.js';
+import { flag, parseBoolean, repeatable, seconds, validatedBy, versionsFlag, wholeNumber } from './parsers.js';
 
 export interface ServingFlags {
   host: string;
@@ -52,13 +52,13 @@ export function addServingFlags(command: Command): Command {
     flag('--tls-cert <file>', 'serve TLS with this PEM certificate chain'),
     flag('--tls-key <file>', 'the PEM private key for --tls-cert'),
     flag('--sign-key <file>', 'sign the card with this private key, a JWK or PEM'),
-    flag('--public-url <url>', 'the URL to publish in the agent card').argParser(checkedBy(checkPublicUrl)),
+    flag('--public-url <url>', 'the URL to publish in the agent card').argParser(validatedBy(checkPublicUrl)),
     flag('--trust-proxy', "trust Forwarded and X-Forwarded-* for the public URL and the caller's IP"),
     flag('--rate-limit <n>/<s|m|h>', 'calls that each caller may make, such as 100/m (default: no limit)').argParser(
-      checkedBy(parseRate),
+      validatedBy(parseRate),
     ),
     flag('--cors-origin <origin>', 'allow calls from web pages of this origin; may be repeated').argParser(
-      repeatable(checkedBy(parseCorsOrigin)),
+      repeatable(validatedBy(parseCorsOrigin)),
     ),
     flag('--allow-webhook-host <host>', 'allow webhooks on this loopback or private host').argParser(repeatable()),
     flag('--max-body-bytes <number>', 'maximum size of a request (default: 32 MiB)').argParser(
@@ -89,7 +89,7 @@ export function addServingFlags(command: Command): Command {
     flag(
       '--callers-base64-twice <true|false>',
       'whether 0.3 callers encode files in base64 twice (default: detected)',
-    ).argParser(yesOrNo),
+    ).argParser(parseBoolean),
     flag('--access-log', 'log every call, and not only those that fail'),
     flag('--log-level <level>', 'how much to log; debug adds every call and the text of exceptions')
       .choices(['debug', 'info', 'warn', 'error', 'silent'])

@@ -8,8 +8,7 @@ import type { DescribedService } from './descriptors.js';
 import { PREFIX_BYTES } from './messages.js';
 import { ProtoJson } from './protojson.js';
 import type { GrpcStream } from './server-stream.js';
-import { STATUS_NAMES } from './status.js';
-import { statusTrailers } from './trailers.js';
+import { plainTrailers } from './trailers.js';
 
 /** https://github.com/grpc/grpc/blob/master/doc/health-checking.md */
 export const HEALTH: DescribedService = {
@@ -43,7 +42,7 @@ export class HealthService {
 
   async check(stream: GrpcStream): Promise<void> {
     if (await this.#namesKnownService(stream)) return stream.end(encode(statusOf(await this.router.isReady())));
-    stream.fail((headers) => ({ ...headers, ...statusTrailers(STATUS_NAMES.indexOf('NOT_FOUND'), 'Unknown service') }));
+    stream.fail(plainTrailers('NOT_FOUND', 'Unknown service'));
   }
 
   /** It goes on until `signal` aborts. */
@@ -51,7 +50,7 @@ export class HealthService {
     if (await this.#namesKnownService(stream)) {
       this.#watchers.add(stream);
       if (!this.#isPolling) this.#poll();
-      else if (this.#latest !== undefined) this.#tell(stream, this.#latest);
+      else if (this.#latest !== undefined) this.#sendStatus(stream, this.#latest);
     } else {
       stream.write(encode('SERVICE_UNKNOWN'));
     }
@@ -60,14 +59,14 @@ export class HealthService {
     throw signal.reason;
   }
 
-  /** Tells the watchers, if it is news. */
+  /** Sends the status to the watchers, if it has changed. */
   announce(isReady: boolean): void {
     if (isReady === this.#latest) return;
     this.#latest = isReady;
-    for (const stream of this.#watchers) this.#tell(stream, isReady);
+    for (const stream of this.#watchers) this.#sendStatus(stream, isReady);
   }
 
-  #tell(stream: GrpcStream, isReady: boolean): void {
+  #sendStatus(stream: GrpcStream, isReady: boolean): void {
     stream.write(encode(statusOf(isReady)));
   }
 

@@ -20,7 +20,8 @@ import { normalizeExecutor } from './executor.js';
 import type { SdkRequestHandler, ServerContext } from './handler.js';
 import { sdkHandler } from './handler.js';
 import { withOwners } from './user-stores.js';
-import { DialectSender, ownVersionOnly, versionInToken } from './webhooks.js';
+import { ownVersionOnly, versionInToken } from './webhook-versions.js';
+import { VersionedPushSender } from './webhooks.js';
 
 /** As the SDK has it. */
 export interface SdkUser {
@@ -181,7 +182,7 @@ export class SdkAgent implements ServedAgent {
       executor,
       undefined,
       configs,
-      new DialectSender(sdk, configs, taskStore, settings.webhookSender, reporter, originIn),
+      new VersionedPushSender(sdk, configs, taskStore, settings.webhookSender, reporter, originIn),
       options.extendedAgentCard,
     );
   }

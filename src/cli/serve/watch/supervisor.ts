@@ -1,14 +1,13 @@
 import cluster, { type Worker } from 'node:cluster';
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { isatty } from 'node:tty';
-import { EXIT_USAGE } from '../../flags/parsers.js';
-import { note, warn } from '../../terminal.js';
+import { note, onHangUp, warn } from '../../terminal.js';
+import { EXIT_USAGE } from '../../usage-error.js';
 import { WatchedFiles } from './watched-files.js';
 import type { WorkerReport } from './worker.js';
 
 const POLL_MS = 150;
-/** What a server gets to close in, after its drain. */
+/** How long a server has to exit, after its drain. */
 const CLOSE_MS = 3000;
 
 export function isSupervised(): boolean {
@@ -24,7 +23,6 @@ export function superviseServer(target: string, drainMs: number): void {
   if (!existsSync(target)) throw new Error(`There is no file or folder ${target}`);
   /** Each process, with the local files that it has loaded. */
   const workers = new Map<Worker, string[]>();
-  const hadTerminal = isatty(process.stderr.fd);
   let files: WatchedFiles;
   let starting: Worker | undefined;
   let serving: Worker | undefined;
@@ -71,10 +69,10 @@ export function superviseServer(target: string, drainMs: number): void {
     if (isStopping) {
       if (workers.size === 0) process.exit(0);
     } else if (worker === starting) {
-      // No edit mends a wrong flag.
+      // Editing a file cannot fix a wrong flag.
       if (status === EXIT_USAGE && !announced) process.exit(EXIT_USAGE);
       starting = undefined;
-      files.widen();
+      files.watchWholeProject();
       warn(`${serving ? 'The earlier code goes on serving' : 'Nothing is served'} until a file changes`);
     } else if (worker === serving) {
       serving = undefined;
@@ -108,7 +106,7 @@ export function superviseServer(target: string, drainMs: number): void {
   }, POLL_MS);
 
   process.on('SIGTERM', stop).on('SIGINT', stop);
-  process.on('SIGHUP', () => (hadTerminal && !isatty(process.stderr.fd) ? stop() : serving?.process.kill('SIGHUP')));
+  onHangUp({ reload: () => serving?.process.kill('SIGHUP'), stop });
   process.stderr.on('error', () => {});
   start();
 }
