@@ -38,6 +38,7 @@ test('the TypeScript examples pass a strict check', async () => {
     skipLibCheck: true,
   };
   const files = examples.filter(({ language }) => language === 'ts').map(({ path }) => path);
+  files.push(join(ROOT, 'test/fixtures/runtime-globals.d.ts'));
   writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
   const { exited } = startProcess(join(ROOT, 'node_modules/.bin/tsc'), [], { cwd: project });
   expect(await exited).toEqual({ status: 0, stdout: '', stderr: '' });

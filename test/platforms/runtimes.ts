@@ -54,11 +54,16 @@ async function serve(files, command, ...args) {
 const workerd = (release, date, flags) => ({
   name: release.replace('@', ' '),
   isWorker: true,
-  async start(program, settings) {
-    const worker = await bundle(
+  start(program, settings) {
+    return this.serveModule(
       `import { waitUntil } from 'cloudflare:workers';
        import program from './${program}';
        export default { fetch: program({ ...${JSON.stringify(settings)}, waitUntil }) };`,
+    );
+  },
+  async serveModule(source) {
+    const worker = await bundle(
+      source,
       // As wrangler bundles.
       { conditions: ['workerd', 'worker', 'browser'], external: ['cloudflare:workers'], target: 'es2024' },
     );
