@@ -9,25 +9,33 @@ import type { AdkRunner, RunConfig } from './adk/types.js';
 
 export type { AdkEvent, AdkRunner, GenAiPart } from './adk/types.js';
 
+/** The options of `fromAdk`. */
 export interface AdkOptions {
-  /** Default: the ADK agent's name and description. */
+  /** Fields for the agent's card. Default: the ADK agent's name and description. */
   card?: Partial<AgentCardInput>;
-  /** ADK's `RunConfig`. */
+  /** ADK's `RunConfig`, for each run. Default: ADK's own defaults. */
   runConfig?: object;
   /**
    * The ADK user of a turn, who owns `user:` state, `user:` artifacts and memory. Default: a hash of the caller and
    * tenant, or a user for each conversation if the caller is anonymous.
    */
   userId?(turn: RunContext): string;
-  /** Whether the caller gets a file that the agent has saved with ADK's artifact service. Default: every one. */
+  /**
+   * Whether to send the caller a file that the agent has saved with ADK's artifact service. Default: every file is
+   * sent.
+   */
   sendsArtifact?(filename: string): boolean;
 }
 
 /**
- * A Google ADK runner as an agent. Each conversation of each caller is a session.
+ * Turns a Google ADK runner into an `Agent`. Each conversation of each caller has its own ADK session.
  *
  * @example
- * export default fromAdk(new InMemoryRunner({ agent }));
+ * import { InMemoryRunner, LlmAgent } from '@google/adk';
+ * import { fromAdk, toA2a } from 'a2a-interop/server';
+ *
+ * const agent = new LlmAgent({ name: 'helper', description: 'Answers questions', model: 'gemini-2.5-flash' });
+ * await toA2a(fromAdk(new InMemoryRunner({ agent }))).listen(8080);
  */
 export function fromAdk(runner: AdkRunner, options: AdkOptions = {}): Agent {
   const { name, description } = runner.agent;

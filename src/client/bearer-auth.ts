@@ -2,7 +2,7 @@ import type { Interceptor } from '../model/call.js';
 import { isSend, watchCall } from '../model/call.js';
 import { hasCode } from '../model/errors.js';
 
-/** Gives a bearer token. `refresh` is true when the agent has just refused the last one. */
+/** Returns a bearer token. `refresh` is true when the agent has just rejected the previous one. */
 export type TokenProvider = (options: { refresh: boolean }) => string | Promise<string>;
 
 /** Runs `work` with a token, and once more with a fresh one if that was refused and `mayRepeat` allows. */

@@ -30,25 +30,32 @@ import { keepSessions } from './sessions.js';
 import { WireSet } from './wire-set.js';
 import { allowedVersions, offeredWires, type WireChoice } from './wires.js';
 
+/** The options of `connect`. */
 export interface ConnectOptions extends DiscoveryOptions, WireChoice {
-  /** Whether the agent encodes 0.3 HTTP+JSON files in base64 twice. Default: if its `Server` header says Python. */
+  /**
+   * Whether the agent encodes files in base64 twice on 0.3 HTTP+JSON. Default: true if its `Server` header names
+   * Python.
+   */
   base64Twice?: boolean;
-  /** Told of each request, answer and event, without headers. */
+  /** Called with each request, response and stream event, for debugging. Headers are left out. */
   onTraffic?(line: string, json?: unknown): void;
-  /** Functions around each call. The first is the outermost. */
+  /** Functions that wrap each call. The first is the outermost. Default: none. */
   interceptors?: readonly Interceptor[];
 }
 
-/** A remote agent's eleven operations, in the shapes of 1.0, whatever it speaks. */
+/**
+ * What `connect` resolves with. It has a method for each of A2A's eleven `Operations`, such as `sendMessage`, `getTask`
+ * and `cancelTask`. The two streaming methods return an `EventStream`, and the others a promise.
+ */
 export type Connection = {
   [O in Operation]: (
     request: Loose<RequestOf<O>>,
     options?: CallOptions,
   ) => O extends StreamOperation ? EventStream<StreamResponse> : Promise<ResponseOf<O>>;
 } & {
-  /** The agent's card, repaired and in the shape of 1.0. */
+  /** The agent's card, repaired and in the JSON of 1.0. */
   readonly card: AgentCard;
-  /** The wire in use. It changes if the agent turns out to speak another than its card says. */
+  /** The version, binding and URL in use. It changes if the agent turns out not to speak what its card says. */
   readonly wire: { version: string; binding: Binding; url: string };
 };
 

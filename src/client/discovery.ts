@@ -21,20 +21,31 @@ import { fleetError } from './fleet.js';
 import { OriginPolicy } from './origins.js';
 import type { CardVerifier, TrustedKeys } from './verification.js';
 
-/** An agent's URL, its card's URL, the path of a card file, or a card of any version. */
+/** Where to find an agent: its URL, its card's URL, the path of a card file, or a card of either version. */
 export type CardSource = string | URL | object;
 
+/** How to find and reach an agent. These are part of `ConnectOptions`. */
 export interface DiscoveryOptions extends Partial<Limits>, CredentialOptions {
-  /** Call this address in place of the card's, which then need not name one. */
+  /** The URL to call. With it, the card need not name one. Default: the URL in the card. */
   endpoint?: string;
-  /** Other origins that the card or a redirect may lead to. */
+  /** Other origins that the card or a redirect may lead to. They receive your credentials. Default: none. */
   allowOrigins?: readonly string[];
-  /** How long to wait for an answer to begin. Default: 10 s for the card, 10 minutes for a message, 30 s for the rest. */
+  /**
+   * How long to wait for a response to begin. Default: 10 s for the card, 10 minutes for a message, and 30 s for other
+   * calls.
+   */
   timeoutMs?: number;
+  /** Stops fetching the card when it aborts. */
   signal?: AbortSignal;
-  /** Refuse a card that none of these keys has signed: a JWKS, or the URL or file of one. */
+  /**
+   * Rejects a card unless one of these keys has signed it: a JWKS, or the URL or file of one. Default: signatures are
+   * not checked.
+   */
   trustedKeys?: TrustedKeys;
-  /** Sends every request to the agent, for example to sign it. gRPC is then not used. Default: undici on Node, else `fetch`. */
+  /**
+   * Sends every request to the agent, for example to sign it. gRPC is then not used. Default: undici on Node, and the
+   * global `fetch` elsewhere.
+   */
   fetch?: Fetch;
 }
 

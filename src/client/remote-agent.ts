@@ -39,42 +39,59 @@ import { asWebUrl, type CardSource, discover } from './discovery.js';
 import { noTaskToCancel, PendingSend } from './pending-send.js';
 import { TaskTracker } from './task-tracker.js';
 
+/** The options of `new RemoteA2aAgent()`. */
 export interface RemoteAgentOptions extends ConnectOptions {
-  /** A bearer token, or a function that gives one. */
+  /** A bearer token to send with each request, or a function that returns one. Default: none. */
   token?: string | TokenProvider;
-  /** The URIs of the extensions to ask for. */
+  /** The URIs of the A2A extensions to request with each message. Default: none. */
   extensions?: readonly string[];
-  /** A conversation to continue. */
+  /** The id of an earlier conversation to continue. Default: a new conversation. */
   contextId?: string;
 }
 
+/** The options of one `send` or `stream`. */
 export interface SendOptions {
+  /** Stops waiting when it aborts. That does not cancel the task: call `cancel` for that. */
   signal?: AbortSignal;
-  /** A limit on the whole turn. Past it comes a `TIMEOUT` error, and the task goes on. */
+  /** A limit on the whole turn. After it, the call throws `TIMEOUT` and the task keeps running. Default: none. */
   timeoutMs?: number;
+  /** Extra HTTP headers for this turn. */
   headers?: HeaderMap;
-  /** Called for each thing that has to be mended in the agent's answer. */
+  /** Called for each departure from the protocol that the client corrects in the agent's response. */
   onRepair?(repair: Repair): void;
+  /** The request's `metadata`, which the agent receives beside the message. */
   metadata?: object;
+  /** The request's A2A settings, such as `acceptedOutputModes` or a webhook. */
   configuration?: Omit<SendMessageConfiguration, 'returnImmediately'>;
 }
 
-/** What to say: text, parts, or a message with any of its fields. */
+/** What `send` and `stream` take: text, parts, or a message with any of its fields. */
 export type Input = Content | MessageInput;
 
-/** The last step of a turn, with its text: the question or reason if there is one, else the answer. */
+/**
+ * What `send` resolves with: the final `task`, or a `message` if the agent replied without a task. `text` is the
+ * agent's question or reason for failing if there is one, and otherwise its answer.
+ */
 export type Outcome = Step & { text: string };
 
 /**
- * One conversation with an agent of any version. Nothing is fetched until the first call.
- * It is also an `Agent`, and as one it keeps each caller's conversation apart.
+ * One conversation with a remote agent of either protocol version. It makes no request until the first call. It is also
+ * an `Agent`, so it can be hosted or delegated to, and then it keeps each caller's conversation separate.
+ *
+ * @example
+ * import { RemoteA2aAgent } from 'a2a-interop/client';
+ *
+ * const agent = new RemoteA2aAgent('https://agent.example.com', { token: 'my-token' });
+ * const { text, task } = await agent.send('What is the weather?');
+ * console.log(text);
+ * if (task?.status.state === 'TASK_STATE_INPUT_REQUIRED') console.log((await agent.send('Lisbon')).text);
  */
 export class RemoteA2aAgent implements Agent {
-  /** A placeholder until the agent has been reached. */
+  /** The card to show if this agent is hosted. It is a placeholder until the remote agent has been reached. */
   card: AgentCardInput;
-  /** The conversation so far. Set it to `undefined` to start another. */
+  /** The id of the current conversation. Set it to `undefined` to start a new one. */
   contextId: string | undefined;
-  /** The task of the latest turn. If it asked for input, the next message continues it. */
+  /** The task of the latest turn. If it is waiting for input, the next message continues it. */
   task: Task | undefined;
   /** @internal */
   protected readonly platform: ClientPlatform = FETCH_PLATFORM;
@@ -83,6 +100,7 @@ export class RemoteA2aAgent implements Agent {
   #pending: { send: PendingSend; before: Task | undefined } | undefined;
   #resolving: Promise<{ card: AgentCard; agent: Next }> | undefined;
 
+  /** `source` is the agent's URL, its card's URL, the path of a card file, or a card. */
   constructor(
     private readonly source: CardSource,
     private readonly options: RemoteAgentOptions = {},
@@ -108,13 +126,26 @@ export class RemoteA2aAgent implements Agent {
     registerDelegate(this.#delegate);
   }
 
-  /** Sends a message, and resolves when its task has finished or asks for something. */
+  /**
+   * Sends a message, and resolves when the agent has finished or asks for something. A failed task resolves too, so
+   * check its state.
+   */
   async send(input: Input, options: SendOptions = {}): Promise<Outcome> {
     const step = await this.#converse(input, options, 'wait', () => undefined, options.signal);
     return { ...step, text: answerOf(step) };
   }
 
-  /** The same turn, step by step. Each step has the whole task as it stands. */
+  /**
+   * Sends a message, and yields a step for each update. Each step has the whole task so far.
+   *
+   * @example
+   * import { RemoteA2aAgent, textOf } from 'a2a-interop/client';
+   *
+   * const agent = new RemoteA2aAgent('https://agent.example.com');
+   * for await (const { update } of agent.stream('Tell me a story')) {
+   *   if (update?.artifactUpdate) console.log(textOf(update.artifactUpdate.artifact));
+   * }
+   */
   stream(input: Input, options: SendOptions = {}): EventStream<Step> {
     return new EventStream(
       async (emit, signal) => void (await this.#converse(input, options, 'stream', emit, signal)),
@@ -122,7 +153,7 @@ export class RemoteA2aAgent implements Agent {
     );
   }
 
-  /** Cancels a task: by default, that of the latest turn, even while that turn is under way. */
+  /** Cancels a task. Default: the task of the latest turn, even while that turn is in progress. */
   async cancel(taskId?: string): Promise<Task> {
     const { send, before } = this.#pending ?? {};
     // After a failure, the program may have set `task` itself.
@@ -135,23 +166,36 @@ export class RemoteA2aAgent implements Agent {
     return task;
   }
 
-  /** The remote agent's own card. */
+  /** Resolves with the remote agent's own card, in the JSON of 1.0. */
   async getCard(): Promise<AgentCard> {
     return (await this.#resolve()).card;
   }
 
   /**
-   * Hands part of a hosted agent's task to this one. It shows the progress, passes a question up to the caller, and
-   * returns the outcome, good or bad. On the task's later turns, it returns the same outcome without running again.
+   * Hands part of a hosted agent's task to this agent. Use it with `yield*` inside `run`. It forwards progress and
+   * questions to the caller, and returns the outcome, even a failure. On the task's later turns, it returns the same
+   * outcome without calling again.
    *
    * @example
-   * const { state, text } = yield* billing.delegate(turn, { input: 'Refund order 7', key: 'refund' });
+   * import { type Agent, failed, RemoteA2aAgent } from 'a2a-interop';
+   *
+   * const billing = new RemoteA2aAgent('https://billing.example.com');
+   * export default {
+   *   card: { name: 'Desk', description: 'Handles refunds' },
+   *   async *run(turn) {
+   *     const { state, text } = yield* billing.delegate(turn, { input: 'Refund order 7', key: 'refund' });
+   *     yield state === 'TASK_STATE_COMPLETED' ? text : failed('The refund did not go through');
+   *   },
+   * } satisfies Agent;
    */
   delegate(turn: RunContext, options: DelegateOptions = {}): Delegation {
     return delegatorOf(turn).delegate(this.#delegate, turn, options);
   }
 
-  /** Delegates the caller's request, and throws unless that succeeds. If nothing follows, the task ends as the delegate's did. */
+  /**
+   * Delegates the caller's whole request, and throws unless that succeeds. If nothing is yielded afterwards, the task
+   * ends as the remote task did.
+   */
   run(turn: RunContext): AsyncGenerator<AgentOutput, void, undefined> {
     return delegatorOf(turn).run(this.#delegate, turn);
   }
@@ -165,7 +209,7 @@ export class RemoteA2aAgent implements Agent {
     return { ...step, text: answerOf(step) };
   }
 
-  /** What a host of this agent can say of it. Its security and capabilities are the host's own. */
+  /** Resolves with the card that a host of this agent should serve. The host adds its own security and capabilities. */
   async resolveCard(): Promise<AgentCardInput> {
     await this.#resolve();
     return this.card;

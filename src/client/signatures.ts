@@ -5,11 +5,14 @@ import { verifyCard } from './verification.js';
 export type { TrustedKeys };
 
 /**
- * Keys for the option `trustedKeys`, together with the code that checks signatures. A browser's bundle has that code
- * only if this is imported. Anywhere else, the keys alone will do.
+ * Wraps keys for the option `trustedKeys`, and brings in the code that checks signatures. A browser bundle has that
+ * code only if you import this. On other runtimes, you can pass the keys directly.
  *
  * @example
- * await connect(url, { trustedKeys: withVerifier(jwks) });
+ * import { connect } from 'a2a-interop/client';
+ * import { withVerifier } from 'a2a-interop/signatures';
+ *
+ * await connect('https://agent.example.com', { trustedKeys: withVerifier('https://keys.example.com/jwks.json') });
  */
 export function withVerifier(keys: TrustedKeys): TrustedKeys {
   const verifier: CardVerifier = (found, platform, endpoint) => verifyCard(found, keys, platform, endpoint);

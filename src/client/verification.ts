@@ -10,7 +10,10 @@ import { type CardReading, readCard } from '../wire/card/read.js';
 import { signedPayloads } from '../wire/card/signatures.js';
 import { isSignedBy } from './jws.js';
 
-/** A JWKS or one JWK, or the URL or file of either. A key that a card itself points to is never trusted. */
+/**
+ * Public keys for checking a card's signature: a JWKS or one JWK, or the URL or file of either. A key that the card
+ * itself points to is never trusted.
+ */
 export type TrustedKeys = string | URL | object;
 
 /** @internal */

@@ -9,14 +9,15 @@ import { findEarlierMinor, findVersion, requireVersion, VERSION_IDS, VERSIONS } 
 import { asWebUrl, type Discovery } from './discovery.js';
 import type { OriginPolicy } from './origins.js';
 
+/** Overrides for how the client talks to an agent. These are part of `ConnectOptions`. */
 export interface WireChoice {
-  /** Speak this version and no other. */
+  /** The only protocol version to use: `0.3` or `1.0`. Default: the newest that the agent offers. */
   version?: string;
-  /** Use this binding and no other. */
+  /** The only binding to use. Default: the first that the card offers, but gRPC last, and JSON-RPC first on 0.3. */
   binding?: Binding;
-  /** Call this address in place of the card's. */
+  /** The URL to call. Default: the URL in the card. */
   endpoint?: string;
-  /** Call as this tenant, in place of the card's. */
+  /** The tenant to name in each request. Default: the card's, if it has one. */
   tenant?: string;
 }
 

@@ -28,11 +28,18 @@ export type { Step } from '../model/steps.js';
 export * from './common.js';
 
 /**
- * Finds an agent's card, chooses the best wire to it, and gives its operations in the shapes of 1.0.
+ * Fetches an agent's card, chooses a protocol version and binding, and returns a method for each A2A operation.
+ * Requests and results are in the JSON of 1.0, whichever version the agent speaks. For a conversation, `RemoteA2aAgent`
+ * is simpler.
  *
  * @example
+ * import { connect } from 'a2a-interop/client';
+ *
  * const agent = await connect('https://agent.example.com');
- * const task = await agent.getTask({ id });
+ * const { task } = await agent.sendMessage({
+ *   message: { messageId: crypto.randomUUID(), role: 'ROLE_USER', parts: [{ text: 'Hello' }] },
+ * });
+ * if (task) console.log((await agent.getTask({ id: task.id })).status.state);
  */
 export function connect(source: CardSource, options: ConnectOptions = {}): Promise<Connection> {
   return openConnection(source, options, FETCH_PLATFORM);

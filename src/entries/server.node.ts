@@ -12,17 +12,22 @@ export { jwtAuth } from '../node/jwt-auth.js';
 export type { Listening, ListenOptions } from '../node/listen.js';
 export * from './server.js';
 
+/** What `toA2a` returns on Node and Bun. Start a server with `listen`, or mount it in an application of your own. */
 export interface HostedAgent extends FetchAgent, NodeMounts {
-  /** Starts a server of its own. Closing that closes the agent. */
+  /** Starts a server for this agent, given a port or options. Closing that server closes the agent. */
   listen(options?: ListenOptions | number): Promise<Listening>;
 }
 
 /**
- * Hosts an agent for clients of every version.
+ * Hosts an agent for clients of both protocol versions. On runtimes other than Node and Bun, it returns a `FetchAgent`,
+ * which has only `fetch` and `close`.
  *
  * @example
+ * import { toA2a } from 'a2a-interop/server';
+ *
  * const a2a = toA2a({ card: { name: 'Echo', description: 'Says it back' }, run: ({ text }) => text });
- * await a2a.listen(8080);
+ * const server = await a2a.listen(8080);
+ * console.log(server.url);
  */
 export function toA2a(agent: Agent, options: HostOptions = {}): HostedAgent {
   const { runtime, router, path, fetch, close } = createHost(agent, options, NODE_SERVER_PLATFORM);

@@ -16,9 +16,11 @@ export type * from '../stores/store.js';
 export * from './common.js';
 
 /**
- * Hosts an agent for clients of every version.
+ * Hosts an agent for clients of both protocol versions. Pass the result's `fetch` to the runtime's own server.
  *
  * @example
+ * import { toA2a } from 'a2a-interop/server';
+ *
  * const a2a = toA2a({ card: { name: 'Echo', description: 'Says it back' }, run: ({ text }) => text });
  * export default { fetch: a2a.fetch };
  */

@@ -1,18 +1,28 @@
 import type { CardSource, ConnectOptions } from '../client/index.js';
 import { checkForwardedName } from './header-rules.js';
 
-/** An agent to stand before. Its `headers`, `oauth`, client certificate and `fetch` are the gateway's own credentials for it. */
+/**
+ * One of several agents behind a gateway. Its `headers`, `oauth`, `tls` and `fetch` are the credentials with which the
+ * gateway calls it.
+ */
 export interface GatewayAgent extends Omit<ConnectOptions, 'signal' | 'onWarning'> {
+  /** The agent's URL, its card's URL, the path of a card file, or a card. */
   source: CardSource;
   /** Names the agent in the store. Default: its path among several agents, and otherwise its URL or file. */
   id?: string;
-  /** Headers that pass both ways, whatever the card says and whoever checks credentials. */
+  /**
+   * Headers to forward to the agent and back, whatever the card says and whoever checks credentials. Default: no extra
+   * ones.
+   */
   forwardHeaders?: readonly string[];
-  /** The ids of the callers that may reach it. Default: all. */
+  /** The ids of the callers that may reach the agent. It needs `authenticate`. Default: all. */
   allow?: readonly string[];
-  /** A header in which it is told each caller's id. */
+  /** The name of a header in which to send each caller's id to the agent. It needs `authenticate`. Default: none. */
   callerHeader?: string;
-  /** Its own JSON-RPC methods and HTTP+JSON routes that may be called where it sees one caller. Default: none. */
+  /**
+   * The agent's own JSON-RPC methods and HTTP+JSON routes that callers may use when the gateway does not forward their
+   * credentials, so that the agent cannot tell them apart. Default: none.
+   */
   allowMethods?: readonly string[];
 }
 

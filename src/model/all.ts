@@ -2,20 +2,28 @@ import type { AgentOutput } from './agent.js';
 import { deferred } from './async.js';
 import { isPaused } from './task.js';
 
-/** A delegation, or a generator of your own that makes some. */
+/** What `all` runs: a delegation, or a generator of your own that delegates. */
 export type Branch<Result = unknown> = AsyncGenerator<AgentOutput, Result, undefined>;
 
-/** What each of `Branches` returns, in their order. */
+/** What `all` returns: the result of each branch, in order. */
 export type BranchResults<Branches extends Branch[]> = {
   [Index in keyof Branches]: Branches[Index] extends Branch<infer Result> ? Result : never;
 };
 
 /**
- * Runs delegations side by side, and returns their outcomes in order. A question is held until the others have
- * finished or have questions too, and the caller then gets one at a time.
+ * Runs delegations concurrently, and returns their outcomes in order. If one asks a question, that waits until the
+ * others have finished or asked too. The caller then receives one question at a time.
  *
  * @example
- * const [refund, parcel] = yield* all(billing.delegate(turn), shipping.delegate(turn));
+ * import { type Agent, all, RemoteA2aAgent } from 'a2a-interop';
+ *
+ * const billing = new RemoteA2aAgent('https://billing.example.com');
+ * const shipping = new RemoteA2aAgent('https://shipping.example.com');
+ *
+ * export const run: Agent['run'] = async function* (turn) {
+ *   const [refund, parcel] = yield* all(billing.delegate(turn), shipping.delegate(turn));
+ *   yield `${refund.text} ${parcel.text}`;
+ * };
  */
 export async function* all<Branches extends Branch[]>(...branches: Branches): Branch<BranchResults<Branches>> {
   if (!branches.every((branch) => typeof branch?.next === 'function' && Symbol.asyncIterator in branch))

@@ -9,23 +9,25 @@ import type { Binding, Operation, RequestOf, ResponseOf, StreamOperation } from 
 import type { Repair } from './repair.js';
 import type { StreamResponse } from './task.js';
 
-/** What may be given with any request to an agent. */
+/** The options of one call on a `Connection`. */
 export interface CallOptions {
-  /** Aborts when the caller stops waiting. It does not cancel the task. */
+  /** Stops waiting when it aborts. That does not cancel the task. */
   signal?: AbortSignal;
+  /** Extra HTTP headers for this call. */
   headers?: HeaderMap;
   /** The query string, URL-encoded and without its `?`. */
   query?: string;
-  /** The URIs of the extensions that the caller asks for. */
+  /** The URIs of the A2A extensions to request. */
   extensions?: readonly string[];
   /** Called when the agent has accepted the call, before its result or first event. */
   onReply?(reply: Reply): void;
-  /** Called for each thing that translation has to leave out. */
+  /** Called for each thing that has to be dropped in translating between protocol versions. */
   onLoss?(loss: Loss): void;
-  /** Called for each thing that has to be mended in the agent's answer. */
+  /** Called for each departure from the protocol that is corrected in the agent's response. */
   onRepair?(repair: Repair): void;
 }
 
+/** What `onReply` receives when an agent has accepted a call. */
 export interface Reply {
   /** The URIs of the extensions that the agent activated. */
   extensions: readonly string[];
@@ -37,11 +39,11 @@ export interface Reply {
   stop?(): void;
 }
 
-/** What a call has besides its operation and request. */
+/** What an interceptor can read of a call, besides its `operation` and `request`. */
 export interface CallContext extends CallOptions {
-  /** On a server, those that came. On a client, those to send. A gateway lists only those that it will pass on. */
+  /** On a server, the headers received. On a client, those to send. A gateway lists only those that it will forward. */
   headers: HeaderMap;
-  /** Takes each event, if the operation streams. */
+  /** Receives each event, if the operation streams. */
   onEvent?: Listener<StreamResponse>;
   /** On a server that authenticates, who is calling. */
   caller?: Caller;
@@ -55,7 +57,9 @@ export interface CallContext extends CallOptions {
   onTaskId?(id: string): void;
 }
 
+/** The context of a streaming call. */
 export interface StreamContext extends CallContext {
+  /** Receives each event. An interceptor can wrap it to see or change the events. */
   onEvent: Listener<StreamResponse>;
 }
 
@@ -81,7 +85,7 @@ export interface Incoming {
   onAgentHeaders: ((headers: HeaderMap) => void) | undefined;
 }
 
-/** Keeps a serverless platform running, after it has answered, until `work` settles. */
+/** A serverless platform's function that keeps it running after the response, until `work` settles. */
 export type WaitUntil = (work: Promise<unknown>) => void;
 
 /** A call of one of A2A's operations. Its request is in the shape of 1.0. */
@@ -94,19 +98,23 @@ export type OperationCall<O extends Operation = Operation> = {
 
 export type SendCall = OperationCall<'sendMessage' | 'sendStreamingMessage'>;
 
-/** A call of a method that is the agent's own. Only a gateway passes these on. */
+/** A call of a method that the agent defines and A2A does not. Only a gateway forwards these. */
 export interface ExtensionMethodCall extends CallContext {
+  /** Tells this call apart from A2A's own operations. */
   operation: 'extensionMethod';
+  /** The method and its parameters. */
   request: ExtensionMethodRequest;
   /** Takes each result, if the agent answers with a stream of them. */
   onResult?: Listener<unknown>;
 }
 
+/** The request of an `ExtensionMethodCall`. */
 export interface ExtensionMethodRequest {
   /** The JSON-RPC method, or the HTTP method. */
   method: string;
   /** On HTTP+JSON, the route, which ends in a custom verb. */
   path?: string;
+  /** The method's parameters, whose shape only the agent knows. */
   params: unknown;
 }
 
@@ -123,14 +131,20 @@ export type ResultOf<O extends Call['operation']> = O extends StreamOperation
 /** Whatever answers a call: a hosted agent, a remote one, a transport or an SDK's request handler. */
 export type Handler = (call: Call) => Promise<unknown>;
 
-/** The rest of a pipeline. It resolves with the call's result, or when its stream has ended. */
+/**
+ * Passes a call on to the next interceptor, and finally to the agent. It resolves with the result, or when the stream
+ * has ended.
+ */
 export type Next = <C extends Call>(call: C) => Promise<ResultOf<C['operation']>>;
 
 /**
- * Runs around a call. It may change the call or its result, answer by itself, or throw an `A2aError`.
+ * Middleware that wraps each call of a client or a server. It may change the call or its result, return a result
+ * without calling `next`, or throw an `A2aError`.
  *
  * @example
- * const onlyAliceCancels: Interceptor = (call, next) => {
+ * import { A2aError, type Interceptor } from 'a2a-interop';
+ *
+ * export const onlyAliceCancels: Interceptor = (call, next) => {
  *   if (call.operation === 'cancelTask' && call.caller?.id !== 'alice')
  *     throw new A2aError('PERMISSION_DENIED', 'Only Alice may cancel');
  *   return next(call);

@@ -6,31 +6,36 @@ import type { Artifact, Message, Part, Task, TaskState } from './task.js';
 
 // What a remote agent and a hosted turn know of each other. The work is in runtime/delegation/, which a browser need not load.
 
+/** The options of `delegate`. */
 export interface DelegateOptions {
-  /** What to ask: text, parts or a message. Default: the caller's request. */
+  /** What to send to the other agent: text, parts or a message. Default: the caller's request. */
   input?: Content | MessageInput;
-  /** Names this delegation within the task, so that a later turn finds it. Default: its place among those to this agent. */
+  /**
+   * Identifies this delegation within the task, so that a later turn resumes it. Default: its position among the
+   * delegations to the same agent.
+   */
   key?: string;
   /** The request's metadata. Default: the caller's if there is no `input`, else none. */
   metadata?: object;
 }
 
-/** How a delegation ended. It has none of the delegate's ids. */
+/** How a delegation ended. It leaves out the other agent's task and context ids. */
 export interface DelegationOutcome {
-  /** A direct reply counts as completed, and a call that went wrong as failed. */
+  /** The final state. A reply without a task counts as completed, and a call that threw as failed. */
   state: TaskState;
   /** The answer, or the reason why there is none. */
   text: string;
-  /** The same with its files and data. */
+  /** The same as parts, including files and data. */
   parts: Part[];
+  /** The artifacts that the other agent produced. */
   artifacts: Artifact[];
   /** The delegate's direct reply, or the message of its last status. */
   message?: Pick<Message, 'parts' | 'metadata' | 'extensions'>;
-  /** Set if the call itself went wrong. Its message may name the delegate's address. */
+  /** Set if the call itself failed, for example on a timeout. Its message may contain the other agent's address. */
   error?: { code: ErrorCode; message: string };
 }
 
-/** Yields the delegate's progress, and returns its outcome. */
+/** What `delegate` returns. Use it with `yield*`: it yields the other agent's progress, and returns the outcome. */
 export type Delegation = AsyncGenerator<AgentOutput, DelegationOutcome, undefined>;
 
 /** A remote agent, as a turn uses it. */

@@ -1,6 +1,9 @@
 import { isObject, type JsonObject } from './json.js';
 
-/** Stable across releases, versions and bindings. docs/reference/client.md explains each. */
+/**
+ * The `code` of an `A2aError`. It is stable across releases, versions and bindings. docs/reference/client.md explains
+ * each.
+ */
 export type ErrorCode =
   | 'PARSE_ERROR'
   | 'INVALID_REQUEST'
@@ -62,17 +65,19 @@ export interface ErrorKind {
   transport?: true;
 }
 
+/** The options of `new A2aError()`. */
 export interface A2aErrorOptions {
   /** Structured details, each with an `@type`, as 1.0 writes them. */
   details?: JsonObject[];
   /** Default: the JSON-RPC code of `code`. */
   rpcCode?: number;
-  /** An HTTP status to answer with on every binding. */
+  /** The HTTP status to respond with, on every binding. Default: the usual one for `code` and the binding. */
   httpStatus?: number;
-  /** Headers for the answer, such as `www-authenticate` and `retry-after`. */
+  /** Headers for the response, such as `www-authenticate` and `retry-after`. */
   headers?: Record<string, string | string[]>;
   /** The task that the call had begun or continued before it failed. */
   taskId?: string;
+  /** The underlying error, as in the standard `Error`. */
   cause?: unknown;
   /** @internal */
   diagnosis?: Diagnosis;
@@ -90,20 +95,39 @@ export interface Diagnosis {
 
 const BRAND = Symbol.for('a2a-interop.error');
 
-/** Every error that this package throws on purpose. Its message is meant for the caller, so keep secrets out of it. */
+/**
+ * The error of a failed call. Throw one in an interceptor to reject a call. Callers see its message, so keep secrets
+ * out of it.
+ *
+ * @example
+ * import { A2aError, RemoteA2aAgent } from 'a2a-interop/client';
+ *
+ * try {
+ *   await new RemoteA2aAgent('https://agent.example.com').send('Hello');
+ * } catch (error) {
+ *   if (!(error instanceof A2aError) || error.code !== 'RATE_LIMITED') throw error;
+ *   console.log(`Try again in ${error.headers?.['retry-after']} s`);
+ * }
+ */
 export class A2aError extends Error {
+  /** The same for every error. Use `code` to tell them apart. */
   override readonly name = 'A2aError';
-  /** Stable across releases, versions and bindings. */
+  /** What went wrong. It is stable across releases, versions and bindings. */
   readonly code: ErrorCode;
+  /** The JSON-RPC error code, such as -32001. */
   readonly rpcCode: number;
+  /** Structured details, each with an `@type`, as 1.0 writes them. */
   readonly details: JsonObject[];
+  /** The HTTP status, if the error has one of its own, such as 401 or 429. */
   readonly httpStatus: number | undefined;
+  /** Response headers that belong to the error, such as `www-authenticate` and `retry-after`. */
   readonly headers: A2aErrorOptions['headers'];
-  /** Set if the agent had already worked on a task, which can then be asked for. */
+  /** Set if the agent had already started work on a task. You can fetch that task with `getTask`. */
   readonly taskId: string | undefined;
   /** @internal */
   declare readonly diagnosis: Diagnosis | undefined;
 
+  /** Makes an error with a code, and a message for the caller. */
   constructor(code: ErrorCode, message: string, options: A2aErrorOptions = {}) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
     const kind = ERROR_KINDS[code];

@@ -1,27 +1,33 @@
 import type { Deferred } from './async.js';
 import { deferred } from './async.js';
 
-/** A promise asks the producer to pause until it resolves, and `'stop'` asks it to end the stream. */
+/**
+ * What a `Listener` returns. A promise pauses the stream until it resolves, `'stop'` ends it, and `undefined`
+ * continues.
+ */
 export type Flow = Promise<void> | 'stop' | undefined;
 
+/** Receives each event of a stream. Its return value can pause or end the stream. */
 export type Listener<T> = (event: T) => Flow;
 
 /** Pushes events to `emit` until there are no more or `signal` aborts. It settles when the stream ends. */
 export type Producer<T> = (emit: Listener<T>, signal: AbortSignal | undefined) => Promise<void>;
 
-/**
- * A stream that starts when it is read, by `for await` or by `pipe`.
- * Relays use `pipe`, which hands events on without a promise for each.
- */
+/** A stream of events. It starts when you read it, with `for await` or with `pipe`. */
 export class EventStream<T> implements AsyncIterable<T> {
   readonly #produce: Producer<T>;
   readonly #signal: AbortSignal | undefined;
 
+  /** Makes a stream of the events that `produce` emits. */
   constructor(produce: Producer<T>, signal?: AbortSignal) {
     this.#produce = produce;
     this.#signal = signal;
   }
 
+  /**
+   * Passes each event to `listener`, and resolves when the stream ends. It is cheaper than `for await`, which makes a
+   * promise for each event.
+   */
   pipe(listener: Listener<T>, signal = this.#signal): Promise<void> {
     return this.#produce(listener, signal);
   }

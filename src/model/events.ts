@@ -1,5 +1,6 @@
 import type { Message, StreamResponse, Task, TaskState, TaskStatusUpdateEvent } from './task.js';
 
+/** The ids of a task and of its conversation. */
 export interface TaskIds {
   taskId: string;
   contextId: string;

@@ -3,6 +3,7 @@ import { RawJson } from './json/raw.js';
 /** Any JSON value. An integer that a `number` cannot hold exactly is a `bigint`. */
 export type JsonValue = null | boolean | number | bigint | string | JsonValue[] | JsonObject;
 
+/** A JSON object. */
 export interface JsonObject {
   [key: string]: JsonValue;
 }
@@ -23,7 +24,7 @@ export type Loose<T> = T extends (infer Item)[]
       }
     : T;
 
-/** An object from the wire, not yet checked. */
+/** A parsed JSON object whose fields have not been validated. */
 export type Fields = Record<string, unknown>;
 
 export function isObject(value: unknown): value is Fields {

@@ -1,13 +1,17 @@
 import { type A2aError, ownError } from './errors.js';
 
+/** Limits on the size of requests and responses. Clients and servers take each as an option. */
 export interface Limits {
   /** The most bytes in one request. Default 32 MiB. */
   maxBodyBytes: number;
-  /** The most bytes in an agent's answer or event, beyond what repeats the request. Default: `maxBodyBytes` if set, else 128 MiB. */
+  /**
+   * The most bytes in a remote agent's response or event, not counting what repeats the request. Default:
+   * `maxBodyBytes` if that is set, and otherwise 128 MiB.
+   */
   maxAnswerBytes: number;
   /** How deep JSON arrays and objects may nest. Default 128. */
   maxDepth: number;
-  /** The most JSON values to build from one request. An answer may have four times as many. Default 2,000,000. */
+  /** The most JSON values to parse from one request. A response may have four times as many. Default 2,000,000. */
   maxValues: number;
 }
 

@@ -1,4 +1,6 @@
+/** Writes one log line, given its structured fields and its message. */
 export type LogMethod = (fields: object, message: string) => void;
+/** The severity of a log line. */
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 
 /** The part of a pino logger that this package uses. */

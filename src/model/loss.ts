@@ -1,4 +1,7 @@
-/** What translation cannot keep. docs/reference/mapping.md explains each. */
+/**
+ * A kind of information that is dropped in translating between protocol versions. docs/reference/mapping.md explains
+ * each.
+ */
 export type Loss =
   | 'unknown-field'
   | 'unknown-event'

@@ -14,10 +14,14 @@ import type {
 } from './requests.js';
 import type { SendMessageResponse, StreamResponse, Task } from './task.js';
 
+/** How A2A calls travel: as JSON-RPC, as REST-style HTTP, or as gRPC. */
 export type Binding = 'JSONRPC' | 'HTTP+JSON' | 'GRPC';
 export const BINDING_NAMES: readonly Binding[] = ['JSONRPC', 'HTTP+JSON', 'GRPC'];
 
-/** The eleven operations of A2A, in the names and JSON shapes of 1.0. A stream's response is one of its events. */
+/**
+ * The request and response of each of A2A's eleven operations, in the JSON of 1.0. For a stream, the response is one
+ * event.
+ */
 export interface Operations {
   sendMessage: { request: SendMessageRequest; response: SendMessageResponse };
   sendStreamingMessage: { request: SendMessageRequest; response: StreamResponse };
@@ -35,9 +39,13 @@ export interface Operations {
   getExtendedAgentCard: { request: TenantRequest; response: AgentCard };
 }
 
+/** The name of an A2A operation, such as `sendMessage`. */
 export type Operation = keyof Operations;
+/** The operations that respond with a stream of events. */
 export type StreamOperation = 'sendStreamingMessage' | 'subscribeToTask';
+/** The request type of an operation. */
 export type RequestOf<O extends Operation> = Operations[O]['request'];
+/** The response type of an operation. For a stream, it is the type of one event. */
 export type ResponseOf<O extends Operation> = Operations[O]['response'];
 
 /** What is true of each operation in every version. `capability` is the card's flag that offers it. One that `reads` changes nothing. */

@@ -1,4 +1,7 @@
-/** What is mended in an agent's answer, or made for an agent that lacks it. docs/reference/repairs.md explains each. */
+/**
+ * A kind of correction to an agent's response, or an operation that is emulated for an agent that lacks it.
+ * docs/reference/repairs.md explains each.
+ */
 export type Repair =
   | 'spelling'
   | 'framing'

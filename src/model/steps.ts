@@ -1,7 +1,10 @@
 import { TaskReducer } from './reducer.js';
 import { type Message, type StreamResponse, type Task, textOf } from './task.js';
 
-/** The task after an update, or a lone message. With no `update`, the agent sent the whole task. */
+/**
+ * One step of a streamed turn: the whole `task` so far with the `update` that changed it, or a `message` if the agent
+ * replied without a task. There is no `update` when the agent sent the whole task.
+ */
 export type Step =
   | { task: Task; update?: Omit<StreamResponse, 'task'>; message?: undefined }
   | { message: Message; task?: undefined; update?: undefined };

@@ -22,14 +22,35 @@ export type AppRequest<A> = A extends { request: infer Request }
     ? Request
     : IncomingMessage;
 
+/** The options of `attachA2aRoutesToApp`. */
 export type AttachOptions<M extends SdkModules, Request = IncomingMessage> = ServerOptions &
   SdkAgentOptions<M, Request> & {
     /** The path to serve under. Default: the application's root. */
     prefix?: string;
   };
 
+/** The shim's functions for serving an agent. */
 export interface HostingHelpers<M extends SdkModules> {
-  /** Serves an executor, or an existing request handler, to clients of both protocol versions. */
+  /**
+   * Adds routes to an Express application that serve an SDK executor, or an existing request handler, to clients of
+   * both protocol versions. `AttachOptions` lists the options.
+   *
+   * @example
+   * import { attachA2aRoutesToApp, buildAgentCard, makeMessage, makeTextPart } from 'a2a-interop/sdk';
+   * import express from 'express';
+   *
+   * const app = express();
+   * attachA2aRoutesToApp(app, {
+   *   agentCard: buildAgentCard({ name: 'Greeter', description: 'Says hello', url: 'http://localhost:8080' }),
+   *   agentExecutor: {
+   *     async execute({ contextId }, eventBus) {
+   *       eventBus.publish(makeMessage({ role: 'agent', parts: [makeTextPart('Hello')], contextId }));
+   *     },
+   *     async cancelTask() {},
+   *   },
+   * });
+   * app.listen(8080, '127.0.0.1');
+   */
   attachA2aRoutesToApp<A extends App>(app: A, options: AttachOptions<M, AppRequest<A>>): void;
 }
 

@@ -9,35 +9,41 @@ import type { GrpcListener } from './grpc/server.js';
 import { type HttpListener, listenHttp } from './http/server.js';
 import { createMonitor } from './monitor.js';
 
+/** Where and how a server listens. */
 export interface ListenOptions {
-  /** Default 127.0.0.1. */
+  /** The address to listen on. Default 127.0.0.1. */
   host?: string;
-  /** Default 8080. With 0, the system picks a free one. */
+  /** The HTTP port. With 0, the system picks a free one. Default 8080. */
   port?: number;
-  /** Also serve gRPC, on this port. Default: no gRPC. */
+  /** A port on which to serve gRPC too. Default: no gRPC. */
   grpcPort?: number;
   /** The `host:port` at which callers reach gRPC, for the card. Default: the HTTP host and `grpcPort`. */
   grpcPublicAddress?: string;
-  /** Serve the status page and Prometheus metrics on this port. Default: neither. */
+  /** A port on which to serve the status page and Prometheus metrics. Default: neither is served. */
   adminPort?: number;
-  /** Default 127.0.0.1. */
+  /** The address that `adminPort` listens on. Default 127.0.0.1. */
   adminHost?: string;
   /** Where the status page keeps its counts if there is no SQL store. Default `.a2a-interop/usage`. */
   usageFolder?: string;
-  /** Listen with TLS, given this certificate chain and its key in PEM. */
+  /** The certificate chain and private key, in PEM, with which to serve HTTP and gRPC over TLS. Default: no TLS. */
   tls?: { cert: Buffer; key: Buffer };
-  /** How long `close` lets calls in flight go on. Default 20,000. */
+  /** How long `close` waits for calls in progress. Default 20,000. */
   drainMs?: number;
-  /** How long `close` first goes on serving with `/readyz` at 503, so that a load balancer turns away. Default 0. */
+  /**
+   * How long `close` first keeps serving with `/readyz` at 503, so that a load balancer stops sending calls. Default 0.
+   */
   drainNoticeMs?: number;
 }
 
+/** A running server. */
 export interface Listening {
   /** Where the server can be reached from this machine. */
   url: string;
+  /** The gRPC port, if gRPC is served. */
   grpcPort?: number;
+  /** The URL of the status page, if `adminPort` was given. */
   adminUrl?: string;
-  /** Takes no more calls and waits for those in flight. Any left after `drainMs` end with an error. */
+  /** Stops accepting calls, and waits for those in progress. Any that are left after `drainMs` end with an error. */
   close(drainMs?: number): Promise<void>;
 }
 

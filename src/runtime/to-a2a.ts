@@ -9,33 +9,49 @@ import type { TaskStore } from '../stores/store.js';
 import type { Runtime } from './runtime.js';
 import { createRuntime } from './runtime.js';
 
+/** The options of `toA2a`. */
 export interface HostOptions extends ServerOptions {
-  /** Where tasks are kept. It is closed with the last agent that uses it. Default: memory. */
+  /**
+   * Where tasks are kept: `memoryStore()`, `sqliteStore(file)` or `postgresStore(url)`. It is closed with the last
+   * agent that uses it. Default: memory.
+   */
   store?: TaskStore;
-  /** Deletes a finished task this long after its last event. Default: the store keeps it. */
+  /**
+   * Deletes a finished task this long after its last event. Default: a SQL store keeps tasks forever, and a memory
+   * store has its own limits.
+   */
   retainMs?: number;
   /** Names the agent in the store, so that agents can share one. Default: the card's name. */
   id?: string;
-  /** Default: the agent's own. */
+  /** Identifies each caller, for example `apiKeyAuth(keys)`. Default: the agent's own `authenticate`, if it has one. */
   authenticate?: Authenticate;
-  /** The path to serve under, such as `/agents/weather`. Express and Fastify tell it themselves. */
+  /**
+   * The path to serve under, such as `/agents/weather`. Express and Fastify supply it themselves. Default: the root.
+   */
   prefix?: string;
-  /** Lets `listen` take an address other than loopback although nothing authenticates callers. */
+  /** Lets `listen` use an address other than loopback although callers are not authenticated. Default false. */
   allowAnonymous?: boolean;
-  /** On a serverless platform, its way to keep a task running after the answer. Default: that of `fetch`'s context. */
+  /**
+   * A serverless platform's function that keeps a task running after the response. Default: the one in the third
+   * argument of `fetch`.
+   */
   waitUntil?: WaitUntil;
 }
 
-/** The third argument of a Worker's `fetch`. */
+/** The third argument of a Cloudflare Worker's `fetch`. */
 export interface FetchContext {
+  /** Keeps the Worker running after the response, so that the task can finish. */
   waitUntil?: WaitUntil;
 }
 
-/** A hosted agent, as far as every runtime can have it. */
+/** What `toA2a` returns on every runtime. Node and Bun add the other members of `HostedAgent`. */
 export interface FetchAgent {
-  /** For Workers, Deno, Bun, Hono, Next.js and anything else that speaks `Request` and `Response`. */
+  /** A request handler for Workers, Deno, Bun, Hono, Next.js and anything else that uses `Request` and `Response`. */
   fetch(request: Request, environment?: unknown, context?: FetchContext): Promise<Response>;
-  /** Lets running tasks go on for up to `drainMs`, fails those that are left, and closes any server and the store. */
+  /**
+   * Waits up to `drainMs` (default 0) for running tasks, fails those that are left, and closes any server and the
+   * store.
+   */
   close(drainMs?: number): Promise<void>;
 }
 

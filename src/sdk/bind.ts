@@ -20,7 +20,19 @@ export type Shim<M extends SdkModules> = Constants<M> &
   CallingHelpers<M> &
   HostingHelpers<M>;
 
-/** For a program that holds more than one copy of the SDK, or holds it under another name. */
+/**
+ * Makes the shim's functions for one copy of the SDK. Import it from `a2a-interop/sdk/bind` if your program has several
+ * copies of the SDK, or has it under an alias.
+ *
+ * @example
+ * import * as core from '@a2a-js/sdk';
+ * import * as client from '@a2a-js/sdk/client';
+ * import * as server from '@a2a-js/sdk/server';
+ * import { bindSdk } from 'a2a-interop/sdk/bind';
+ *
+ * const { makeTextPart } = bindSdk({ core, server, client });
+ * console.log(makeTextPart('Hello'));
+ */
 export function bindSdk<M extends SdkModules>(modules: M): Shim<M> {
   const sdk = new Sdk(modules, BUFFER_CODEC);
   const shim: Shim<SdkModules> = {

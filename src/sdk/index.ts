@@ -14,19 +14,33 @@ const shim: Installed = bindSdk({ core, server, client });
 
 // Each type is spelled out. Left to inference, the declarations would name the major that this was built beside.
 
+/** True if the installed SDK is 1.x, and false if it is 0.3. */
 export const IS_A2A_V1: Installed['IS_A2A_V1'] = shim.IS_A2A_V1;
+/** The SDK's role for a message from the caller. */
 export const ROLE_USER: Installed['ROLE_USER'] = shim.ROLE_USER;
+/** The SDK's role for a message from the agent. */
 export const ROLE_AGENT: Installed['ROLE_AGENT'] = shim.ROLE_AGENT;
+/** The SDK's state for a task that has been accepted, but not started. */
 export const TS_SUBMITTED: Installed['TS_SUBMITTED'] = shim.TS_SUBMITTED;
+/** The SDK's state for a task that is running. */
 export const TS_WORKING: Installed['TS_WORKING'] = shim.TS_WORKING;
+/** The SDK's state for a task that has succeeded. */
 export const TS_COMPLETED: Installed['TS_COMPLETED'] = shim.TS_COMPLETED;
+/** The SDK's state for a task that has failed. */
 export const TS_FAILED: Installed['TS_FAILED'] = shim.TS_FAILED;
+/** The SDK's state for a task that is waiting for the caller's answer. */
 export const TS_INPUT_REQUIRED: Installed['TS_INPUT_REQUIRED'] = shim.TS_INPUT_REQUIRED;
+/** The SDK's state for a task that is waiting for credentials. */
 export const TS_AUTH_REQUIRED: Installed['TS_AUTH_REQUIRED'] = shim.TS_AUTH_REQUIRED;
+/** The SDK's state for a task that was cancelled. */
 export const TS_CANCELED: Installed['TS_CANCELED'] = shim.TS_CANCELED;
+/** The SDK's state for a task that the agent declined to do. */
 export const TS_REJECTED: Installed['TS_REJECTED'] = shim.TS_REJECTED;
+/** The name of the JSON-RPC binding. */
 export const TP_JSONRPC: Installed['TP_JSONRPC'] = shim.TP_JSONRPC;
+/** The name of the HTTP+JSON binding. */
 export const TP_HTTP_JSON: Installed['TP_HTTP_JSON'] = shim.TP_HTTP_JSON;
+/** The name of the gRPC binding. */
 export const TP_GRPC: Installed['TP_GRPC'] = shim.TP_GRPC;
 
 export const makeTextPart: Installed['makeTextPart'] = shim.makeTextPart;

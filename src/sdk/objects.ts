@@ -87,6 +87,7 @@ export function unwrapEvent(object: unknown): unknown {
   return isBusEvent ? { [kind]: data } : object;
 }
 
+/** The kinds of event in a stream. */
 export type StreamItemKind = 'task' | 'message' | 'statusUpdate' | 'artifactUpdate';
 
 /** What an event of either major is, wrapped or not, and the object inside. */

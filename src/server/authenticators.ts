@@ -6,7 +6,19 @@ import type { HeaderMap } from '../model/headers.js';
 import { getHeader } from '../model/headers.js';
 import { remoteKeySet, withEachKey } from './key-rotation.js';
 
-/** Takes a key in `X-API-Key`, or as a bearer token. `keys` has each caller's key by the caller's id. */
+/**
+ * Authenticates callers by an API key, sent in `X-API-Key` or as a bearer token. `keys` maps each caller's id to its
+ * key, or to several keys during a rotation.
+ *
+ * @example
+ * import { apiKeyAuth, toA2a } from 'a2a-interop/server';
+ *
+ * const a2a = toA2a(
+ *   { card: { name: 'Greeter', description: 'Greets its caller' }, run: ({ caller }) => `Hello, ${caller?.id}` },
+ *   { authenticate: apiKeyAuth({ alice: process.env.ALICE_KEY ?? '' }) }, // An empty key throws.
+ * );
+ * await a2a.listen(8080);
+ */
 export function apiKeyAuth(keys: Record<string, string | string[]>): Authenticate {
   const pairs = Object.entries(keys).flatMap(([id, own]) => [own].flat().map((key) => ({ id, key })));
   if (pairs.length === 0 || pairs.some(({ key }) => !key)) throw new TypeError('An API key is missing or empty');
@@ -22,13 +34,31 @@ export function apiKeyAuth(keys: Record<string, string | string[]>): Authenticat
   return authenticate;
 }
 
+/** The options of `jwtAuth`. */
 export interface JwtOptions {
+  /** The URL of the issuer's public keys, as a JSON Web Key Set. */
   jwksUrl: string;
+  /** The value that a token's `iss` must have. */
   issuer: string;
+  /** The value that a token's `aud` must have or include. */
   audience: string;
 }
 
-/** Takes a bearer JWT that is signed by one of the issuer's keys and has not expired. Its `sub` is the caller. */
+/**
+ * Authenticates callers by a bearer JWT. The token must be signed by one of the issuer's keys, name the audience, and
+ * have an `exp` in the future. Its `sub` becomes the caller's id.
+ *
+ * @example
+ * import { type HostOptions, jwtAuth } from 'a2a-interop/server';
+ *
+ * export const options: HostOptions = {
+ *   authenticate: jwtAuth({
+ *     jwksUrl: 'https://login.example.com/.well-known/jwks.json',
+ *     issuer: 'https://login.example.com/',
+ *     audience: 'weather-agent',
+ *   }),
+ * };
+ */
 export function jwtAuth(options: JwtOptions): Authenticate {
   return createJwtAuth(options);
 }
@@ -65,7 +95,9 @@ export function createJwtAuth(
   return authenticate;
 }
 
-/** Takes a caller whom any one of these takes. */
+/**
+ * Combines ways to authenticate. They are tried in order, and the first that accepts the request identifies the caller.
+ */
 export function anyAuth(...alternatives: Authenticate[]): Authenticate {
   const authenticate: Authenticate = async (request) => {
     let failure: unknown;

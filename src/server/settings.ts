@@ -21,34 +21,51 @@ import type { Health } from './health/health.js';
 import { CorsPolicy } from './http/cors.js';
 import type { ServerPlatform } from './platform.js';
 
+/** The options that `toA2a`, `gateway` and the shim's `attachA2aRoutesToApp` share. */
 export interface ServerOptions extends Partial<Limits> {
-  /** The most bytes that calls and running tasks may hold in all. Default: an eighth of the heap's limit, for the whole process. */
+  /**
+   * The most bytes that all calls and running tasks may hold together. Beyond it, new calls receive a 503. Default: an
+   * eighth of the heap limit, shared by the whole process.
+   */
   maxInFlightBytes?: number;
-  /** The most tasks that may run at once. Default: one for each 128 KiB of the heap's limit, for the whole process. */
+  /**
+   * The most tasks that may run at once. Default: one for each 128 KiB of the heap limit, shared by the whole process.
+   */
   maxRunningTasks?: number;
   /** The address at which callers reach this server, for its card. Default: taken from each request. */
   publicUrl?: string;
-  /** Believe `Forwarded` and `X-Forwarded-*`. Set it only behind a proxy that overwrites them. Default false. */
+  /**
+   * Trusts the `Forwarded` and `X-Forwarded-*` headers. Set it only behind a proxy that overwrites them. Default false.
+   */
   trustProxy?: boolean;
-  /** How long a stream may be silent before it gets a comment. Default 4,000, as some clients give up at 5,000. */
+  /**
+   * How long a stream may be silent before a keep-alive comment is sent. Default 4,000, since some clients time out at
+   * 5,000.
+   */
   heartbeatMs?: number;
   /** Whether 0.3 HTTP+JSON callers encode files in base64 twice. Default: those whose `User-Agent` says Python. */
   callersBase64Twice?: boolean;
-  /** The protocol versions to serve. Callers of any other are told which these are. Default: all. */
+  /**
+   * The protocol versions to serve. A caller of another version receives an error that lists them. Default: `0.3` and
+   * `1.0`.
+   */
   versions?: readonly string[];
-  /** A private key, as a JWK or PEM, with which to sign the card. Its public half is served at `/.well-known/jwks.json`. */
+  /**
+   * A private key, as a JWK or PEM, with which to sign the card. Its public key is served at `/.well-known/jwks.json`.
+   * Default: the card is not signed.
+   */
   signingKey?: string | object;
-  /** Hosts that webhooks may be on although they are loopback, private or link-local. */
+  /** Loopback, private or link-local hosts that webhooks may point to. Default: none. */
   allowWebhookHosts?: readonly string[];
   /** How many calls each caller may make in a second, minute or hour, such as `100/m`. Default: no limit. */
   rateLimit?: string;
   /** The origins of web pages that may call this server, such as `https://app.example.com`, or `*`. Default: none. */
   corsOrigins?: readonly string[];
-  /** Functions around each call, once its caller is authenticated. The first is the outermost. */
+  /** Functions that wrap each call, after its caller is authenticated. The first is the outermost. Default: none. */
   interceptors?: readonly Interceptor[];
   /** A pino logger, or one like it. Default: failed calls, warnings and errors go to stderr. */
   log?: Logger;
-  /** Log every call at info level, and not only those that fail. Default false. */
+  /** Logs every call at info level, and not only those that fail. Default false. */
   accessLog?: boolean;
 }
 

@@ -21,8 +21,9 @@ import {
   type WebhookKey,
 } from './store.js';
 
+/** The limits of a `memoryStore`. */
 export interface MemoryStoreOptions {
-  /** Default 10,000. */
+  /** The most tasks to keep. Default 10,000. */
   maxTasks?: number;
   /** The most JSON to hold, counting a character as a byte. Default 256 MiB. */
   maxBytes?: number;
@@ -55,7 +56,10 @@ const HEADROOM = 0.1;
 /** Going over every task is done only when something is due, and no more often than this. */
 const SCAN_INTERVAL_MS = 60_000;
 
-/** Keeps tasks in this process. When it is full, the oldest finished tasks go first, then the oldest of the rest. */
+/**
+ * Makes a store that keeps tasks in memory, so they are lost on a restart. When it is full, it drops the oldest
+ * finished tasks first, and then the oldest of the rest.
+ */
 export function memoryStore(options: MemoryStoreOptions = {}): TaskStore {
   const { maxTasks = 10_000, maxBytes = 256 * 2 ** 20, maxAgeMs = 24 * 3_600_000 } = options;
   return new MemoryStore({ maxTasks, maxBytes, maxAgeMs });

@@ -5,7 +5,7 @@ import type { TaskState } from '../model/task.js';
 // Appending costs the same however long the task has run, and any process can follow a task by its log.
 // A large task's snapshot is in pieces, so that a step writes only what is new and a read takes only what it wants.
 
-/** What a task is found by. */
+/** The keys by which a `TaskStore` finds a task. */
 export interface TaskKeys {
   id: string;
   agent: string;
@@ -14,6 +14,7 @@ export interface TaskKeys {
   context: string;
 }
 
+/** A webhook as a `TaskStore` keeps it, with how far its deliveries have come. */
 export interface Webhook {
   id: string;
   config: TaskPushNotificationConfig;
@@ -23,12 +24,15 @@ export interface Webhook {
   delivered: number;
 }
 
-/** The section with a task's ids, status and metadata. */
+/** The `section` of a `Piece` that has the task's ids, status and metadata. */
 export const HEAD = -2;
-/** The section with its messages. Each artifact has one of its own, from 0 up. */
+/** The `section` of a `Piece` that has the task's messages. Each artifact has a section of its own, from 0 up. */
 export const HISTORY = -1;
 
-/** Some of one section of a snapshot. */
+/**
+ * A fragment of a large task's snapshot. A `TaskStore` keeps such a task in pieces, so that a change need not rewrite
+ * it all.
+ */
 export interface Piece {
   section: number;
   /** It rises within a section. In the history, it is the number of the piece's last message. */
@@ -38,14 +42,14 @@ export interface Piece {
   replaces?: boolean;
 }
 
-/** Which pieces to read. Default: all. A reader may get more than it asked for. */
+/** Which pieces of a task a `TaskStore` should read. Default: all. The store may return more than was selected. */
 export interface Selection {
   historyLength?: number;
   artifacts?: boolean;
   privateState?: boolean;
 }
 
-/** One atomic step of a task. */
+/** One step of a task, which a `TaskStore` saves atomically. */
 export interface TaskChange extends TaskKeys {
   /** The number of events that the task must have now: 0 if it is new. `unfinished` takes any task not yet over. */
   after: number | 'unfinished';
@@ -72,7 +76,7 @@ export interface TaskChange extends TaskKeys {
   webhook?: Webhook;
 }
 
-/** What can be known of a task at a cost that does not depend on its size. */
+/** What a `TaskStore` can tell about a task without reading all of it. */
 export interface TaskSummary {
   id: string;
   scope: string;
@@ -84,6 +88,7 @@ export interface TaskSummary {
   snapshot: string | undefined;
 }
 
+/** A task as a `TaskStore` loads it: a snapshot, and the events since. */
 export interface StoredTask {
   scope: string;
   /** How many events it has had. */
@@ -105,12 +110,14 @@ export interface LogEntry {
   events: string;
 }
 
+/** A page of a task's event log in a `TaskStore`. */
 export interface LogPage {
   /** How many events the task has had. */
   count: number;
   entries: LogEntry[];
 }
 
+/** The filters and page of a `TaskStore`'s `list`. */
 export interface TaskQuery {
   scope: string;
   context?: string;
@@ -122,38 +129,47 @@ export interface TaskQuery {
   limit: number;
 }
 
+/** A task's place in a `TaskStore`'s listing, which is ordered by the time of its status. */
 export interface TaskPosition {
   updatedAt: number;
   id: string;
 }
 
+/** Identifies a webhook in a `TaskStore`. */
 export interface WebhookKey {
   taskId: string;
   id: string;
 }
 
-/** Where tasks are kept. A method resolves only once its effect is as durable as the store can make it. */
+/**
+ * Where tasks are kept. `memoryStore`, `sqliteStore` and `postgresStore` each make one, so you need its methods only to
+ * write a store of your own. A method resolves only once its effect is as durable as the store can make it.
+ */
 export interface TaskStore {
   /** Resolves with false, and changes nothing, if the task is not as the step expects. */
   save(change: TaskChange): Promise<boolean>;
+  /** Reads a task's summary, at a cost that does not depend on the task's size. */
   peek(id: string): Promise<TaskSummary | undefined>;
   /** How many bytes `load` would give. */
   measure(id: string, selection?: Selection): Promise<number>;
+  /** Reads a task. It resolves with `undefined` if there is no such task. */
   load(id: string, selection?: Selection): Promise<StoredTask | undefined>;
   /** Removes a task, with its log and its webhooks. */
   delete(id: string): Promise<void>;
   /** A page of the log entries that hold events after number `after`. Nothing if there is no such task. */
   readLog(id: string, after: number): Promise<LogPage | undefined>;
-  /** Latest first. */
+  /** Lists a page of matching tasks, latest first, and counts all that match. */
   list(query: TaskQuery): Promise<{ page: TaskPosition[]; total: number }>;
   /** The ids of one context's latest tasks and direct replies, by the time of their status. Latest first. */
   latest(scope: string, context: string, limit: number): Promise<string[]>;
   /** The task that a message has already begun or continued. */
   findByMessage(messageKey: string): Promise<string | undefined>;
 
+  /** Lists a task's webhooks. */
   webhooks(taskId: string): Promise<Webhook[]>;
-  /** Adds one, or replaces the config of the one with its id. */
+  /** Adds a webhook, or replaces the config of the one with its id. */
   putWebhook(taskId: string, webhook: Webhook): Promise<void>;
+  /** Removes a webhook. */
   deleteWebhook(key: WebhookKey): Promise<void>;
   /** Takes the sole right to deliver, if the webhook is behind and no other live process has that right. */
   claimWebhook(key: WebhookKey): Promise<Webhook | undefined>;
@@ -174,18 +190,19 @@ export interface TaskStore {
   findExpired(agent: string, before: number): Promise<string[]>;
   /** Deletes those of a batch that are still expired, with all that is kept for them. */
   deleteExpired(ids: string[], before: number): Promise<void>;
-  /** Tells of changes that this process did not save. With no id, any task may have changed. Returns how to stop. */
+  /** Calls `listener` for changes that this process did not save. It returns a function that stops watching. */
   watch(listener: ChangeListener): () => void;
   /** Whether a write would succeed now. It answers within seconds. A store that cannot fail leaves it out. */
   canWrite?(): Promise<boolean>;
   /** Keeps the status page's counts. A store that does not outlast its process leaves it out. */
   readonly usage?: UsageStore;
-  /** Counts a call for the rate limit. Only a store that copies of a server share across machines has it. */
+  /** Counts a call for the rate limit. Only a store that replicas share across machines has it. */
   countCall?(key: string, windowMs: number): Promise<CallCount>;
+  /** Releases the store's connections and timers. */
   close(): Promise<void>;
 }
 
-/** A key's calls in its window, which began with the first of them. */
+/** The calls counted for a rate limit in the current window, and the time until that window ends. */
 export interface CallCount {
   calls: number;
   msLeft: number;
@@ -201,20 +218,21 @@ export interface UsageStore {
 /** Tries to bring a snapshot up to date, if its task still has `count` events and so is not running. It never rejects. */
 export type Fold = (taskId: string, count: number) => Promise<void>;
 
+/** Called when another process has changed a task. With no id, any task may have changed. */
 export type ChangeListener = (taskId?: string) => void;
 
 /** How long an event that a snapshot holds stays in the log, for followers that are behind. */
 export const LOG_RETENTION_MS = 10 * 60_000;
-/** Entries to a page of the log. */
+/** The most entries in a `LogPage`. */
 export const LOG_PAGE = 8;
-/** Bytes to a page of the log, unless its first entry has more. */
+/** The most bytes in a `LogPage`, unless its first entry alone has more. */
 export const LOG_PAGE_BYTES = 2 ** 20;
 /** Up to this size, a snapshot is one text. */
 export const SMALL_TASK_BYTES = 16 * 1024;
 /** The most tasks in a batch of expired ones. */
 export const EXPIRY_BATCH = 100;
 
-/** The `watch` half of a store. */
+/** Keeps the listeners of a `TaskStore`'s `watch`. */
 export class Watchers {
   readonly #listeners = new Set<ChangeListener>();
 

@@ -6,7 +6,7 @@ import type { Repair } from '../model/repair.js';
 import type { Artifact, Message, Part, StreamResponse, Task } from '../model/task.js';
 import type { PeerTraits } from '../peers/peer.js';
 
-/** Every object that a codec reads and writes, by name. */
+/** The kinds of object that `convert`, `decode` and `encode` handle, each by the name to pass as `shape`. */
 export interface Shapes {
   part: Part;
   message: Message;
@@ -31,6 +31,7 @@ export interface Shapes {
   empty: undefined;
 }
 
+/** The name of a kind of object, such as `message` or `task`. `Shapes` lists them. */
 export type Shape = keyof Shapes;
 
 export type RequestShape = Extract<Shape, `${string}Request`>;

@@ -9,19 +9,33 @@ import { read } from './read/object.js';
 import { servingOf, writeRpcError } from './serving.js';
 import { requireVersion, UNSTATED_VERSION, VERSIONS } from './versions.js';
 
-/** A JSON dialect. `0.3` is its JSON-RPC shape and `0.3-proto` its HTTP+JSON one. 1.0 has a single shape. */
+/**
+ * A form of A2A's JSON. `0.3` is what 0.3 uses on JSON-RPC, and `0.3-proto` what it uses on HTTP+JSON. 1.0 has a single
+ * form.
+ */
 export type DialectName = '1.0' | '0.3' | '0.3-proto';
 
+/** The layout of a card's JSON. `hybrid` has the fields of both versions, for clients that state no version. */
 export type CardLayout = '1.0' | '0.3' | 'hybrid';
 
+/** The options of `convert`, `decode` and `encode`. */
 export interface ConvertOptions {
-  /** Called for each thing that has to be left out. */
+  /** Called for each thing that has to be dropped, because the target dialect cannot express it. */
   onLoss?(loss: Loss): void;
-  /** In `0.3-proto`, whether file bytes are base64 twice over, as the Python and Java SDKs have them. Default false. */
+  /** In `0.3-proto`, whether file bytes are encoded in base64 twice, as the Python and Java SDKs do. Default false. */
   base64Twice?: boolean;
 }
 
-/** Checks JSON in a dialect and gives it as the model, which is 1.0's JSON. It throws `A2aError`, naming the field. */
+/**
+ * Validates JSON in a dialect, and returns it in the JSON of 1.0. Invalid input throws an `A2aError` that names the
+ * field.
+ *
+ * @example
+ * import { decode } from 'a2a-interop/wire';
+ *
+ * const part = decode('part', { kind: 'file', file: { uri: 'https://example.com/a.png' } }, '0.3');
+ * console.log(part.url); // https://example.com/a.png
+ */
 export function decode<S extends Shape>(
   shape: S,
   json: unknown,
@@ -33,7 +47,14 @@ export function decode<S extends Shape>(
   return read(codecOf(dialect).readers[shape], json, { ...options, fromAgent }, shape);
 }
 
-/** Writes a value of the model in a dialect, as a fresh copy. */
+/**
+ * Writes a value that is in the JSON of 1.0 in a dialect. It returns a new object.
+ *
+ * @example
+ * import { encode } from 'a2a-interop/wire';
+ *
+ * console.log(encode('part', { text: 'Hello' }, '0.3')); // { kind: 'text', text: 'Hello' }
+ */
 export function encode<S extends Shape>(
   shape: S,
   value: Shapes[S],
@@ -43,6 +64,14 @@ export function encode<S extends Shape>(
   return toPlainJson(codecOf(dialect).writers[shape](value, options) ?? null);
 }
 
+/**
+ * Translates JSON from one dialect to another. It is `decode` followed by `encode`.
+ *
+ * @example
+ * import { convert } from 'a2a-interop/wire';
+ *
+ * console.log(convert('part', { kind: 'text', text: 'Hello' }, { from: '0.3', to: '1.0' })); // { text: 'Hello' }
+ */
 export function convert(
   shape: Shape,
   json: unknown,
@@ -51,6 +80,7 @@ export function convert(
   return encode(shape, decode(shape, json, from, options), to, options);
 }
 
+/** Writes a card as JSON for clients of 1.0, of 0.3, or of both. */
 export function writeCard(card: AgentCard, layout: CardLayout): JsonObject {
   const json =
     layout === 'hybrid'
@@ -59,7 +89,10 @@ export function writeCard(card: AgentCard, layout: CardLayout): JsonObject {
   return toPlainJson(json) as JsonObject;
 }
 
-/** An error as a version writes it: JSON-RPC's `error` member, or the body of an HTTP+JSON answer. */
+/**
+ * Writes an error as a version does: JSON-RPC's `error` member, or the body of an HTTP+JSON response. The default
+ * `binding` is `JSONRPC`.
+ */
 export function writeError(
   error: A2aError,
   version: '1.0' | '0.3',

@@ -5,7 +5,7 @@ import { codeOfJavaError } from '../peers/java-sdk.js';
 import { CARRY_KEY } from './codec.js';
 import { dataToDetails, ERROR_INFO, findErrorInfo, namedDetails } from './error-details.js';
 
-/** How an error arrived. */
+/** What `readError` should know about the response that an error came in. */
 export interface ErrorContext {
   operation?: Operation;
   httpStatus?: number;

@@ -22,8 +22,18 @@ export async function toWebhookEvent(
 }
 
 /**
- * Reads what an agent of either version posts to a webhook, as text, bytes or parsed JSON.
- * The whole Task of 0.3 comes out as `{ task }`.
+ * Parses what an agent of either version posts to a webhook, given as text, bytes or parsed JSON. A 0.3 agent posts the
+ * whole task, which is returned as `{ task }`.
+ *
+ * @example
+ * import { parseWebhook } from 'a2a-interop/wire';
+ *
+ * export async function POST(request: Request) {
+ *   // Check the webhook's token first: this function only parses.
+ *   const { task, statusUpdate } = parseWebhook(await request.text());
+ *   console.log((task ?? statusUpdate)?.status.state);
+ *   return new Response(null, { status: 204 });
+ * }
  */
 export function parseWebhook(body: unknown): StreamResponse {
   const given = body instanceof ArrayBuffer ? new Uint8Array(body) : body;

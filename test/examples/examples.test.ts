@@ -1,12 +1,12 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { blocksOf, PAGES } from '../docs/pages.ts';
 import { startStockAgent } from '../peers/index.js';
 import { ROOT, startProcess } from '../support/cli.ts';
 import { closing } from '../support/mock-agent.ts';
+import { createProject, typeCheck } from './project.ts';
 
 // The tutorial has a test of its own, and so have the API reference's fragments.
 const examples = PAGES.filter((page) => !/tutorial|\/api\//.test(page))
@@ -14,33 +14,12 @@ const examples = PAGES.filter((page) => !/tutorial|\/api\//.test(page))
   .filter(({ language }) => language === 'js' || language === 'ts')
   .map((block) => ({ ...block, path: join(block.page, block.file ?? `example-${block.index}.${block.language}`) }));
 
-// Each page has a folder, in a project that has this package and all of its development dependencies.
-const project = mkdtempSync(join(tmpdir(), 'a2a-interop-'));
-afterAll(() => rmSync(project, { recursive: true }));
-mkdirSync(join(project, 'node_modules'));
-symlinkSync(ROOT, join(project, 'node_modules/a2a-interop'));
-for (const name of readdirSync(join(ROOT, 'node_modules')))
-  symlinkSync(join(ROOT, 'node_modules', name), join(project, 'node_modules', name));
-writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
-for (const { path, code } of examples) {
-  mkdirSync(dirname(join(project, path)), { recursive: true });
-  writeFileSync(join(project, path), code);
-}
+// Each page has a folder in it.
+const project = createProject(examples);
 
 test('the TypeScript examples pass a strict check', async () => {
-  const compilerOptions = {
-    strict: true,
-    module: 'nodenext',
-    target: 'es2023',
-    types: ['node'],
-    noEmit: true,
-    allowImportingTsExtensions: true,
-    skipLibCheck: true,
-  };
   const files = examples.filter(({ language }) => language === 'ts').map(({ path }) => path);
-  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
-  const { exited } = startProcess(join(ROOT, 'node_modules/.bin/tsc'), [], { cwd: project });
-  expect(await exited).toEqual({ status: 0, stdout: '', stderr: '' });
+  expect(await typeCheck(project, files)).toEqual({ status: 0, stdout: '', stderr: '' });
 });
 
 // test/platforms runs those that are for another runtime.

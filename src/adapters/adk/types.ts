@@ -1,5 +1,6 @@
 // ADK's types, as far as the adapter uses them, so that the package need not depend on it.
 
+/** The fields of a Google Gen AI `Part` that `fromAdk` uses. */
 export interface GenAiPart {
   text?: string;
   thought?: boolean;
@@ -11,6 +12,7 @@ export interface GenAiPart {
   codeExecutionResult?: { output?: string };
 }
 
+/** The fields of an ADK `Event` that `fromAdk` uses. */
 export interface AdkEvent {
   invocationId?: string;
   author?: string;
@@ -35,7 +37,7 @@ export interface AdkEvent {
   };
 }
 
-/** An ADK `Runner`. */
+/** The members of an ADK `Runner` that `fromAdk` uses. Pass a real one, such as an `InMemoryRunner`. */
 export interface AdkRunner {
   appName: string;
   agent: { name: string; description?: string };

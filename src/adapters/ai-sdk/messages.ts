@@ -8,12 +8,13 @@ import { type Pause, readPause } from './pause.js';
 import { historyOf, sessionOf } from './session.js';
 import type { AiSdkContent, AiSdkMessage } from './types.js';
 
+/** The options of `toModelMessages`. */
 export interface ModelMessagesOptions extends HistoryOptions {
   /** The media types that the model takes as files. Default: `image/*`, `audio/*`, `video/*` and `application/pdf`. */
   fileTypes?: readonly string[];
   /**
-   * Also pass the files that the caller gave by URL. The AI SDK may then download them, and version 7 does not check
-   * where a host's name leads. Default: the model is only told the URL.
+   * Also passes the files that the caller gave by URL. The AI SDK may then download them, and version 7 does not check
+   * which address a host name resolves to. Default false: the model sees only the URL.
    */
   fileUrls?: boolean;
 }
@@ -23,12 +24,9 @@ const FILE_TYPES = ['image/*', 'audio/*', 'video/*', 'application/pdf'];
 const THREW = 'The agent failed';
 
 /**
- * This caller's conversation as the AI SDK's `messages`, ending with the turn's own message. If that answers a pause
- * of `fromAiSdk`, they hold the model's steps so far, and the caller's decisions.
- *
- * @example
- * const messages = await toModelMessages(turn);
- * yield* fromAiSdk(streamText({ model, messages, abortSignal: turn.signal }), turn);
+ * Loads this caller's conversation as the Vercel AI SDK's `messages`, ending with the current message. If that message
+ * answers a request for tool approval from `fromAiSdk`, the result also has the model's steps so far and the caller's
+ * decisions. See `fromAiSdk` for an example.
  */
 export async function toModelMessages(turn: RunContext, options: ModelMessagesOptions = {}): Promise<AiSdkMessage[]> {
   const history = await (options.limit === undefined ? historyOf(turn) : turn.history({ limit: options.limit }));

@@ -6,12 +6,18 @@ import { sessionOf } from './session.js';
 import type { AiSdkMessage, AiSdkResult, StreamPart } from './types.js';
 
 /**
- * A Vercel AI SDK stream as an agent's output: its text, files and sources. Reasoning and tool calls stay private.
- * An answer that is not whole fails the task. Given the `turn`, it asks the caller about a tool that needs approval.
+ * Turns a Vercel AI SDK stream into an agent's output: its text, files and sources. Reasoning and tool calls stay
+ * private. An incomplete answer fails the task. If you pass `turn`, the caller is asked about each tool call that needs
+ * approval.
  *
  * @example
- * const messages = await toModelMessages(turn);
- * yield* fromAiSdk(streamText({ model, messages, abortSignal: turn.signal }), turn);
+ * import { type Agent, fromAiSdk, toModelMessages } from 'a2a-interop/server';
+ * import { streamText } from 'ai';
+ *
+ * export const run: Agent['run'] = async function* (turn) {
+ *   const messages = await toModelMessages(turn);
+ *   yield* fromAiSdk(streamText({ model: 'openai/gpt-5', messages, abortSignal: turn.signal }), turn);
+ * };
  */
 export async function* fromAiSdk(
   result: AiSdkResult | PromiseLike<AiSdkResult>,

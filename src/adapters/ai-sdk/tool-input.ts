@@ -1,13 +1,15 @@
 import { isObject } from '../../model/json.js';
 import { type FileCatalog, mediaTypeOf } from './files.js';
 
+/** The arguments with which a model calls a tool from `toAiSdkTool`. */
 export interface AiSdkToolInput {
+  /** The text to send to the remote agent. */
   message: string;
   /** The names of the conversation's files to send with it. */
   files?: string[];
 }
 
-/** A Standard Schema with its JSON Schema, which both majors take: https://standardschema.dev */
+/** The tool's input schema, as a Standard Schema that AI SDK 6 and 7 both accept. https://standardschema.dev */
 export interface AiSdkToolSchema {
   readonly '~standard': {
     readonly version: 1;

@@ -4,6 +4,7 @@ import type { Step } from '../../model/steps.js';
 import { type Part, type TaskState, textOf } from '../../model/task.js';
 import { type FileCatalog, isFile, mediaTypeOf, textOfFile } from './files.js';
 
+/** The result of a tool from `toAiSdkTool`. */
 export interface AiSdkToolOutput {
   status: 'answer' | 'question' | 'failure';
   /** The answer, the question, or the reason for the failure. */

@@ -9,7 +9,7 @@ import { historyOf, sessionOf } from './session.js';
 import { type AiSdkToolInput, type AiSdkToolSchema, toolInputSchema } from './tool-input.js';
 import { type AiSdkToolOutput, toFailure, toToolOutput } from './tool-output.js';
 
-/** A `RemoteA2aAgent`. */
+/** The members of a `RemoteA2aAgent` that `toAiSdkTool` names. Pass a real one. */
 export interface AiSdkRemote {
   card: AgentCardInput;
   getCard(): Promise<AgentCard>;
@@ -17,8 +17,9 @@ export interface AiSdkRemote {
   consult(turn: RunContext, input: Content, options: { signal?: AbortSignal }): Promise<Step>;
 }
 
+/** The options of `toAiSdkTool`. */
 export interface AiSdkToolOptions {
-  /** Whether `fromAiSdk` gives the agent's files to the caller, as artifacts. Default true. */
+  /** Whether `fromAiSdk` sends the remote agent's files to the caller, as artifacts. Default true. */
   showFiles?: boolean;
 }
 
@@ -53,10 +54,20 @@ export function consultationOf(output: unknown): Consultation | undefined {
 }
 
 /**
- * A remote agent as a tool, for one turn. Each caller's conversation has its own with the agent.
+ * Turns a remote agent into a Vercel AI SDK tool, for one turn. Each caller's conversation has a separate conversation
+ * with that agent.
  *
  * @example
- * const tools = { billing: await toAiSdkTool(billing, turn) };
+ * import { type Agent, fromAiSdk, RemoteA2aAgent, toAiSdkTool, toModelMessages } from 'a2a-interop';
+ * import { stepCountIs, streamText } from 'ai';
+ *
+ * const billing = new RemoteA2aAgent('https://billing.example.com');
+ *
+ * export const run: Agent['run'] = async function* (turn) {
+ *   const tools = { billing: await toAiSdkTool(billing, turn) };
+ *   const messages = await toModelMessages(turn);
+ *   yield* fromAiSdk(streamText({ model: 'openai/gpt-5', messages, tools, stopWhen: stepCountIs(5) }), turn);
+ * };
  */
 export async function toAiSdkTool(
   remote: AiSdkRemote,

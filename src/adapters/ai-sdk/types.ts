@@ -20,9 +20,11 @@ export interface AiSdkResult {
 export type AiSdkMessage =
   { role: 'user' | 'assistant'; content: AiSdkContent[] } | { role: 'tool'; content: AiSdkToolContent[] };
 
+/** A text or file part of an `AiSdkMessage`. */
 export type AiSdkContent =
   { type: 'text'; text: string } | { type: 'file'; data: string; mediaType: string; filename?: string };
 
+/** A part of an `AiSdkMessage` that carries the caller's decision about a tool call. */
 export type AiSdkToolContent =
   | {
       type: 'tool-approval-response';

@@ -12,7 +12,7 @@ import type { HttpClient, HttpRequest, HttpResponse } from './request.js';
 import { isReadAsEvents } from './request.js';
 import { chunksOf, toWebBody } from './web-streams.js';
 
-/** The part of `fetch` that is used. */
+/** A function like the global `fetch`. It is always called with a URL string and an options object. */
 export type Fetch = (url: string, init: RequestInit) => Response | Promise<Response>;
 
 /** Sends requests with `fetch`: the one given, or else the runtime's. */

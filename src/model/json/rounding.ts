@@ -2,7 +2,7 @@ import { A2aError } from '../errors.js';
 import { Scanner } from './scanner.js';
 import { encodeUtf8, withoutByteOrderMark } from './utf8.js';
 
-/** Throws if a double would not keep the digits of a number in `json`, such as 0.12345678901234567890. */
+/** Throws if `json` has a decimal with more digits than a `number` keeps, such as 0.12345678901234567890. */
 export function requireExactNumbers(json: string): void {
   new Scanner(withoutByteOrderMark(encodeUtf8(json)), { maxDepth: Infinity, onLongDecimal: refuseRounding }).endOfValue(
     0,

@@ -16,28 +16,44 @@ import { Fleet, type FleetConfig } from './fleet.js';
 import type { SecretOptions } from './secret.js';
 import { secretsFrom } from './secret.js';
 
-/** What concerns an agent applies to each that does not say otherwise. */
+/**
+ * The options of `gateway`. With several agents, an option of `GatewayAgent` given here is the default for each of
+ * them.
+ */
 export interface GatewayOptions
   extends ServerOptions,
     ListenOptions,
     SecretOptions,
     Omit<GatewayAgent, 'source' | 'tls'> {
-  /** An agent's `tls`: its private authority, and a client certificate for it. The option `tls` is for listening. */
+  /**
+   * TLS settings for calling the agent: a private certificate authority, or a client certificate. The option `tls` is
+   * for listening.
+   */
   agentTls?: GatewayAgent['tls'];
-  /** Makes the gateway itself check its callers. Their credentials then stop here. */
+  /**
+   * Makes the gateway authenticate its callers, whose credentials are then not forwarded. Default: the agent checks
+   * them.
+   */
   authenticate?: Authenticate;
-  /** Where the index of tasks is kept. It is closed with the gateway. Default: with `authenticate`, a SQLite file; else none. */
+  /**
+   * Where to keep the index of tasks and their owners. It is closed with the gateway. Default:
+   * `.a2a-interop/gateway.db` with `authenticate`, and otherwise none.
+   */
   store?: TaskStore;
   /** Deletes a finished task's entry in the index this long after its last change. Default: the store keeps it. */
   retainMs?: number;
-  /** Lets a gateway that holds credentials listen beyond loopback although nothing authenticates its callers. */
+  /**
+   * Lets a gateway that holds credentials listen beyond loopback although it does not authenticate its callers. Default
+   * false.
+   */
   allowAnonymous?: boolean;
 }
 
+/** What `gateway` resolves with. */
 export interface RunningGateway extends Listening {
   /**
-   * Serves these agents, with these options, from the next call on. Calls in flight go on. If it throws, nothing has
-   * changed. The addresses, the store and the limits on the whole process stay as they were.
+   * Replaces the agents and options from the next call on, without disturbing calls in progress. If it throws, nothing
+   * has changed. It cannot change the addresses, the store or the limits on the whole process.
    */
   reload(source: CardSource | Map<string, GatewayAgent>, options?: GatewayOptions): void;
 }
@@ -45,10 +61,20 @@ export interface RunningGateway extends Listening {
 const DEFAULT_STORE_FILE = '.a2a-interop/gateway.db';
 
 /**
- * Serves an agent, or several by their paths, on every wire. It starts whether or not they are up.
+ * Starts a proxy that lets clients of both protocol versions call an agent of either. To serve several agents, pass a
+ * map from paths to agents. It starts even if the agents are down.
  *
  * @example
- * const { url, close } = await gateway('http://localhost:9999', { port: 8080 });
+ * import { gateway } from 'a2a-interop';
+ *
+ * const one = await gateway('http://localhost:9999', { port: 8080 });
+ * console.log(one.url);
+ *
+ * const agents = new Map([
+ *   ['/a2a/weather', { source: 'http://localhost:9001' }],
+ *   ['/a2a/billing', { source: 'http://localhost:9002' }],
+ * ]);
+ * await gateway(agents, { port: 8081 });
  */
 export async function gateway(
   source: CardSource | Map<string, GatewayAgent>,

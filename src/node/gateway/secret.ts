@@ -4,14 +4,17 @@ import { dirname } from 'node:path';
 
 const MIN_SECRET_CHARS = 16;
 
+/** The secret with which a gateway encrypts the addresses of its webhook relay. These are part of `GatewayOptions`. */
 export interface SecretOptions {
-  /** Seals what the webhook relay needs. Copies of a gateway must share it. Default: the one in `secretFile`. */
+  /**
+   * Encrypts the addresses of the webhook relay. Replicas of a gateway must share it. Default: the one in `secretFile`.
+   */
   secret?: string;
-  /** Where a secret is made and kept, at its first use. Default `.a2a-interop/secret`. */
+  /** The file that holds the secret. It is created at its first use. Default `.a2a-interop/secret`. */
   secretFile?: string;
-  /** While the secret is rotated, another that is still read. Nothing new is sealed with it. */
+  /** A second secret that is still accepted during a rotation. Nothing new is encrypted with it. Default: none. */
   previousSecret?: string;
-  /** The same, from a file. */
+  /** A file that holds `previousSecret`. Default: none. */
   previousSecretFile?: string;
 }
 

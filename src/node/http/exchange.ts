@@ -34,7 +34,9 @@ export function controllerOf(socket: Socket): AbortController {
   return controller;
 }
 
+/** A request of `node:http` or `node:http2`. */
 export type NodeRequest = IncomingMessage | Http2ServerRequest;
+/** A response of `node:http` or `node:http2`. */
 export type NodeResponse = ServerResponse | Http2ServerResponse;
 
 /** An exchange on `node:http`, or on the compatibility API of `node:http2`. */

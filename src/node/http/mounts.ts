@@ -16,17 +16,21 @@ export interface FastifyLike {
   all(path: string, handler: (request: { raw: IncomingMessage }, reply: FastifyReplyLike) => void): unknown;
 }
 
+/** The part of a Fastify reply that the plugin uses. */
 export interface FastifyReplyLike {
   raw: ServerResponse;
   hijack(): unknown;
   getHeaders(): Record<string, string | number | string[] | undefined>;
 }
 
-/** The ways to put a server inside a Node application. */
+/** The ways to mount a hosted agent in a Node application. */
 export interface NodeMounts {
-  /** For `node:http`, `node:http2`, Express and Connect. With `next`, requests that are not A2A's go on to it. */
+  /**
+   * A request handler for `node:http`, `node:http2`, Express and Connect. Requests that are not A2A's are passed to
+   * `next`, if given.
+   */
   handler(request: NodeRequest, response: NodeResponse, next?: () => void): void;
-  /** A Fastify plugin. */
+  /** A Fastify plugin, for `app.register`. */
   fastify(instance: FastifyLike): Promise<void>;
 }
 

@@ -8,7 +8,16 @@ import { requireOwnSession } from './postgres-pooler.js';
 import { connectWithSslMode } from './postgres-tls.js';
 import { PostgresWriter, transaction } from './postgres-writer.js';
 
-/** Keeps tasks in PostgreSQL, for any number of replicas. It needs a direct connection, or a pooler in session mode. */
+/**
+ * Makes a store that keeps tasks in PostgreSQL, for any number of replicas. It needs a direct connection, or a pooler
+ * in session mode.
+ *
+ * @example
+ * import { postgresStore, toA2a } from 'a2a-interop';
+ *
+ * const store = postgresStore('postgres://a2a@localhost/a2a');
+ * await toA2a({ card: { name: 'Echo', description: 'Says it back' }, run: ({ text }) => text }, { store }).listen(8080);
+ */
 export function postgresStore(connectionString: string): TaskStore {
   let opened: Postgres | undefined;
   const store = new SqlStore(async (onChange) => {

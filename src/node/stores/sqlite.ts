@@ -6,7 +6,15 @@ import { type Database, SqlStore, type SqlValue, type Statement } from '../../st
 import { MIGRATION_MS, migrationFrom, newerSchema, SCHEMA_VERSION } from '../../stores/sql-schema.js';
 import type { ChangeListener, TaskStore } from '../../stores/store.js';
 
-/** Keeps tasks in a SQLite file, which is made if need be. Several processes may share it. */
+/**
+ * Makes a store that keeps tasks in a SQLite file, which it creates if needed. Several processes may share the file.
+ *
+ * @example
+ * import { sqliteStore, toA2a } from 'a2a-interop';
+ *
+ * const store = sqliteStore('tasks.db');
+ * await toA2a({ card: { name: 'Echo', description: 'Says it back' }, run: ({ text }) => text }, { store }).listen(8080);
+ */
 export function sqliteStore(file: string): TaskStore {
   const path = resolve(file);
   return new SqlStore(async (onChange) => {

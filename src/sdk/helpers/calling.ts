@@ -26,7 +26,7 @@ export interface StreamItemValues<M extends SdkModules> {
   artifactUpdate: SdkArtifactUpdate<M>;
 }
 
-/** Checking `kind` narrows `value`. */
+/** An event with its kind. Checking `kind` narrows the type of `value`. */
 export type ReadStreamItem<M extends SdkModules> = {
   [Kind in StreamItemKind]: { kind: Kind; value: StreamItemValues<M>[Kind] };
 }[StreamItemKind];
@@ -36,34 +36,75 @@ export type NormalizedItem<M extends SdkModules> =
   | { task: SdkTask<M>; update?: SdkStatusUpdate<M> | SdkArtifactUpdate<M>; message?: undefined }
   | { message: SdkMessage<M>; task?: undefined; update?: undefined };
 
+/** The options of `makeClientConfig`. */
 export interface ClientSettings {
+  /** Sends every request, including the one for the card. Default: the global `fetch`. */
   fetch?: typeof fetch;
+  /** Makes the client's `sendMessage` return without waiting for the task, so that you can poll. Default false. */
   polling?: boolean;
+  /** The media types that the client can accept in answers. Default: any. */
   acceptedOutputModes?: string[];
+  /** The bindings to prefer, in order, such as `TP_JSONRPC`. Default: the card's order. */
   preferredTransports?: string[];
 }
 
+/** The shim's functions for calling an agent. */
 export interface CallingHelpers<M extends SdkModules> {
-  /** Options for `new ClientFactory(...)`. Under 1.x they let the client reach 0.3 agents too. */
+  /**
+   * Makes the options for the SDK's `new ClientFactory(...)`. Under 1.x, they let the client call 0.3 agents too.
+   *
+   * @example
+   * import { ClientFactory } from '@a2a-js/sdk/client';
+   * import { makeClientConfig } from 'a2a-interop/sdk';
+   *
+   * export const client = await new ClientFactory(makeClientConfig()).createFromUrl('https://agent.example.com');
+   */
   makeClientConfig(settings?: ClientSettings): ClientFactoryOptions<M>;
-  /** A factory like this one whose stock transports and card resolver use another `fetch`. */
+  /** Copies a client factory, so that the SDK's own transports and card resolver use another `fetch`. */
   rebindClientFactoryFetch(factory: ClientFactory<M>, fetchImpl: typeof fetch): ClientFactory<M>;
-  /** Streams the answer, as the SDK's own items. An agent that cannot stream gives one. */
+  /**
+   * Sends a message, and yields the SDK's own stream items. An agent that cannot stream yields one item.
+   *
+   * @example
+   * import type { Client } from '@a2a-js/sdk/client';
+   * import { makeMessage, makeTextPart, sendMessage, streamItemKind } from 'a2a-interop/sdk';
+   *
+   * export async function greet(client: Client) {
+   *   const message = makeMessage({ role: 'user', parts: [makeTextPart('Hello')] });
+   *   for await (const item of sendMessage(client, message)) console.log(streamItemKind(item));
+   * }
+   */
   sendMessage(
     client: Client<M>,
     message: SdkMessage<M>,
     options?: RequestOptions<M> & { metadata?: Metadata; configuration?: SendMessageConfiguration },
   ): AsyncGenerator<StreamItem<M>, void, undefined>;
-  /** Takes a stream's item, or the `update` of a normalized one. */
+  /** Returns the kind of a stream's item, or of the `update` of a normalized item. */
   streamItemKind(item: object): StreamItemKind;
-  /** With a kind, it says whether a normalized item's `update` is of that kind, and narrows its type. */
+  /** Given a kind, it returns whether a normalized item's `update` is of that kind, and narrows its type. */
   streamItemKind<Kind extends StreamItemKind>(
     update: StreamItemValues<M>[StreamItemKind] | undefined,
     kind: Kind,
   ): update is StreamItemValues<M>[Kind];
-  /** A stream's item without the wrapper of 1.x, beside its kind. */
+  /** Returns a stream's item as `{ kind, value }`, without the wrapper that 1.x puts around it. */
   readStreamItem(item: StreamItem<M>): ReadStreamItem<M>;
-  /** Make one for each stream. */
+  /**
+   * Makes a function that takes each item of a stream, and returns the whole task so far. Make a new one for each
+   * stream.
+   *
+   * @example
+   * import type { Message } from '@a2a-js/sdk';
+   * import type { Client } from '@a2a-js/sdk/client';
+   * import { makeStreamNormalizer, sendMessage, TS_COMPLETED, taskState } from 'a2a-interop/sdk';
+   *
+   * export async function follow(client: Client, message: Message) {
+   *   const normalize = makeStreamNormalizer();
+   *   for await (const item of sendMessage(client, message)) {
+   *     const { task } = normalize(item);
+   *     if (taskState(task) === TS_COMPLETED) console.log(task?.artifacts);
+   *   }
+   * }
+   */
   makeStreamNormalizer(): (item: StreamItem<M>) => NormalizedItem<M>;
 }
 

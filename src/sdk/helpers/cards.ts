@@ -7,6 +7,7 @@ import type { SdkModules } from '../loading/modules.js';
 import type { Sdk } from '../objects.js';
 import type { SdkAgentCard, SdkSecurityScheme } from '../types.js';
 
+/** The argument of `buildAgentCard`. It also takes the fields of `AgentCard` that are picked here. */
 export interface CardFields<M extends SdkModules>
   extends Pick<AgentCard, 'name' | 'description'>,
     Partial<
@@ -21,22 +22,37 @@ export interface CardFields<M extends SdkModules>
         | 'iconUrl'
       >
     > {
+  /** The address at which the agent is served. */
   url: string;
-  /** Default `JSONRPC`. */
+  /** The binding that is served at `url`. Default `JSONRPC`. */
   protocolBinding?: Binding;
+  /** The kinds of work that the agent can do. Default: none. */
   skills?: AgentSkill[];
+  /** The ways to authenticate, by name, such as one from `makeApiKeyScheme`. Default: none. */
   securitySchemes?: Record<string, SdkSecurityScheme<M>>;
-  /** Alternatives, each giving the scopes needed of each scheme. */
+  /** Which schemes a caller must use, each with its scopes. Meeting any one item is enough. Default: none. */
   security?: Record<string, string[]>[];
 }
 
+/** The shim's functions for agent cards. */
 export interface CardHelpers<M extends SdkModules> {
-  /** Reads a card of either version, as JSON or its text, and repairs it where it must. */
+  /** Turns a card of either version, as JSON or its text, into the SDK's card. It repairs common mistakes. */
   parseAgentCard(json: unknown): SdkAgentCard<M>;
-  /** Streaming is on by default. */
+  /**
+   * Makes the SDK's agent card. By default, its version is `1.0.0` and streaming is on.
+   *
+   * @example
+   * import { buildAgentCard } from 'a2a-interop/sdk';
+   *
+   * export const card = buildAgentCard({ name: 'Weather', description: 'Forecasts by city', url: 'http://localhost:8080' });
+   */
   buildAgentCard(fields: CardFields<M>): SdkAgentCard<M>;
-  /** The address for a binding, by default JSON-RPC, or else the card's first. */
+  /** Returns the card's address for a binding (default `JSONRPC`), or its first address if it lacks that binding. */
   agentCardUrl(card: SdkAgentCard<M>, options?: { protocolBinding?: string }): string | undefined;
+  /**
+   * Makes a card's security scheme for an API key. `name` is its header, query parameter or cookie. The default
+   * `location` is `header`.
+   */
   makeApiKeyScheme(fields: {
     name: string;
     location?: 'header' | 'query' | 'cookie';

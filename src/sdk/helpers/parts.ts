@@ -6,35 +6,56 @@ import type { SdkModules } from '../loading/modules.js';
 import type { Sdk } from '../objects.js';
 import type { Metadata, SdkPart } from '../types.js';
 
+/** What a file part may have besides its content. */
 export interface FileFields {
+  /** The file's media type, such as `image/png`. */
   mimeType?: string;
+  /** The file's name. */
   name?: string;
+  /** Any JSON to attach to the part. */
   metadata?: Metadata;
 }
 
+/** The shim's functions for the parts of messages and artifacts. */
 export interface PartHelpers<M extends SdkModules> {
+  /** Makes a text part. */
   makeTextPart(text: string, metadata?: Metadata): SdkPart<M>;
+  /** Makes a file part that refers to its file by a URI. */
   makeFilePartWithUri(file: { uri: string } & FileFields): SdkPart<M>;
-  /** `data` is the file's own bytes, not base64. */
+  /** Makes a file part that includes its file. `data` is the bytes themselves, not base64. */
   makeFilePartWithBytes(file: { data: Uint8Array } & FileFields): SdkPart<M>;
+  /** Makes a part that holds structured data. */
   makeDataPart(fields: { data: unknown; metadata?: Metadata }): SdkPart<M>;
-  /** The inverse of `dataPartBlobBytes`. */
+  /** Makes a data part from JSON text or bytes. It is the inverse of `dataPartBlobBytes`. */
   makeDataPartFromBlob(blob: Uint8Array | string, options?: { extraMetadata?: Metadata }): SdkPart<M>;
+  /** Whether a part holds text. */
   isTextPart(part: SdkPart<M>): boolean;
+  /** Whether a part holds a file, as bytes or as a URI. */
   isFilePart(part: SdkPart<M>): boolean;
+  /** Whether a part holds structured data. */
   isDataPart(part: SdkPart<M>): boolean;
+  /** Returns what a part holds, as a word. */
   partKindLabel(part: SdkPart<M>): 'text' | 'file' | 'data' | 'unknown';
-  /** Empty for a part that is not text. */
+  /** Returns a part's text, or an empty string if it is not a text part. */
   partText(part: SdkPart<M>): string;
+  /** Returns a part's metadata, or `{}` if it has none. */
   partMetadata(part: SdkPart<M>): Metadata;
+  /** Replaces a part's metadata, in place. */
   setPartMetadata(part: SdkPart<M>, metadata: Metadata): void;
+  /** Returns a file part's URI, if it has one. */
   filePartUri(part: SdkPart<M>): string | undefined;
+  /** Returns a file part's bytes, if it includes them. */
   filePartBytes(part: SdkPart<M>): Uint8Array | undefined;
+  /** Returns a file part's media type, if it has one. */
   filePartMimeType(part: SdkPart<M>): string | undefined;
+  /** Returns a file part's name, if it has one. */
   filePartName(part: SdkPart<M>): string | undefined;
-  /** Data that is not an object comes as `{ value }`, as 0.3 has it. */
+  /** Returns a data part's data. Data that is not an object is returned as `{ value }`, as in 0.3. */
   dataPartDict(part: SdkPart<M>): Metadata;
-  /** The data alone, as JSON in UTF-8, so that a blob made under one major opens under the other. */
+  /**
+   * Returns a data part's data as JSON in UTF-8. Bytes that were saved under one major of the SDK can be read under the
+   * other.
+   */
   dataPartBlobBytes(part: SdkPart<M>): Uint8Array;
 }
 

@@ -22,10 +22,13 @@ import type {
 } from '../types.js';
 import type { ReadStreamItem } from './calling.js';
 
+/** The name of a task state, as in the `TS_` constants. */
 export type StateName =
   'SUBMITTED' | 'WORKING' | 'COMPLETED' | 'FAILED' | 'INPUT_REQUIRED' | 'AUTH_REQUIRED' | 'CANCELED' | 'REJECTED';
+/** An object that may have metadata. */
 export type WithMetadata = { metadata?: Metadata | undefined };
 
+/** The shim's constants, with the SDK's own types. */
 export type Constants<M extends SdkModules> = { [Name in StateName as `TS_${Name}`]: SdkTaskState<M> } & {
   IS_A2A_V1: boolean;
   ROLE_USER: SdkRole<M>;
@@ -35,8 +38,22 @@ export type Constants<M extends SdkModules> = { [Name in StateName as `TS_${Name
   TP_GRPC: 'GRPC';
 };
 
-/** Messages, tasks and events. What these make can be given straight to `eventBus.publish`, under either major. */
+/**
+ * The shim's functions for messages, tasks and events. What they make can be passed straight to `eventBus.publish`,
+ * under either major.
+ */
 export interface TaskHelpers<M extends SdkModules> {
+  /**
+   * Makes a message. The default `messageId` is a random UUID.
+   *
+   * @example
+   * import { makeDataPart, makeMessage, makeTextPart, ROLE_USER } from 'a2a-interop/sdk';
+   *
+   * export const message = makeMessage({
+   *   role: ROLE_USER,
+   *   parts: [makeTextPart('Refund this order'), makeDataPart({ data: { order: 7 } })],
+   * });
+   */
   makeMessage(
     fields: {
       role: SdkRole<M> | 'user' | 'agent';
@@ -47,6 +64,7 @@ export interface TaskHelpers<M extends SdkModules> {
     } & Partial<TaskIds> &
       WithMetadata,
   ): Publishable<M, 'message'>;
+  /** Makes a task. */
   makeTask(
     fields: {
       id: string;
@@ -56,6 +74,7 @@ export interface TaskHelpers<M extends SdkModules> {
       history?: SdkMessage<M>[];
     } & WithMetadata,
   ): Publishable<M, 'task'>;
+  /** Makes an artifact. The default `artifactId` is a random UUID. */
   makeArtifact(
     fields: {
       parts: SdkPart<M>[];
@@ -65,42 +84,51 @@ export interface TaskHelpers<M extends SdkModules> {
       extensions?: string[];
     } & WithMetadata,
   ): SdkArtifact<M>;
-  /** The timestamp is now by default. */
+  /** Makes a task's status from one of the `TS_` constants. The default `timestamp` is now. */
   makeTaskStatus(
     state: SdkTaskState<M>,
     fields?: { message?: SdkMessage<M>; timestamp?: Date | string },
   ): SdkTaskStatus<M>;
-  /** `final` is true by default for a terminal state and for input-required. */
+  /**
+   * Makes an event that gives a task a new status. By default, `final` is true if the task is finished or needs input.
+   */
   makeTaskStatusUpdateEvent(
     fields: TaskIds & { status: SdkTaskStatus<M>; final?: boolean } & WithMetadata,
   ): Publishable<M, 'status-update' | 'statusUpdate'>;
+  /** Makes an event with an artifact. With `append`, its parts are added to the earlier artifact with the same id. */
   makeTaskArtifactUpdateEvent(
     fields: TaskIds & { artifact: SdkArtifact<M>; append?: boolean; lastChunk?: boolean } & WithMetadata,
   ): Publishable<M, 'artifact-update' | 'artifactUpdate'>;
   /**
-   * Publishes any of the SDK's own objects. Under 1.x, `eventBus.publish` takes what the makers return, but no longer
-   * once it has been given the SDK's own type, as in `const task: Task = makeTask(...)`.
+   * Publishes any of the SDK's own objects on an event bus. Use it for a value that has the SDK's type, as in `const
+   * task: Task = makeTask(...)`, which `eventBus.publish` does not accept under 1.x.
    */
   publishEvent(
     eventBus: SdkEventBus<M>,
     event: SdkTask<M> | SdkMessage<M> | SdkStatusUpdate<M> | SdkArtifactUpdate<M> | AgentEvent<M>,
   ): void;
-  /** An event as a bus's listener gets it, without the wrapper of 1.x and beside its kind. Checking `kind` narrows `value`. */
+  /** Returns an event from an event bus as `{ kind, value }`, without the wrapper that 1.x puts around it. */
   readPublishedEvent(event: AgentEvent<M>): ReadStreamItem<M>;
-  /** The state of a task or a status update, to compare with the `TS_` constants. Nothing if there is no task or status. */
+  /**
+   * Returns the state of a task or a status update, to compare with the `TS_` constants. It is `undefined` if there is
+   * no task or status.
+   */
   taskState(task: SdkTask<M> | SdkStatusUpdate<M> | null | undefined): SdkTaskState<M> | undefined;
-  /** Nothing for a message that is absent or, as 1.x may have it, empty. */
+  /** Returns the message, or `undefined` if it is absent or is the empty message that 1.x may use in its place. */
   normalizeMessage(message: SdkMessage<M> | null | undefined): SdkMessage<M> | undefined;
+  /** Returns the SDK's role as a word. */
   roleToStr(role: SdkRole<M>): 'user' | 'agent';
-  /** Any of the SDK's objects as the JSON that its own version puts on the wire. */
+  /** Returns any of the SDK's objects as the JSON that the SDK's own protocol version sends. */
   a2aToDict(object: object): Metadata;
+  /** Returns a shallow copy of metadata, or `{}` if there is none. */
   metaToDict(metadata: Metadata | null | undefined): Metadata;
+  /** Returns the value of a key in metadata, or `fallback` if the key or the metadata is absent. */
   metadataGet(metadata: Metadata | null | undefined, key: string, fallback?: unknown): unknown;
-  /** Adds to an object's metadata. */
+  /** Merges keys into an object's metadata, in place. */
   setStructMetadata(holder: WithMetadata, metadata: Metadata): void;
-  /** The same for an event, wrapped or not. */
+  /** Merges keys into an event's metadata, in place, whether or not the event has the wrapper of 1.x. */
   setEventMetadata(event: object, metadata: Metadata): void;
-  /** Reports an extension as activated in the answer's headers. */
+  /** Tells the caller, in the response's headers, that an extension was activated. */
   addActivatedExtension(context: RequestContext<M>, uri: string): void;
 }
 

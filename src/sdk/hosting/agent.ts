@@ -22,28 +22,43 @@ import { sdkHandler } from './handler.js';
 import { withOwners } from './user-stores.js';
 import { DialectSender, ownVersionOnly, versionInToken } from './webhooks.js';
 
-/** As the SDK has it. */
+/** The SDK's `User`, which is how an executor sees its caller. */
 export interface SdkUser {
   readonly isAuthenticated: boolean;
   readonly userName: string;
 }
 
+/**
+ * What `attachA2aRoutesToApp` serves: either an `agentCard` and an `agentExecutor`, or an existing `requestHandler`.
+ */
 export type SdkAgentOptions<M extends SdkModules, Request> = {
-  /** Refuses callers that it does not know. The executor sees the others as the SDK's `user`. */
+  /**
+   * Identifies each caller, and rejects unknown ones. The executor sees the caller as the SDK's `user`. Default: none.
+   */
   authenticate?: Authenticate;
-  /** As in the SDK's own Express handlers. It names the user, and refuses nobody. */
+  /** Names the user of a request, as in the SDK's own Express handlers. It rejects nobody. Default: none. */
   userBuilder?(request: Request): SdkUser | Promise<SdkUser>;
 } & (
   | {
+      /** The agent's card, such as one from `buildAgentCard`. */
       agentCard: SdkAgentCard<M>;
+      /** The agent's code, as the SDK's `AgentExecutor`. */
       agentExecutor: AgentExecutor<M>;
+      /** Where tasks are kept, as the SDK's `TaskStore`. Default: memory. */
       taskStore?: SdkTaskStore<M>;
       /** Where webhooks are kept. Only a task's owner reaches them. Default: memory. */
       pushNotificationStore?: SdkPushNotificationStore<M>;
+      /** The card for authenticated callers. Default: none. */
       extendedAgentCard?: SdkAgentCard<M>;
+      /** Leave it out when you pass an executor. */
       requestHandler?: undefined;
     }
-  | { requestHandler: RequestHandler<M>; agentCard?: SdkAgentCard<M> }
+  | {
+      /** An existing request handler of the SDK, such as a `DefaultRequestHandler`. */
+      requestHandler: RequestHandler<M>;
+      /** The card to serve. Default: the request handler's. */
+      agentCard?: SdkAgentCard<M>;
+    }
 );
 
 const ANONYMOUS: SdkUser = { isAuthenticated: false, userName: '' };

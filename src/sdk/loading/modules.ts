@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noExplicitAny: these stand for classes whose signatures differ between the majors
+/** Any class. The SDK's classes have different constructors in each major. */
 export type AnyClass = new (...args: any[]) => any;
 
 /** One copy of `@a2a-js/sdk`: the namespaces of its root, its `/server` and its `/client`. */

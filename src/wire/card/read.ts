@@ -4,20 +4,28 @@ import { CardObjectReader, withoutUndefined } from './fields.js';
 import { invalidCard, readInterfaces } from './interfaces.js';
 import { type CardSecurity, readSecurity } from './security.js';
 
+/** What `readCard` returns. */
 export interface CardReading {
-  /** Valid, whatever was given. */
+  /** The card in the JSON of 1.0. It is valid even if the input was not. */
   card: AgentCard;
   /** What had to be changed, each with its path. */
   repairs: string[];
   /** The top-level fields that A2A does not define. */
   unknownFields: Fields;
-  /** The card gives no protocol version, or one at odds with its own layout. */
+  /** True if the card states no protocol version, or one that contradicts its own layout. */
   versionInDoubt: boolean;
 }
 
 /**
- * Reads a card of any version, as people really publish them. It throws `INVALID_AGENT_CARD` only if no endpoint
- * can be made out. `baseUrl` is where the card came from, and `endpoint` stands in for an address that it lacks.
+ * Reads an agent card of either version, and repairs common mistakes. It throws `INVALID_AGENT_CARD` only if it finds
+ * no address to call. `baseUrl` is where the card was fetched from, and `endpoint` is the address to use if the card
+ * has none.
+ *
+ * @example
+ * import { readCard } from 'a2a-interop/wire';
+ *
+ * const { card, repairs } = readCard({ name: 'Weather', url: 'https://agent.example.com', protocolVersion: '0.3.0' });
+ * console.log(card.supportedInterfaces, repairs);
  */
 export function readCard(
   json: unknown,
