@@ -95,6 +95,7 @@ export function extractApi() {
     const comments = nodes.map(commentOf);
     return {
       name: exported.name,
+      aliasOf: symbol.name === exported.name ? undefined : symbol.name,
       keyword: /^\w+/.exec(codeOf(node))[0],
       code: nodes.map(codeOf),
       text: comments.map(({ text }) => text).join('\n\n'),

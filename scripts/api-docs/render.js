@@ -19,6 +19,8 @@ function layOut(code) {
 }
 
 function renderItem(item, isMain, links) {
+  if (item.aliasOf)
+    return paragraphs(`### ${headingOf(item)}`, `Another name for the type ${links.get(item.aliasOf)}.`);
   const members = item.members.filter(({ isInherited, isExport }) => !isExport && (isMain || !isInherited));
   const hasTable = members.length > 0 && members.every(({ text }) => text);
   const rows = members.map(({ name, isOptional, type, text }) => [

@@ -24,9 +24,15 @@ export interface Webhook {
   delivered: number;
 }
 
-/** The `section` of a `Piece` that has the task's ids, status and metadata. */
+/**
+ * The `section` of a `Piece` that has the task's ids, status and metadata.
+ * @internal
+ */
 export const HEAD = -2;
-/** The `section` of a `Piece` that has the task's messages. Each artifact has a section of its own, from 0 up. */
+/**
+ * The `section` of a `Piece` that has the task's messages. Each artifact has a section of its own, from 0 up.
+ * @internal
+ */
 export const HISTORY = -1;
 
 /**
@@ -34,6 +40,7 @@ export const HISTORY = -1;
  * it all.
  */
 export interface Piece {
+  /** -2 has the task's ids, status and metadata, and -1 its messages. Each artifact has a section from 0 up. */
   section: number;
   /** It rises within a section. In the history, it is the number of the piece's last message. */
   place: number;
@@ -221,18 +228,36 @@ export type Fold = (taskId: string, count: number) => Promise<void>;
 /** Called when another process has changed a task. With no id, any task may have changed. */
 export type ChangeListener = (taskId?: string) => void;
 
-/** How long an event that a snapshot holds stays in the log, for followers that are behind. */
+/**
+ * How long an event that a snapshot holds stays in the log, for followers that are behind.
+ * @internal
+ */
 export const LOG_RETENTION_MS = 10 * 60_000;
-/** The most entries in a `LogPage`. */
+/**
+ * The most entries in a `LogPage`.
+ * @internal
+ */
 export const LOG_PAGE = 8;
-/** The most bytes in a `LogPage`, unless its first entry alone has more. */
+/**
+ * The most bytes in a `LogPage`, unless its first entry alone has more.
+ * @internal
+ */
 export const LOG_PAGE_BYTES = 2 ** 20;
-/** Up to this size, a snapshot is one text. */
+/**
+ * Up to this size, a snapshot is one text.
+ * @internal
+ */
 export const SMALL_TASK_BYTES = 16 * 1024;
-/** The most tasks in a batch of expired ones. */
+/**
+ * The most tasks in a batch of expired ones.
+ * @internal
+ */
 export const EXPIRY_BATCH = 100;
 
-/** Keeps the listeners of a `TaskStore`'s `watch`. */
+/**
+ * Keeps the listeners of a `TaskStore`'s `watch`.
+ * @internal
+ */
 export class Watchers {
   readonly #listeners = new Set<ChangeListener>();
 

@@ -9,6 +9,7 @@ import { createProject, typeCheck } from './project.ts';
 
 const pages = extractApi();
 const items = pages.flatMap(({ items, main }) => items.map((item) => ({ ...item, isMain: main.includes(item.name) })));
+const isValue = ({ keyword }) => keyword !== 'interface' && keyword !== 'type';
 const namesOf = (list) => list.map(({ name }) => name);
 
 const examples = items
@@ -20,6 +21,14 @@ const project = createProject(examples);
 test('the committed pages are what `npm run docs:api` writes', () => {
   const names = readdirSync(join(ROOT, 'docs/reference/api'));
   expect(Object.fromEntries(names.map((name) => [name, read(`docs/reference/api/${name}`)]))).toEqual(renderApi(pages));
+});
+
+test.each(pages)('every function, class and constant on the page $name can be imported', async ({ entries, items }) => {
+  const modules = await Promise.all(
+    (entries.length ? entries : ['.']).map((entry) => import(`a2a-interop${entry.slice(1)}`)),
+  );
+  const values = namesOf(items.filter((item) => isValue(item) && !item.aliasOf));
+  expect(values.filter((name) => !modules.some((module) => name in module))).toEqual([]);
 });
 
 test('every export has a comment', () => {
@@ -36,7 +45,7 @@ test('every option has a comment, and so has every member of a main type', () =>
 });
 
 test('every main function and class has an example', () => {
-  const values = items.filter(({ isMain, keyword }) => isMain && !['interface', 'type'].includes(keyword));
+  const values = items.filter((item) => item.isMain && isValue(item));
   expect(namesOf(values.filter(({ examples }) => !examples.length))).toEqual([]);
 });
 

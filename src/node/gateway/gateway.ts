@@ -18,7 +18,7 @@ import { secretsFrom } from './secret.js';
 
 /**
  * The options of `gateway`. With several agents, an option of `GatewayAgent` given here is the default for each of
- * them.
+ * them. The exceptions are `id`, and `interceptors`, which run before each agent's own.
  */
 export interface GatewayOptions
   extends ServerOptions,

@@ -7,7 +7,7 @@ import type { SdkModules } from '../loading/modules.js';
 import type { Sdk } from '../objects.js';
 import type { SdkAgentCard, SdkSecurityScheme } from '../types.js';
 
-/** The argument of `buildAgentCard`. It also takes the fields of `AgentCard` that are picked here. */
+/** The argument of `buildAgentCard`. It also needs the card's `name` and `description`. */
 export interface CardFields<M extends SdkModules>
   extends Pick<AgentCard, 'name' | 'description'>,
     Partial<
