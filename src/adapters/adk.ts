@@ -1,10 +1,12 @@
 import { type Agent, type AgentCardInput, failed, type RunContext, rejected } from '../model/agent.js';
+import { delegatorOf } from '../model/delegation.js';
 import { Answers } from './adk/answers.js';
 import { Failures } from './adk/failures.js';
 import { readReply, schemaMismatchOf } from './adk/replies.js';
 import { ask, Requests } from './adk/requests.js';
 import { SavedFiles } from './adk/saved-files.js';
 import { openSession } from './adk/sessions.js';
+import { watchToolActions } from './adk/tool-actions.js';
 import type { AdkRunner, RunConfig } from './adk/types.js';
 
 export type { AdkEvent, AdkRunner, GenAiPart } from './adk/types.js';
@@ -36,15 +38,21 @@ export function fromAdk(runner: AdkRunner, options: AdkOptions = {}): Agent {
     async *run(turn) {
       // `remoteDelivered` is what makes ADK refuse a tool approval from a peer. It goes last, so nothing unsets it.
       const runConfig: RunConfig = { ...options.runConfig, remoteDelivered: true };
-      const { key, events: earlier } = await openSession(runner, turn, options.userId?.(turn));
-      const requests = new Requests(earlier, runConfig);
+      const open = () => openSession(runner, turn, options.userId?.(turn));
+      const { key, events: earlier } = await open();
+      let requests = new Requests(earlier, runConfig);
+      if (requests.waitingFor(turn).length > 0) {
+        // Another task of the conversation may be answering the same call, and each approval would run its tool.
+        await delegatorOf(turn).lock('adk');
+        requests = new Requests((await open()).events, runConfig);
+      }
       if (requests.hasLost(turn)) return failed('The agent no longer has the session in which it asked this question');
       const waiting = requests.waitingFor(turn);
       const reply = readReply(turn.message.parts, waiting, requests, runConfig);
       if ('refusal' in reply) return reply.refusal;
       if ('problem' in reply) return waiting.length > 0 ? ask(waiting, reply.problem) : rejected(reply.problem);
 
-      const answers = new Answers();
+      const answers = new Answers(watchToolActions(runner, turn.signal));
       const files = new SavedFiles(runner, key, options.sendsArtifact);
       const failures = new Failures();
       const { userId, sessionId } = key;

@@ -1,5 +1,6 @@
 import type { AgentOutput } from './agent.js';
 import { deferred } from './async.js';
+import { BranchOutputs } from './branch-outputs.js';
 import { isPaused } from './task.js';
 
 /** A delegation, or a generator of your own that makes some. */
@@ -21,6 +22,7 @@ export async function* all<Branches extends Branch[]>(...branches: Branches): Br
   if (!branches.every((branch) => typeof branch?.next === 'function' && Symbol.asyncIterator in branch))
     throw new TypeError('all takes delegations as its arguments, as in all(a.delegate(turn), ...others)');
   const results: unknown[] = [];
+  const outputs = branches.map(() => new BranchOutputs());
   const questions = new Map<number, AgentOutput>();
   const running = new Set<number>();
   // `Promise.race` in a loop would pile up handlers on a branch that is silent for long.
@@ -54,10 +56,12 @@ export async function* all<Branches extends Branch[]>(...branches: Branches): Br
       const [index, next] = ready.shift() as (typeof ready)[number];
       running.delete(index);
       const { done, value } = await next;
+      const own = outputs[index] as BranchOutputs;
+      if (done || isQuestion(value)) yield* own.close();
       if (done) results[index] = value;
       else if (isQuestion(value)) questions.set(index, value);
       else {
-        yield value;
+        yield* own.take(value);
         advance(index);
       }
     }

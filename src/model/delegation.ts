@@ -53,6 +53,8 @@ export interface Delegator {
   delegate(remote: Delegate, turn: RunContext, options: DelegateOptions): Delegation;
   run(remote: Delegate, turn: RunContext): AsyncGenerator<AgentOutput, void, undefined>;
   consult(remote: Delegate, input: Content | MessageInput, signal: AbortSignal | undefined): Promise<Step>;
+  /** For adapters: waits until no other running task of the conversation has this lock, and holds it for the turn. */
+  lock(name: string): Promise<void>;
 }
 
 // An agent module may import its own copy of this package, so these symbols are global.

@@ -4,7 +4,7 @@ import type { Reservation } from '../model/budget.js';
 import type { TaskIds } from '../model/events.js';
 import { makeStatusUpdate } from '../model/events.js';
 import { sizeOf } from '../model/json/raw.js';
-import { ANSWER_PREFIX, sizeOfParts } from '../model/parts.js';
+import { ANSWER_PREFIX, hasText, sizeOfParts } from '../model/parts.js';
 import type { TaskReducer } from '../model/reducer.js';
 import { endsStream, isPaused, type Message, type StreamResponse, type Task, type TaskState } from '../model/task.js';
 import type { TaskFailure, TurnReport } from '../server/index.js';
@@ -66,6 +66,8 @@ export class Turn implements JournalListener {
   /** The latest chunk of the answer, until one has been marked as its last. */
   #openChunk: StreamResponse | undefined;
   #lastArtifactId: string | undefined;
+  /** Ends the id of the answer's artifact, if the turn has had one before it. */
+  #answerSuffix = '';
   #scope: DelegationScope | undefined;
   #delegations: Delegations | undefined;
 
@@ -278,6 +280,7 @@ export class Turn implements JournalListener {
     const state = event.statusUpdate?.status.state;
     if (state === undefined && this.task.status.state !== 'TASK_STATE_WORKING') this.#report('TASK_STATE_WORKING');
     if (state !== undefined && endsStream(state)) this.#markLastChunk();
+    else if (typeof output !== 'string' && this.#openChunk) this.#splitAnswerAt(event);
     this.#hasOutput = true;
     this.#lastArtifactId = event.artifactUpdate?.artifact.artifactId ?? this.#lastArtifactId;
     this.journal.note(event, size);
@@ -287,11 +290,19 @@ export class Turn implements JournalListener {
   #chunk(text: string): StreamResponse {
     const { taskId, contextId } = this.ids;
     const parts = [{ text }];
-    const artifactId = ANSWER_PREFIX + this.firstEvent;
+    const artifactId = ANSWER_PREFIX + this.firstEvent + this.#answerSuffix;
     this.#openChunk = this.#openChunk
       ? { artifactUpdate: { taskId, contextId, artifact: { artifactId, parts }, append: true } }
       : { artifactUpdate: { taskId, contextId, artifact: { artifactId, name: 'answer', parts } } };
     return this.#openChunk;
+  }
+
+  /** Strings that follow the text of a delegate, or of a branch of `all`, must be read after it. */
+  #splitAnswerAt({ artifactUpdate }: StreamResponse): void {
+    if (!artifactUpdate || artifactUpdate.append || !hasText(artifactUpdate.artifact.parts)) return;
+    if (!this.#delegations && !artifactUpdate.artifact.artifactId.startsWith(ANSWER_PREFIX)) return;
+    this.#markLastChunk();
+    this.#answerSuffix = `.${this.journal.count}`;
   }
 
   /** A chunk is never delayed to learn if it is the last. If it has gone out by then, an empty one follows it. */

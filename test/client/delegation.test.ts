@@ -197,6 +197,51 @@ test("a delegate's ids reach no caller", async () => {
   for (const theirs of delegate.ids()) expect(JSON.stringify(steps)).not.toContain(theirs.slice(-8));
 });
 
+test("a link that has a delegate's id in it still works", async () => {
+  const linkTo = (id) => `https://login.example/?state=${id}`;
+  const delegate = await hosted(({ taskId }) =>
+    authRequired([`Sign in at ${linkTo(taskId)} for ${taskId}`, { data: { link: linkTo(taskId) } }]),
+  );
+  const { task } = await (await callerOf(delegate.remote)).send('go');
+  const link = linkTo(delegate.ids()[0]);
+  expect(task.status.message.parts).toEqual([{ text: `Sign in at ${link} for ${task.id}` }, { data: { link } }]);
+});
+
+test("an agent's own text stays on either side of its delegate's", async () => {
+  const { remote } = await hosted(() => 'Sunny');
+  const caller = await callerOf(async function* (turn) {
+    yield 'Forecast:';
+    yield* remote.delegate(turn);
+    yield* ['Pack ', 'light.'];
+  });
+  expect(said(await caller.send('go'))).toBe('COMPLETED: Forecast:\nSunny\nPack light.');
+});
+
+test.each([
+  ['yields another answer', () => ['It is 120'], 'COMPLETED', 'It is 120'],
+  ['yields nothing', () => [], 'COMPLETED', ''],
+  ['fails too', () => [failed('No')], 'FAILED', 'It is 1'],
+])('half an answer from a delegate that failed, when the agent %s', async (_, outputs, state, answer) => {
+  const file = { raw: 'AQID', mediaType: 'image/png' };
+  const { remote } = await hosted(() => ['It is 1', artifact(file), failed('Oops')]);
+  let outcome;
+  const caller = await callerOf(async function* (turn) {
+    outcome = yield* remote.delegate(turn);
+    yield* outputs();
+  });
+  const { task } = await caller.send('go');
+  expect([stateOf({ task }), answerOf(task), task.artifacts[1].parts]).toEqual([state, answer, [file]]);
+  expect(answerOf(outcome)).toBe('It is 1');
+});
+
+test('an agent that takes another path on the answer fails, and does not send the request elsewhere', async () => {
+  const [asking, other] = await bothStock();
+  const caller = await callerOf((turn) => (turn.text === 'ask' ? asking : other).remote.run(turn));
+  await caller.send('ask');
+  expect([said(await caller.send('Lisbon')), other.heard()]).toEqual(['FAILED: The agent failed', []]);
+  await asking.expectStates('CANCELED');
+});
+
 test('a delegate that asks twice shows each of its outputs once, and its outcome has them all', async () => {
   const { remote } = await hosted(function* ({ text }) {
     yield* ['Got ', `${text}.`, working(`Noted ${text}`)];
@@ -263,6 +308,23 @@ describe('all', () => {
       yield completed(`${one.text} ${other.text} ${none.length}`);
     });
     expect(textOf((await caller.send('go')).task.status.message)).toBe('slow fast 0');
+  });
+
+  test.each([
+    ['strings', (text) => text],
+    [
+      'chunks with no id',
+      (text, index) => ({ artifactUpdate: { artifact: { parts: [{ text }] }, append: index > 0 } }),
+    ],
+  ])('keeps the %s of its branches apart', async (_, toOutput) => {
+    async function* say(...words) {
+      yield* words.map(toOutput);
+    }
+    const caller = await callerOf(async function* () {
+      yield 'Today:';
+      yield* all(say('Paris ', 'is ', 'sunny.'), all(say('Oslo ', 'is ', 'cold.')));
+    });
+    expect(said(await caller.send('go'))).toBe('COMPLETED: Today:\nParis is sunny.\nOslo is cold.');
   });
 
   test('takes many delegations to one agent, with no warning from Node', async () => {

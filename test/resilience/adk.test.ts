@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import {
   BaseAgent,
   createEvent,
@@ -41,6 +42,7 @@ import {
   workflow,
 } from '../support/adk.ts';
 import { scratchFolder } from '../support/cli.ts';
+import { SHARED_STORES } from '../support/delegates.ts';
 import { aborted, host } from '../support/hosting.ts';
 import { stateOf } from '../support/scenarios.ts';
 
@@ -174,6 +176,15 @@ describe('answers', () => {
   ])('with skipSummarization, the result %j is the answer', async (result, part, response) => {
     const { our, their } = await compare(direct(() => result));
     expect([partsOf(our), partsOf(their).at(-1).data.response]).toEqual([[part], response]);
+  });
+
+  test.each([
+    ['a tool that skips the summary', () => direct(() => 'Three').tools[0], [{ text: 'Three' }]],
+    ['exit_loop', () => EXIT_LOOP, []],
+  ])('the result of a tool that is called beside %s stays private', async (_, make, parts) => {
+    const tools = [tool('score', () => ({ fraud: 97 })), make()];
+    const calls = tools.map(({ name }) => ({ functionCall: { name, args: {} } }));
+    expect(partsOf(await send(scripted('helper', () => responding(calls), { tools })))).toEqual(parts);
   });
 
   const throwing = () => {
@@ -382,4 +393,23 @@ describe('questions and long-running tools', () => {
     ]);
     expect(summaryOf(await remote.send(responseTo(call, { name: 'Oslo' })))).toEqual(['COMPLETED', 'Sunny in Oslo']);
   });
+});
+
+test('a tool runs once when two tasks of a conversation approve it at once, on two replicas', async () => {
+  const execute = vi.fn(() => delay(50, 'Done'));
+  const runner = new InMemoryRunner({ agent: using(tool('refund', execute, { requireConfirmation: true })) });
+  const { sessionService } = runner;
+  const getSession = sessionService.getSession.bind(sessionService);
+  // As slow as a database.
+  sessionService.getSession = async (key) => (await Promise.all([getSession(key), delay(20)]))[0];
+  const open = await SHARED_STORES[0].share();
+  const callers = [];
+  for (const text of ['Refund', 'Hello?']) {
+    const agent = fromAdk(runner, { runConfig: { allowRemoteToolConfirmation: true } });
+    callers.push(new RemoteA2aAgent((await host(agent, { store: open() })).url, { contextId: 'shared' }));
+    await callers.at(-1).send(text);
+  }
+  const approval = responseTo(callsOf(callers[0])[0], { confirmed: true });
+  const outcomes = await Promise.all(callers.map((caller) => caller.send(approval)));
+  expect([execute.mock.calls.length, outcomes.map(stateOf).sort()]).toEqual([1, ['COMPLETED', 'REJECTED']]);
 });

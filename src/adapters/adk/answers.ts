@@ -3,6 +3,7 @@ import type { Fields } from '../../model/json.js';
 import { ANSWER_PREFIX } from '../../model/parts.js';
 import type { Part } from '../../model/task.js';
 import { toCodePart, toFilePart, toResultPart } from './parts.js';
+import type { ToolActions } from './tool-actions.js';
 import type { AdkEvent, GenAiPart } from './types.js';
 
 /** A response that an agent is still streaming. */
@@ -22,6 +23,8 @@ export class Answers {
   readonly #drafts = new Map<string, Draft>();
   /** The latest output of a workflow's node, if nothing has shown it. */
   #unshown: AdkEvent | undefined;
+
+  constructor(private readonly toolActions: ToolActions) {}
 
   *take(event: AdkEvent): Generator<AgentOutput> {
     if (event.output !== undefined) this.#unshown = event;
@@ -67,7 +70,7 @@ export class Answers {
     } else if (parts.some((part) => isProse(part) || part.functionCall || part.functionResponse)) {
       this.#drafts.delete(speaker);
       yield* wholeResponse(draft, parts);
-      yield* toolAnswersOf(event);
+      yield* toolAnswersOf(event, this.toolActions);
     } else {
       // A change of state or a file may come in the middle of a response.
       if (parts.length > 0) draft.held = [];
@@ -131,11 +134,13 @@ function* attachmentOf(source: GenAiPart, author: string | undefined): Generator
   if (part) yield authored(part, part.filename, author);
 }
 
-/** With `skipSummarization`, no model speaks after the tools, so their results are the answer. */
-function* toolAnswersOf({ content, actions, author }: AdkEvent): Generator<AgentOutput> {
+/** With `skipSummarization`, no model speaks after the tools, so the result of each that set it is the answer. */
+function* toolAnswersOf({ content, actions, author }: AdkEvent, byCall: ToolActions): Generator<AgentOutput> {
   if (!actions?.skipSummarization) return;
-  for (const { functionResponse } of content?.parts ?? []) {
-    const { id = '', name, response } = functionResponse ?? {};
+  const responses = (content?.parts ?? []).flatMap(({ functionResponse }) => functionResponse ?? []);
+  const flagged = responses.filter(({ id = '' }) => !byCall.has(id) || byCall.get(id)?.skipSummarization);
+  // If none set it, a plugin has set it on the whole event.
+  for (const { id = '', name, response } of flagged.length > 0 ? flagged : responses) {
     if (!response || actions.requestedAuthConfigs?.[id] || actions.requestedToolConfirmations?.[id]) continue;
     const part = toResultPart(resultOf(name, response));
     if (part) yield authored(part, name, author);

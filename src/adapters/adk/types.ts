@@ -47,6 +47,7 @@ export interface AdkRunner {
     }): Promise<{ events: AdkEvent[] } | undefined>;
     getOrCreateSession(request: { appName: string; userId: string; sessionId: string }): Promise<unknown>;
   };
+  pluginManager?: { getPlugin(name: string): unknown; registerPlugin(plugin: object): void };
   artifactService?: {
     loadArtifact(request: {
       appName: string;

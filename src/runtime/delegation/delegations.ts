@@ -25,6 +25,9 @@ import {
 } from './records.js';
 import type { DelegationScope } from './scope.js';
 
+const OTHER_PATH =
+  'This turn brings the answer for a delegate, but run made a new delegation before it reached that one. Choose the path by turn.state, since turn.text is now the answer. If the new delegation is meant, give it a key';
+
 /** One turn's delegations. Each is begun, continued or replayed, by what earlier turns recorded of it. */
 export class Delegations implements Delegator {
   readonly endings = new Endings();
@@ -59,6 +62,10 @@ export class Delegations implements Delegator {
     return this.#consultations.consult(remote, toContent(input), signal);
   }
 
+  lock(name: string): Promise<void> {
+    return this.scope.lock(name);
+  }
+
   /** Writes down what the next turn must know, as the task pauses. */
   beforePause(): void {
     const { task, opening, privateState } = this.scope.turn;
@@ -90,6 +97,7 @@ export class Delegations implements Delegator {
     }
     if (isPaused(tracker.state)) yield* this.#ask(record, tracker);
     else if (tracker.state === 'TASK_STATE_COMPLETED') yield* this.#showLastMessage(record, tracker, mayEndTask);
+    else this.endings.withdrawText(tracker.progress.artifacts);
     return tracker.outcome;
   }
 
@@ -180,7 +188,11 @@ export class Delegations implements Delegator {
     if (record) return record;
 
     const unkeyed = this.#answered;
-    if (unkeyed?.key !== UNKNOWN_KEY) return scope.add(remote, key);
+    if (unkeyed?.key !== UNKNOWN_KEY) {
+      // This may be a finished delegation under another address, or the request on its way to the wrong agent.
+      if (given === undefined && unkeyed && !this.#trackers.has(unkeyed)) throw new TypeError(OTHER_PATH);
+      return scope.add(remote, key);
+    }
     if (unkeyed.agent === scope.hash(remote.name)) return Object.assign(unkeyed, { key, agent, url: remote.url });
     // The first release recorded only the delegation that paused. It got that far only if those before it completed.
     return Object.assign(scope.add(remote, key), { progress: { state: 'TASK_STATE_COMPLETED', artifacts: [] } });

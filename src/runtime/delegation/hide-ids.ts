@@ -4,8 +4,10 @@ import { isObject } from '../../model/json.js';
 /** A shorter id, such as `42`, may be part of an answer by chance. */
 const MIN_DISTINCT_CHARS = 12;
 const ID_FIELD = /(task|context|session|thread)_?id$/i;
+/** A link with another id in it would lead nowhere. */
+const LINK = /(https?:\/\/[^\s"<>]*)/i;
 
-/** A copy of `value` with our task's ids wherever it had the delegate's. A file's bytes and address stay as they are. */
+/** A copy of `value` with our task's ids wherever it had the delegate's. A file's bytes, and links, stay as they are. */
 export function hideIds<Value>(value: Value, theirs: Partial<TaskIds>, ours: TaskIds): Value {
   const pairs = (['taskId', 'contextId'] as const).flatMap((name) =>
     theirs[name] ? [[theirs[name], ours[name]] as const] : [],
@@ -15,7 +17,11 @@ export function hideIds<Value>(value: Value, theirs: Partial<TaskIds>, ours: Tas
     let hidden = text;
     for (const [id, replacement] of pairs) {
       if (text === id && ID_FIELD.test(field)) return replacement;
-      if (id.length >= MIN_DISTINCT_CHARS) hidden = hidden.replaceAll(id, () => replacement);
+      if (id.length < MIN_DISTINCT_CHARS || !hidden.includes(id)) continue;
+      hidden = hidden
+        .split(LINK)
+        .map((piece, index) => (index % 2 === 1 ? piece : piece.replaceAll(id, () => replacement)))
+        .join('');
     }
     return hidden;
   }

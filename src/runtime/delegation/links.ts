@@ -9,6 +9,8 @@ export interface Link {
   savedAt?: number;
   /** The tasks that consultations left with a question, in the order in which they began. */
   waiting?: { taskId: string; contextId?: string; order: number }[];
+  /** In a row that is a lock: the task that took it last, and a value that is new each time. */
+  holder?: { taskId: string; token: string };
 }
 
 /**

@@ -10,6 +10,7 @@ import type { RequestLifetime } from '../request-lifetime.js';
 import type { DelegateCanceller } from './canceller.js';
 import { Exchange } from './exchange.js';
 import type { Link } from './links.js';
+import { lockConversation } from './lock.js';
 import { type DelegationRecord, hasRecords, recordFromMetadata } from './records.js';
 
 export interface DelegationHost {
@@ -65,6 +66,11 @@ export class DelegationScope {
 
   updateLink<Result>({ agent }: DelegationRecord, change: (link: Link) => Result): Promise<Result> {
     return this.host.canceller.links.update(this.turn.keys, agent, change);
+  }
+
+  lock(name: string): Promise<void> {
+    const { turn, host } = this;
+    return lockConversation(host.canceller.links, host.store, turn.keys, name, turn.signal);
   }
 
   /** `linked` resolves once the conversation's link has the delegate's context. */
