@@ -104,7 +104,7 @@ export class GatewayTrial {
     context: Partial<CallContext>,
   ): Promise<StreamResponse[] | A2aError> {
     const { limits, timeoutMs } = this.prober.options;
-    const remote = repairedAgent(wires, this.discovery.card, { ...limits, waitMs: timeoutMs });
+    const remote = repairedAgent(wires, this.discovery, { ...limits, waitMs: timeoutMs });
     const handler = withInterceptors(
       [context.version ? servingOf(requireVersion(context.version)).callerAdapter : undefined, streamOrder],
       remote,

@@ -62,7 +62,7 @@ export async function openConnection(
   const discovery = await discover(source, options, platform);
   const wires = await openWires(source, discovery, options, platform);
   return {
-    ...toOperations(clientPipeline(wires, discovery.card, options, interceptors)),
+    ...toOperations(clientPipeline(wires, discovery, options, interceptors)),
     card: discovery.card,
     get wire() {
       const { version, binding, url } = wires.pick();
@@ -74,13 +74,13 @@ export async function openConnection(
 /** A remote agent, behaving the same on every wire. */
 export function clientPipeline(
   wires: WireSet,
-  card: AgentCard,
+  discovery: Discovery,
   options: ConnectOptions,
   interceptors: readonly (Interceptor | undefined)[],
 ): Next {
   return withInterceptors(
     [fileEncoding, ...interceptors, wires.tracing(), keepSessions(), historyLength, streamOrder],
-    repairedAgent(wires, card, { ...limitsFrom(options), waitMs: options.timeoutMs }),
+    repairedAgent(wires, discovery, { ...limitsFrom(options), waitMs: options.timeoutMs }),
   );
 }
 

@@ -8,7 +8,7 @@ import { CARD_PATH, EARLIER_CARD_PATH } from '../model/card.js';
 import { type CredentialOptions, fixedHeaders, isFileValue } from '../model/credentials.js';
 import { A2aError, hasCode, isAuthError } from '../model/errors.js';
 import type { HeaderMap } from '../model/headers.js';
-import { getHeader, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
+import { getHeader, STREAM_TO_CANCEL_HEADER, USER_AGENT, VERSION_HEADER } from '../model/headers.js';
 import { parseJson, startOf } from '../model/json/parse.js';
 import { isObject } from '../model/json.js';
 import { type Limits, limitsFrom } from '../model/limits.js';
@@ -45,6 +45,8 @@ export interface Discovery extends CardReading {
   cardUrl?: URL;
   /** The `Server` header that came with it. */
   server?: string;
+  /** Whether `STREAM_TO_CANCEL_HEADER` came with it. */
+  streamToCancel?: boolean;
 }
 
 const CARD_TIMEOUT_MS = 10_000;
@@ -200,6 +202,7 @@ async function fetchCard(
     json,
     cardUrl,
     server: getHeader(headers, 'server'),
+    streamToCancel: getHeader(headers, STREAM_TO_CANCEL_HEADER) !== undefined,
   };
 }
 

@@ -286,7 +286,7 @@ export class RemoteA2aAgent implements Agent {
     };
     return {
       card: discovery.card,
-      agent: clientPipeline(wires, discovery.card, options, [...interceptors, provider && bearerAuth(provider)]),
+      agent: clientPipeline(wires, discovery, options, [...interceptors, provider && bearerAuth(provider)]),
     };
   }
 }

@@ -1,33 +1,38 @@
 import { isOwnVersion } from '../bindings/transport.js';
 import type { Handler, Next, OperationCall } from '../model/call.js';
 import { watchCall, withTenant } from '../model/call.js';
-import type { AgentCard } from '../model/card.js';
 import { A2aError, hasCode } from '../model/errors.js';
 import type { Limits } from '../model/limits.js';
 import type { Operation } from '../model/operations.js';
+import { isAgnoPath } from '../peers/agno.js';
 import { refusesFileForm } from '../peers/langgraph.js';
 import { withInterceptors } from '../pipeline/compose.js';
 import { repairAnswers } from '../pipeline/repair/answers.js';
 import { fillGaps } from '../pipeline/repair/gaps.js';
 import { MODEL_VERSION } from '../wire/versions.js';
+import type { Discovery } from './discovery.js';
 import type { OpenWire, WireSet } from './wire-set.js';
 
 /** A remote agent as a correct and complete one would behave. Everything that calls an agent goes through this. */
 export function repairedAgent(
   wires: WireSet,
-  card: AgentCard,
+  discovery: Discovery,
   { maxAnswerBytes, waitMs }: Limits & { waitMs: number | undefined },
 ): Next {
-  const canStream = card.capabilities.streaming === true;
-  // 0.3 cannot list tasks. Off JSON-RPC, its JavaScript SDK drops `append`, so a stream would lose what a send keeps.
-  const namesTasksByStream = () => {
-    const { version, binding } = wires.pick();
-    return version !== MODEL_VERSION && binding === 'JSONRPC';
-  };
+  const canStream = discovery.card.capabilities.streaming === true;
+  const namesTasksByStream = () => needsStreamToCancel(wires, discovery);
   return withInterceptors(
     [fillGaps({ canStream, waitMs, maxBytes: maxAnswerBytes, namesTasksByStream }), repairAnswers(maxAnswerBytes)],
     remoteHandler(wires),
   );
+}
+
+/** Whether only a stream names the agent's new task in time to cancel it, and gives the same answer as a send. */
+export function needsStreamToCancel(wires: WireSet, { card, streamToCancel }: Discovery): boolean {
+  if (!card.capabilities.streaming) return false;
+  const { version, binding, url } = wires.pick();
+  // 0.3 cannot list tasks. Off JSON-RPC, its JavaScript SDK drops `append`, and Agno's stream may hide a failure.
+  return streamToCancel || (version !== MODEL_VERSION && binding === 'JSONRPC' && !isAgnoPath(url));
 }
 
 /** Answers calls by way of a remote agent, on whichever of its wires works. */

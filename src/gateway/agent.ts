@@ -1,4 +1,5 @@
 import type { ClientPlatform } from '../bindings/transport.js';
+import { needsStreamToCancel } from '../client/index.js';
 import type { Call, Interceptor, OperationCall } from '../model/call.js';
 import { withTenant } from '../model/call.js';
 import type { Authenticate } from '../model/caller.js';
@@ -132,7 +133,8 @@ export function createGatewayAgent(agent: GatewayAgent, options: GatewayAgentOpt
       const state = await upstreams.fresh(headers);
       const { discovery, wires, isPrivate } = state;
       const unknown = { fields: discovery.unknownFields, versions: wires.all.map(({ version }) => version.id) };
-      return { card: servedCard(discovery.card, state), unknown, isPrivate };
+      const streamToCancel = needsStreamToCancel(wires, discovery);
+      return { card: servedCard(discovery.card, state), unknown, isPrivate, streamToCancel };
     },
     hasPrivateCard: () => passesCredentials && upstreams.shared.isLocked,
     isReady: index && (() => index.isReady()),

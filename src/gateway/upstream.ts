@@ -180,7 +180,7 @@ export class Upstream {
     const remote =
       isSame && this.#state
         ? this.#state.remote
-        : withInterceptors([wires.tracing(), extensionMethods(wires)], repairedAgent(wires, discovery.card, limits));
+        : withInterceptors([wires.tracing(), extensionMethods(wires)], repairedAgent(wires, discovery, limits));
     // Of a signed card, only what the signature covers is believed.
     const published = this.options.trustedKeys ? [discovery.card, discovery.unknownFields] : discovery.json;
     const { forward, passBack, credentialsOf } =

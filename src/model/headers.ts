@@ -6,6 +6,8 @@ export const USER_AGENT = 'a2a-interop';
 export const CHECK_USER_AGENT = 'a2a-interop check';
 export const PROBE_USER_AGENT = 'a2a-interop health probe';
 export const VERSION_HEADER = 'a2a-version';
+/** On a gateway's card: its agent names a new task in time for a cancel only if the message is streamed. */
+export const STREAM_TO_CANCEL_HEADER = 'a2a-interop-stream-to-cancel';
 
 export function getHeader(headers: HeaderMap, name: string): string | undefined {
   const value = headers[name];

@@ -104,4 +104,6 @@ export interface ServedCard {
   unknown?: { fields: Fields; versions: string[] };
   /** The card was given for this caller's credentials, so no cache may share it. */
   isPrivate?: boolean;
+  /** Whether it goes with `STREAM_TO_CANCEL_HEADER`. */
+  streamToCancel?: boolean;
 }

@@ -8,7 +8,7 @@ import scripted from '../fixtures/scripted.js';
 import { HTTP_WIRES, startStockAgent, WIRES } from '../peers/index.js';
 import { aborted, answerOf, ask, host, NO_WAIT, numbers } from '../support/hosting.ts';
 import { collect, quiet } from '../support/http.ts';
-import { chunk10, closing, mockAgent, startGateway, status10, task10 } from '../support/mock-agent.ts';
+import { chunk10, closing, mockAgent, startGateway, status10, task03, task10 } from '../support/mock-agent.ts';
 import { KEEPERS } from '../support/reactivity.ts';
 import { stateOf, textOf } from '../support/scenarios.ts';
 
@@ -256,9 +256,37 @@ describe('hosted as an agent', () => {
 });
 
 describe('cancel() during a send', () => {
+  const gatewayTo03 = async (options) => [
+    (await startGateway(closing(await startStockAgent({ version: '0.3' })).url, options)).url,
+  ];
+
+  test("does not lift the connection's limit on a send to a 0.3 agent", async () => {
+    const agent = new RemoteA2aAgent(closing(await startStockAgent({ version: '0.3' })).url, { timeoutMs: 300 });
+    const error = await Promise.race([agent.send('wait').catch((error) => error), delay(2000)]);
+    expect(error).toMatchObject({ code: 'TIMEOUT', taskId: (await agent.cancel()).id });
+  });
+
+  test.each([
+    ['a 1.0 agent behind a gateway', { version: '1.0' }, true],
+    ['a 0.3 agent that cannot stream, behind a gateway', { version: '0.3', card: { capabilities: {} } }, true],
+    [
+      'Agno, whose stream may hide a failure',
+      { version: '0.3', card: (url) => ({ url: `${url}/a2a/v1/message:stream` }) },
+    ],
+  ])('costs no stream to %s', async (_, options, isFronted) => {
+    const { url, calls } = await mockAgent(options, (call) =>
+      call.result(options.version === '1.0' ? { task: task10('FAILED') } : task03('failed')),
+    );
+    await new RemoteA2aAgent(isFronted ? (await startGateway(url)).url : url).send('hi');
+    expect(calls.map(({ method }) => method)).toEqual([expect.stringMatching(/^(SendMessage|message\/send)$/)]);
+    expect(JSON.stringify(calls[0].params)).not.toMatch(/"blocking":false|"returnImmediately":true/);
+  });
+
   test.each([
     ['a stock 0.3 agent', async () => [closing(await startStockAgent({ version: '0.3' })).url]],
     ['a stock 1.0 agent', async () => [closing(await startStockAgent({ version: '1.0' })).url]],
+    ['a gateway before a stock 0.3 agent', () => gatewayTo03()],
+    ['the same with an index of tasks', () => gatewayTo03({ authenticate: () => 'alice' })],
     ['a hosted agent', async () => [(await host(scripted)).url]],
     ['a hosted agent on 0.3', async () => [(await host(scripted)).url, { version: '0.3' }]],
   ])('to %s cancels the task of that send, and not the one before', async (_, start) => {

@@ -1,3 +1,5 @@
+import { answerTimedOut } from '../../bindings/http/errors.js';
+import { timeoutFor } from '../../bindings/transport.js';
 import type { Interceptor, Next, OperationCall, SendCall } from '../../model/call.js';
 import { createCall, watchCall } from '../../model/call.js';
 import { A2aError, hasCode, nothingToSubscribeTo } from '../../model/errors.js';
@@ -22,14 +24,19 @@ export function fillGaps({ canStream, waitMs, maxBytes, namesTasksByStream }: Ga
   let lacksSend = false;
 
   function sendAndNameTask(call: OperationCall<'sendMessage'>, next: Next) {
+    // A stream that has begun has no time limit, but a send has.
+    const limitMs = timeoutFor('sendMessage', { timeoutMs: waitMs });
+    const limit = new AbortController();
+    const timer = setTimeout(() => limit.abort(answerTimedOut(limitMs)), limitMs);
+    const signal = call.signal ? AbortSignal.any([call.signal, limit.signal]) : limit.signal;
     const streamAndName = (streaming: OperationCall<'sendStreamingMessage'>) => {
       const onEvent: Listener<StreamResponse> = (event) => {
         if (event.task) call.onTaskId?.(event.task.id);
         return streaming.onEvent(event);
       };
-      return stream({ ...streaming, onEvent }, next);
+      return stream({ ...streaming, onEvent, signal }, next);
     };
-    return foldStream(call, streamAndName, maxBytes);
+    return foldStream(call, streamAndName, maxBytes).finally(() => clearTimeout(timer));
   }
 
   async function sendByStream(call: OperationCall<'sendMessage'>, next: Next, refusal?: unknown) {

@@ -1,5 +1,5 @@
 import { CARD_PATH } from '../../model/card.js';
-import { getHeader, splitList, VERSION_HEADER } from '../../model/headers.js';
+import { getHeader, STREAM_TO_CANCEL_HEADER, splitList, VERSION_HEADER } from '../../model/headers.js';
 import { stringifyJson } from '../../model/json/stringify.js';
 import { cardFieldsFor } from '../../peers/callers.js';
 import { servingOf } from '../../wire/serving.js';
@@ -61,6 +61,7 @@ export async function respondWithCard(exchange: HttpExchange, endpoint: Endpoint
     etag,
     'last-modified': lastModified,
     'cache-control': isPrivate ? 'private, no-cache' : 'public, max-age=60',
+    ...(served.streamToCancel && { [STREAM_TO_CANCEL_HEADER]: 'true' }),
   };
   const tags = splitList(getHeader(exchange.headers, 'if-none-match') ?? '');
   // A tag outranks a date. https://www.rfc-editor.org/rfc/rfc9110#section-13.1.3
