@@ -42,7 +42,7 @@ export interface Delegate {
   /** Set if this is all that it takes to call it. */
   url: string | undefined;
   /** Finds the agent, and sends it no message. */
-  connect(): Promise<unknown>;
+  connect(): Promise<{ card: { name: string } }>;
   stream(message: Message, metadata: object | undefined): EventStream<Step>;
   get(taskId: string, signal: AbortSignal): Promise<Task>;
   cancel(taskId: string): Promise<unknown>;

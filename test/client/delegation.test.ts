@@ -242,6 +242,18 @@ test('an agent that takes another path on the answer fails, and does not send th
   await asking.expectStates('CANCELED');
 });
 
+test('a delegate that has moved during a pause does not do the work again', async () => {
+  const [before, after] = await bothStock();
+  const other = await hosted(() => 'Shipped');
+  const caller = await callerOf(async function* (turn) {
+    if (turn.task) yield* other.remote.delegate(turn);
+    yield* (turn.task ? after : before).remote.delegate(turn, { input: 'refund' });
+    yield inputRequired('Anything else?');
+  });
+  await caller.send('go');
+  expect([stateOf(await caller.send('no')), other.heard(), after.heard()]).toEqual(['FAILED', ['no'], []]);
+});
+
 test('a delegate that asks twice shows each of its outputs once, and its outcome has them all', async () => {
   const { remote } = await hosted(function* ({ text }) {
     yield* ['Got ', `${text}.`, working(`Noted ${text}`)];

@@ -5,6 +5,7 @@ import {
   type RunContext,
   toMessageInput,
 } from '../../model/agent.js';
+import { raceSignal } from '../../model/async.js';
 import type { Delegate, DelegateOptions, Delegation, Delegator } from '../../model/delegation.js';
 import { A2aError } from '../../model/errors.js';
 import { canonicalJson } from '../../model/json/canonical.js';
@@ -27,6 +28,8 @@ import type { DelegationScope } from './scope.js';
 
 const OTHER_PATH =
   'This turn brings the answer for a delegate, but run made a new delegation before it reached that one. Choose the path by turn.state, since turn.text is now the answer. If the new delegation is meant, give it a key';
+const MOVED =
+  'Earlier in this task, an agent of the same name was delegated to at another address, so the work may be done already. If this delegation is a new one, give it a key';
 
 /** One turn's delegations. Each is begun, continued or replayed, by what earlier turns recorded of it. */
 export class Delegations implements Delegator {
@@ -86,6 +89,7 @@ export class Delegations implements Delegator {
     const tracker = new ProgressTracker(record, scope.turn.ids, earlier);
     this.#trackers.set(record, tracker);
     if (isTerminal(tracker.state)) return tracker.outcome;
+    if (key === undefined && !earlier && scope.turn.earlier) await this.#refuseIfMoved(remote, record);
 
     const isAnswered = record === this.#answered;
     if (isAnswered || !isPaused(tracker.state)) {
@@ -196,6 +200,17 @@ export class Delegations implements Delegator {
     if (unkeyed.agent === scope.hash(remote.name)) return Object.assign(unkeyed, { key, agent, url: remote.url });
     // The first release recorded only the delegation that paused. It got that far only if those before it completed.
     return Object.assign(scope.add(remote, key), { progress: { state: 'TASK_STATE_COMPLETED', artifacts: [] } });
+  }
+
+  /** An agent is known by its address. If that changed during a pause, a delegation with no key would run again. */
+  async #refuseIfMoved(remote: Delegate, { agent }: DelegationRecord): Promise<void> {
+    const found = await raceSignal(
+      remote.connect().catch(() => undefined),
+      this.scope.turn.signal,
+    );
+    const isSame = (one: DelegationRecord) =>
+      one.cardName === found?.card.name && one.agent !== agent && one.key?.startsWith(one.agent);
+    if (found && this.scope.records.some((one) => isSame(one) && !this.#trackers.has(one))) throw new TypeError(MOVED);
   }
 
   /** The caller's latest message that was not an answer to a delegate. */

@@ -60,7 +60,7 @@ export class Exchange {
   }
 
   async #send(content: MessageContent, metadata: object | undefined, emit: Listener<Step>, left: AbortSignal) {
-    await raceSignal(this.remote.connect(), left);
+    this.record.cardName = (await raceSignal(this.remote.connect(), left)).card.name;
     left.throwIfAborted();
     const { taskId, contextId } = this.record;
     const message: Message = { ...content, messageId: crypto.randomUUID(), role: 'ROLE_USER', taskId, contextId };

@@ -19,6 +19,8 @@ type StoredProgress = Omit<Progress, 'artifacts'> & { artifacts: (Artifact | str
 export interface DelegationRecord {
   /** The hash of the delegate's identity. */
   agent: string;
+  /** The name on its card, by which it is known again at another address. */
+  cardName?: string;
   /** Set if this is all that it takes to call the delegate. */
   url?: string;
   /** What a later turn finds it by. A consultation has none. */
