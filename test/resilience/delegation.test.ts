@@ -61,8 +61,8 @@ test.for(['sqlite', 'postgres'])('delegations on %s outlast kill -9', async (kin
   expect(new Set((await shipping.tasks()).map((one) => one.contextId)).size).toBe(1);
 });
 
-test('cancel() says so when a 0.3 agent has not named the task of a send, and leaves the one before', async () => {
-  const { url } = closing(await startStockAgent({ version: '0.3' }));
+test('cancel() says so when a 0.3 agent that cannot stream has not named a task, and leaves the one before', async () => {
+  const { url } = closing(await startStockAgent({ version: '0.3', card: { capabilities: {} } }));
   const agent = new RemoteA2aAgent(url);
   const { task: before } = await agent.send('ask');
   agent.contextId = undefined;
