@@ -182,7 +182,7 @@ export class Upstream {
     const limits = { ...limitsFrom(this.options), waitMs: timeoutFor('sendMessage', this.options) };
     const remote = withInterceptors(
       [wires.tracing(), extensionMethods(wires)],
-      repairedAgent(wires, discovery.card, limits),
+      repairedAgent(wires, discovery, limits),
     );
     // Of a signed card, only what the signature covers is believed.
     const published = this.options.trustedKeys ? [discovery.card, discovery.unknownFields] : discovery.json;

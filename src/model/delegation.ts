@@ -47,7 +47,7 @@ export interface Delegate {
   /** Set if this is all that it takes to call it. */
   url: string | undefined;
   /** Finds the agent, and sends it no message. */
-  connect(): Promise<unknown>;
+  connect(): Promise<{ card: { name: string } }>;
   stream(message: Message, metadata: object | undefined): EventStream<Step>;
   get(taskId: string, signal: AbortSignal): Promise<Task>;
   cancel(taskId: string): Promise<unknown>;
@@ -58,6 +58,8 @@ export interface Delegator {
   delegate(remote: Delegate, turn: RunContext, options: DelegateOptions): Delegation;
   run(remote: Delegate, turn: RunContext): AsyncGenerator<AgentOutput, void, undefined>;
   consult(remote: Delegate, input: Content | MessageInput, signal: AbortSignal | undefined): Promise<Step>;
+  /** For adapters: waits until no other running task of the conversation has this lock, and holds it for the turn. */
+  lock(name: string): Promise<void>;
 }
 
 // An agent module may import its own copy of this package, so these symbols are global.

@@ -264,6 +264,7 @@ export class Turn implements JournalListener {
     const state = event.statusUpdate?.status.state;
     if (state === undefined && this.task.status.state !== 'TASK_STATE_WORKING') this.#saveStatus('TASK_STATE_WORKING');
     if (state !== undefined && endsStream(state)) this.#answer.close(this.journal);
+    else if (typeof output !== 'string') this.#answer.splitAt(event, this.journal, this.#delegations !== undefined);
     this.#hasOutput = true;
     this.#lastArtifactId = event.artifactUpdate?.artifact.artifactId ?? this.#lastArtifactId;
     this.journal.note(event, size);

@@ -37,7 +37,7 @@ export class Metrics extends CallSeries {
     );
     add(Counter, 'a2a_tasks_total', 'Tasks that finished or paused', byAgent(tasks, 'outcome'));
     add(Counter, 'a2a_translation_losses_total', 'Things that translation left out', samplesOf(losses, 'loss'));
-    add(Counter, 'a2a_repairs_total', "Things that were mended in agents' answers", byAgent(repairs, 'repair'));
+    add(Counter, 'a2a_repairs_total', "Repairs made to agents' answers", byAgent(repairs, 'repair'));
     add(Counter, 'a2a_webhook_deliveries_total', 'Posts to webhooks', byAgent(webhooks, 'outcome'));
     add(Gauge, 'a2a_agent_up', 'Whether the agent can take calls', health);
     add(Counter, 'process_cpu_seconds_total', 'CPU time used', [[{}, (user + system) / 1e6]]);
