@@ -58,11 +58,15 @@ const { url, server } = await listen(async (request, response) => {
     });
 
   const emit = (result) => response.write(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`);
-  const [command, count, seed = 0] = message.parts[0].text.split(' ');
+  const [command, count, seed = 0] = (message.parts[0].text ?? '').split(' ');
   const texts = tokens(Number(seed));
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   emit(task('working'));
   if (command === 'idle') return;
+  if (Number.isNaN(Number(count)))
+    emit(
+      wrap('artifactUpdate', 'artifact-update', { ...ids, artifact: { artifactId: 'answer', parts: message.parts } }),
+    );
   for (let index = 0; index < Number(count); index++) {
     if (command === 'heavy' && response.writableNeedDrain) await once(response, 'drain');
     if (command === 'paced') await delay(10);

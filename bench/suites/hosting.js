@@ -1,33 +1,52 @@
 import { messageCall, rpcCall, SMALL } from '../lib/calls.js';
-import { cpuPer, send, WARM_UP_MS } from '../lib/load.js';
-import { serve, start, using } from '../lib/processes.js';
+import { cpuOfEach, send, WARM_UP_MS } from '../lib/load.js';
+import { serve, start, usingAll } from '../lib/processes.js';
 import { printTable } from '../lib/table.js';
 
-export const measure = (starting, version, { streams = true } = {}) =>
-  using(starting, async (subject) => {
-    const cost = (call, options) => cpuPer(subject, () => send(subject.url, call), options);
-    const sending = messageCall({ version }, 'send', SMALL);
-    const rows = { 'Send (µs)': await cost(sending, { warmUpMs: WARM_UP_MS }) };
-    const { result } = JSON.parse(await send(subject.url, sending));
-    rows['GetTask (µs)'] = await cost(
-      rpcCall(version, version === '1.0' ? 'GetTask' : 'tasks/get', { id: (result.task ?? result).id }, 'artifacts'),
-    );
-    if (streams)
-      rows['Stream of 200 chunks (µs)'] = await cost(messageCall({ version }, 'stream', ['chunks 200']), {
-        concurrency: 4,
-      });
-    return rows;
-  });
+const BARE = 'Bare node:http';
+
+async function getTaskCall(url, version) {
+  const { result } = JSON.parse(await send(url, messageCall({ version }, 'send', SMALL)));
+  return rpcCall(version, version === '1.0' ? 'GetTask' : 'tasks/get', { id: (result.task ?? result).id }, 'artifacts');
+}
+
+const ROWS = {
+  'Send (µs)': { callFor: (_, version) => messageCall({ version }, 'send', SMALL), warmUpMs: WARM_UP_MS },
+  'GetTask (µs)': { callFor: getTaskCall },
+  'Stream of 200 chunks (µs)': {
+    callFor: (_, version) => messageCall({ version }, 'stream', ['chunks 200']),
+    concurrency: 4,
+    except: BARE,
+  },
+};
+
+/** `servers` has, by name, the version to call each in and a function that starts it. */
+export const measure = (servers) =>
+  usingAll(
+    Object.keys(servers),
+    (name) => servers[name][1](),
+    async (subjects) => {
+      const results = Object.fromEntries(Object.keys(servers).map((name) => [name, {}]));
+      for (const [row, { callFor, except, ...options }] of Object.entries(ROWS)) {
+        const entrants = {};
+        for (const [name, subject] of Object.entries(subjects).filter(([name]) => name !== except)) {
+          const call = await callFor(subject.url, servers[name][0]);
+          entrants[name] = { subject, operation: () => send(subject.url, call) };
+        }
+        for (const [name, cost] of Object.entries(await cpuOfEach(entrants, options))) results[name][row] = cost;
+      }
+      return results;
+    },
+  );
 
 export default async function hosting() {
-  const results = {
-    'serve, memory': await measure(serve('memory'), '1.0'),
-    'serve, as 0.3': await measure(serve('memory'), '0.3'),
-    'serve, counting': await measure(serve('memory', '--admin-port', 0), '1.0'),
-    toA2a: await measure(start('bench/subjects/library-server.js'), '1.0'),
-    'SDK 1.3.0': await measure(start('bench/subjects/sdk-1-server.js'), '1.0'),
-    'SDK 0.3.14': await measure(start('bench/subjects/sdk-0.3-server.js'), '0.3'),
-    'Bare node:http': await measure(start('bench/subjects/bare-server.js'), '1.0', { streams: false }),
-  };
+  const results = await measure({
+    'serve, memory': ['1.0', () => serve('memory')],
+    'serve, as 0.3': ['0.3', () => serve('memory')],
+    toA2a: ['1.0', () => start('bench/subjects/library-server.js')],
+    'SDK 1.3.0': ['1.0', () => start('bench/subjects/sdk-1-server.js')],
+    'SDK 0.3.14': ['0.3', () => start('bench/subjects/sdk-0.3-server.js')],
+    [BARE]: ['1.0', () => start('bench/subjects/bare-server.js')],
+  });
   printTable('Hosting, over JSON-RPC', results, ['SDK 1.3.0', 'SDK 0.3.14']);
 }

@@ -7,10 +7,10 @@ export default async function shim() {
     ['1', '1.0'],
     ['0.3', '0.3'],
   ]) {
-    const results = {
-      'Attached routes': await measure(start('bench/subjects/shim-server.js', major), version),
-      "The SDK's handlers": await measure(start(`bench/subjects/sdk-${major}-server.js`), version),
-    };
+    const results = await measure({
+      'Attached routes': [version, () => start('bench/subjects/shim-server.js', major)],
+      "The SDK's handlers": [version, () => start(`bench/subjects/sdk-${major}-server.js`)],
+    });
     printTable(`The shim, under SDK ${major === '1' ? '1.3.0' : '0.3.14'}`, results, ["The SDK's handlers"]);
   }
 }

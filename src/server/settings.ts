@@ -44,7 +44,7 @@ export interface ServerOptions extends Partial<Limits> {
    * 5,000.
    */
   heartbeatMs?: number;
-  /** Whether 0.3 HTTP+JSON callers encode files in base64 twice. Default: those whose `User-Agent` says Python. */
+  /** Whether 0.3 HTTP+JSON callers encode files in base64 twice. Default: detected from each caller's SDK. */
   callersBase64Twice?: boolean;
   /**
    * The protocol versions to serve. A caller of another version receives an error that lists them. Default: `0.3` and
