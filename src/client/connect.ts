@@ -32,10 +32,7 @@ import { allowedVersions, offeredWires, type WireChoice } from './wires.js';
 
 /** The options of `connect`. */
 export interface ConnectOptions extends DiscoveryOptions, WireChoice {
-  /**
-   * Whether the agent encodes files in base64 twice on 0.3 HTTP+JSON. Default: true if its `Server` header names
-   * Python.
-   */
+  /** Whether the agent encodes files in base64 twice on 0.3 HTTP+JSON. Default: detected from its SDK. */
   base64Twice?: boolean;
   /** Called with each request, response and stream event, for debugging. Headers are left out. */
   onTraffic?(line: string, json?: unknown): void;

@@ -1,11 +1,14 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:https';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { artifact } from '../../src/index.ts';
+import { expect, onTestFinished, test } from 'vitest';
+import { artifact, inputRequired } from '../../src/index.ts';
 import { startStockAgent, WIRES } from '../peers/index.js';
 import { runCli, scratchFolder, startCli } from '../support/cli.ts';
 import { aborted, host } from '../support/hosting.ts';
 import { closing, mockAgent } from '../support/mock-agent.ts';
+import { certificate } from '../support/tls.ts';
 
 const stock = async (wire = { version: '0.3', binding: 'JSONRPC' }) => closing(await startStockAgent(wire)).url;
 
@@ -37,6 +40,25 @@ test('asks when the task needs input, and says how to go on when there is none',
   const { status, stderr } = await runCli(['send', url, 'ask']);
   expect(status).toBe(1);
   expect((await runCli(['send', url, 'Porto', '--task', /--task (\S+)/.exec(stderr)[1]])).stdout).toContain('Porto');
+});
+
+test('prints data on a line of its own, and a question that was streamed only once', async () => {
+  const { url } = await host(async function* ({ text }) {
+    if (text === 'data') return inputRequired(['Sure?', { data: 7 }]);
+    if (text === 'go') yield 'Where to?';
+    return inputRequired('Where to?');
+  });
+  const { stdout } = await runCli(['send', url, 'go'], { input: 'again\ndata\n' });
+  expect(stdout).toBe('Where to?\nWhere to?\nSure?\n7\n');
+});
+
+test('says how to trust a certificate that it does not know', async () => {
+  const files = certificate();
+  const server = createServer({ cert: readFileSync(files.cert), key: readFileSync(files.key) });
+  onTestFinished(() => void server.close());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { stderr } = await runCli(['send', `https://127.0.0.1:${server.address().port}`, 'hi']);
+  expect(stderr).toMatch(/SELF_SIGNED.*NODE_EXTRA_CA_CERTS/);
 });
 
 test('reads stdin, prints JSON in the shape of 1.0, and shows the traffic', async () => {

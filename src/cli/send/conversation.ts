@@ -56,7 +56,7 @@ export async function runConversation(url: string, text: string | undefined, fla
     }
   } catch (error) {
     transcript.endLine();
-    const advice = error instanceof A2aError ? ADVICE[error.code] : undefined;
+    const advice = error instanceof A2aError ? adviceFor(error) : undefined;
     throw advice ? new Error(`${(error as Error).message.replace(/\.$/, '')}. ${advice}`) : error;
   } finally {
     lines.close();
@@ -68,6 +68,13 @@ export async function runConversation(url: string, text: string | undefined, fla
   if (task && !isTerminal(task.status.state))
     note(`the task is waiting. To continue it, send again with --task ${task.id}`);
   if (task && task.status.state !== 'TASK_STATE_COMPLETED') process.exitCode = 1;
+}
+
+function adviceFor({ code, message }: A2aError): string | undefined {
+  const isUntrusted = code === 'UNAVAILABLE' && /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/.test(message);
+  return isUntrusted
+    ? 'To trust its certificate, set NODE_EXTRA_CA_CERTS to the PEM file of its authority'
+    : ADVICE[code];
 }
 
 async function firstParts(
@@ -111,10 +118,16 @@ class LineReader {
     this.#reader ??= createInterface({
       input: process.stdin,
       output: process.stdin.isTTY ? process.stderr : undefined,
-    }).on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
+    }).on('SIGINT', () => {
+      process.stderr.write('\n');
+      process.kill(process.pid, 'SIGINT');
+    });
     this.#lines ??= this.#reader[Symbol.asyncIterator]();
     if (process.stdin.isTTY) this.#reader.prompt();
-    return (await this.#lines.next()).value;
+    const { done, value } = await this.#lines.next();
+    // Ctrl-D leaves the cursor after the prompt.
+    if (done && process.stdin.isTTY) process.stderr.write('\n');
+    return value;
   }
 
   close(): void {

@@ -59,7 +59,8 @@ export class Transcript {
     const isAnswer = message && ['completed', 'input-required', 'auth-required'].includes(name);
     const text = isAnswer ? partsToText(message) : '';
     // Some agents end with the text of their artifact again.
-    if (name !== 'completed' || text !== this.#printed.get(this.#current ?? '')) this.#write(status, text);
+    if (text !== this.#printed.get(this.#current ?? '')) this.#write(status, text);
+    if (isAnswer) this.#current = status;
     // On a terminal, a line of progress would break into the answer.
     if (this.#isMidLine && process.stdout.isTTY && process.stderr.isTTY) this.endLine();
     if (name !== 'submitted') note(message && !isAnswer ? `${name}: ${textOf(message, ' ')}` : name);
@@ -75,9 +76,12 @@ export class Transcript {
 }
 
 function partsToText({ parts }: { parts: Part[] }): string {
-  return parts
-    .map(({ text, data, url }) => text ?? (data !== undefined ? `${indentJson(data)}\n` : url ? `${url}\n` : ''))
-    .join('');
+  let all = '';
+  for (const { text = '', data, url } of parts) {
+    const line = data === undefined ? url : indentJson(data);
+    all += line === undefined ? text : `${all === '' || all.endsWith('\n') ? '' : '\n'}${line}\n`;
+  }
+  return all;
 }
 
 /** The parts that hold bytes. Those in a row with one name are chunks of one file. */
