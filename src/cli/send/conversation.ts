@@ -114,7 +114,7 @@ class LineReader {
   #lines: AsyncIterator<string> | undefined;
 
   async next(): Promise<string | undefined> {
-    if (process.stdin.readableEnded) return undefined;
+    if (!this.#lines && process.stdin.readableEnded) return undefined;
     this.#reader ??= createInterface({
       input: process.stdin,
       output: process.stdin.isTTY ? process.stderr : undefined,
